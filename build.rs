@@ -1,0 +1,23 @@
+//! Builds the C++ shim over LLVM and lld, and links lld in.
+
+use std::env::{self, VarError};
+
+fn main() -> Result<(), VarError> {
+    println!("cargo::rerun-if-changed=shim");
+    cc::Build::new()
+        .cpp(true)
+        .std("c++17")
+        .opt_level(1)
+        .debug(false)
+        .define("NDEBUG", None)
+        .flags(["-fno-exceptions", "-isystem", &env::var("DEP_GPU_OPT_MLIR_SHIM_LLVM_INCLUDE")?])
+        .include(env::var("DEP_GPU_OPT_MLIR_SHIM_SHIM_INCLUDE")?)
+        .files(["shim/machine.cpp", "shim/module.cpp", "shim/optimize.cpp", "shim/tools.cpp"])
+        .compile("gpu_opt_llvm_shim");
+    for library in ["lldELF", "lldCommon"] {
+        println!("cargo::rustc-link-lib=static:-bundle={library}");
+    }
+    // A position-independent executable of this size spends milliseconds of each start on relocations.
+    println!("cargo::rustc-link-arg-bins=-no-pie");
+    Ok(())
+}

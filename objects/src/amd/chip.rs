@@ -1,0 +1,181 @@
+//! The one table of facts about AMD's chips.
+
+use std::fmt;
+use std::str::FromStr;
+
+use crate::Error;
+
+#[derive(Debug, PartialEq, Eq, Hash)]
+struct Facts {
+    name: &'static str,
+    /// The low byte of the ELF header's flags.
+    mach: u8,
+    version: (u32, u32, u32),
+    traits: u8,
+    /// The generic chip whose code this one also runs.
+    family: &'static str,
+}
+
+const XNACK: u8 = 1;
+const SRAMECC: u8 = 2;
+
+const fn chip(name: &'static str, mach: u8, version: (u32, u32, u32), traits: u8, family: &'static str) -> Facts {
+    Facts { name, mach, version, traits, family }
+}
+
+// A generic chip has the version that ROCm's device libraries give it.
+static CHIPS: &[Facts] = &[
+    chip("gfx600", 0x20, (6, 0, 0), 0, ""),
+    chip("gfx601", 0x21, (6, 0, 1), 0, ""),
+    chip("gfx602", 0x3a, (6, 0, 2), 0, ""),
+    chip("gfx700", 0x22, (7, 0, 0), 0, ""),
+    chip("gfx701", 0x23, (7, 0, 1), 0, ""),
+    chip("gfx702", 0x24, (7, 0, 2), 0, ""),
+    chip("gfx703", 0x25, (7, 0, 3), 0, ""),
+    chip("gfx704", 0x26, (7, 0, 4), 0, ""),
+    chip("gfx705", 0x3b, (7, 0, 5), 0, ""),
+    chip("gfx801", 0x28, (8, 0, 1), XNACK, ""),
+    chip("gfx802", 0x29, (8, 0, 2), 0, ""),
+    chip("gfx803", 0x2a, (8, 0, 3), 0, ""),
+    chip("gfx805", 0x3c, (8, 0, 5), 0, ""),
+    chip("gfx810", 0x2b, (8, 1, 0), XNACK, ""),
+    chip("gfx900", 0x2c, (9, 0, 0), XNACK, "gfx9-generic"),
+    chip("gfx902", 0x2d, (9, 0, 2), XNACK, "gfx9-generic"),
+    chip("gfx904", 0x2e, (9, 0, 4), XNACK, "gfx9-generic"),
+    chip("gfx906", 0x2f, (9, 0, 6), XNACK | SRAMECC, "gfx9-generic"),
+    chip("gfx908", 0x30, (9, 0, 8), XNACK | SRAMECC, ""),
+    chip("gfx909", 0x31, (9, 0, 9), XNACK, "gfx9-generic"),
+    chip("gfx90a", 0x3f, (9, 0, 10), XNACK | SRAMECC, ""),
+    chip("gfx90c", 0x32, (9, 0, 12), XNACK, "gfx9-generic"),
+    chip("gfx940", 0x40, (9, 4, 0), XNACK | SRAMECC, ""),
+    chip("gfx941", 0x4b, (9, 4, 1), XNACK | SRAMECC, ""),
+    chip("gfx942", 0x4c, (9, 4, 2), XNACK | SRAMECC, "gfx9-4-generic"),
+    chip("gfx950", 0x4f, (9, 5, 0), XNACK | SRAMECC, "gfx9-4-generic"),
+    chip("gfx1010", 0x33, (10, 1, 0), XNACK, "gfx10-1-generic"),
+    chip("gfx1011", 0x34, (10, 1, 1), XNACK, "gfx10-1-generic"),
+    chip("gfx1012", 0x35, (10, 1, 2), XNACK, "gfx10-1-generic"),
+    chip("gfx1013", 0x42, (10, 1, 3), XNACK, "gfx10-1-generic"),
+    chip("gfx1030", 0x36, (10, 3, 0), 0, "gfx10-3-generic"),
+    chip("gfx1031", 0x37, (10, 3, 1), 0, "gfx10-3-generic"),
+    chip("gfx1032", 0x38, (10, 3, 2), 0, "gfx10-3-generic"),
+    chip("gfx1033", 0x39, (10, 3, 3), 0, "gfx10-3-generic"),
+    chip("gfx1034", 0x3e, (10, 3, 4), 0, "gfx10-3-generic"),
+    chip("gfx1035", 0x3d, (10, 3, 5), 0, "gfx10-3-generic"),
+    chip("gfx1036", 0x45, (10, 3, 6), 0, "gfx10-3-generic"),
+    chip("gfx1100", 0x41, (11, 0, 0), 0, "gfx11-generic"),
+    chip("gfx1101", 0x46, (11, 0, 1), 0, "gfx11-generic"),
+    chip("gfx1102", 0x47, (11, 0, 2), 0, "gfx11-generic"),
+    chip("gfx1103", 0x44, (11, 0, 3), 0, "gfx11-generic"),
+    chip("gfx1150", 0x43, (11, 5, 0), 0, "gfx11-generic"),
+    chip("gfx1151", 0x4a, (11, 5, 1), 0, "gfx11-generic"),
+    chip("gfx1152", 0x55, (11, 5, 2), 0, "gfx11-generic"),
+    chip("gfx1153", 0x58, (11, 5, 3), 0, "gfx11-generic"),
+    chip("gfx1200", 0x48, (12, 0, 0), 0, "gfx12-generic"),
+    chip("gfx1201", 0x4e, (12, 0, 1), 0, "gfx12-generic"),
+    chip("gfx1250", 0x49, (12, 5, 0), 0, ""),
+    chip("gfx1251", 0x5a, (12, 5, 1), 0, ""),
+    chip("gfx9-generic", 0x51, (9, 0, 0), XNACK, ""),
+    chip("gfx9-4-generic", 0x5f, (9, 4, 2), XNACK | SRAMECC, ""),
+    chip("gfx10-1-generic", 0x52, (10, 1, 0), XNACK, ""),
+    chip("gfx10-3-generic", 0x53, (10, 3, 0), 0, ""),
+    chip("gfx11-generic", 0x54, (11, 0, 3), 0, ""),
+    chip("gfx12-generic", 0x59, (12, 0, 0), 0, ""),
+];
+
+/// An AMD processor, such as `gfx942`, or a generic one, such as `gfx11-generic`.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Chip(&'static Facts);
+
+impl Chip {
+    /// Every chip, oldest first and generic ones last.
+    pub fn all() -> impl Iterator<Item = Self> {
+        CHIPS.iter().map(Self)
+    }
+
+    pub(crate) fn from_mach(mach: u8) -> Option<Self> {
+        Self::all().find(|chip| chip.0.mach == mach)
+    }
+
+    /// Its name, as LLVM and `rocminfo` spell it.
+    pub fn name(self) -> &'static str {
+        self.0.name
+    }
+
+    /// Major version, minor version and stepping: `(9, 0, 10)` for gfx90a.
+    pub fn version(self) -> (u32, u32, u32) {
+        self.0.version
+    }
+
+    /// Whether it stands for a family of chips. Such code needs code object version 6.
+    pub fn is_generic(self) -> bool {
+        self.0.name.ends_with("-generic")
+    }
+
+    /// The generic chip whose code this one also runs.
+    pub fn generic(self) -> Option<Self> {
+        self.0.family.parse().ok()
+    }
+
+    /// Whether `xnack` may appear in its target ID.
+    pub fn supports_xnack(self) -> bool {
+        self.0.traits & XNACK != 0
+    }
+
+    /// Whether `sramecc` may appear in its target ID.
+    pub fn supports_sramecc(self) -> bool {
+        self.0.traits & SRAMECC != 0
+    }
+
+    /// The wave sizes that it runs, the default first.
+    pub fn wave_sizes(self) -> &'static [u32] {
+        match self.version() {
+            (..10, ..) => &[64],
+            (12, 5, _) => &[32],
+            _ => &[32, 64],
+        }
+    }
+
+    /// The most workgroup memory (LDS) that one workgroup may use, in bytes.
+    pub fn workgroup_memory_limit(self) -> u64 {
+        1024 * match self.version() {
+            (6, ..) => 32,
+            (9, 5, _) => 160,
+            (12, 5, _) => 320,
+            _ => 64,
+        }
+    }
+
+    /// Whether vector and accumulation registers share one file, as from gfx90a to gfx950.
+    pub(crate) fn has_unified_registers(self) -> bool {
+        matches!(self.version(), (9, 0, 10) | (9, 4.., _))
+    }
+
+    /// The unit in which a kernel descriptor counts vector registers.
+    pub(crate) fn vgpr_encoding_granule(self, wave_size: u32) -> u64 {
+        match self.version() {
+            (12, 5, _) => 16,
+            _ if self.has_unified_registers() || wave_size == 32 => 8,
+            _ => 4,
+        }
+    }
+}
+
+impl FromStr for Chip {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self, Error> {
+        Self::all().find(|chip| chip.name() == name).ok_or_else(|| Error::Target(format!("unknown AMD chip `{name}`")))
+    }
+}
+
+impl fmt::Display for Chip {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+impl fmt::Debug for Chip {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}

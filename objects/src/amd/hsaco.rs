@@ -1,0 +1,100 @@
+//! Reads an HSA code object by joining its symbols, descriptors and notes.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use object::elf::{ET_REL, STB_LOCAL, STT_OBJECT};
+use object::read::elf::{FileHeader, SectionHeader, Sym};
+use object::{LittleEndian as LE, SectionIndex};
+
+use super::descriptor::{self, Descriptor};
+use super::{TargetId, note};
+use crate::elf::{Elf, Symbol, Table, text};
+use crate::{CodeObject, Error, Format, Kernel};
+
+const ELFOSABI_AMDGPU_HSA: u8 = 64;
+
+pub(crate) fn read(elf: &Elf<'_>) -> Result<CodeObject, Error> {
+    let ident = elf.header.e_ident();
+    if ident.os_abi != ELFOSABI_AMDGPU_HSA {
+        return Err(Error::Foreign(format!("an AMD object for OS ABI {}, not HSA", ident.os_abi)));
+    }
+    let version = u32::from(ident.abi_version) + 2;
+    if !(3..=6).contains(&version) {
+        return Err(Error::malformed("ELF header", 0, format!("code object version {version} is not one of 3 to 6")));
+    }
+    let flags = elf.header.e_flags(LE);
+    let id = TargetId::from_flags(flags, version)
+        .ok_or_else(|| Error::malformed("ELF header", 0, format!("unknown processor {:#x}", flags & 0xff)))?;
+    let mut object = CodeObject::new(id.to_string(), Format::Hsaco);
+    object.code_object_version = Some(version);
+
+    let mut described = BTreeMap::new();
+    for note in note::read_all(elf)? {
+        described.extend(note.kernels()?);
+    }
+    let tables = [elf.symbols(Table::Static)?, elf.symbols(Table::Dynamic)?];
+    let undefined = tables.iter().flatten().filter(|symbol| symbol.entry.is_undefined(LE) && !symbol.name.is_empty());
+    object.undefined_symbols = undefined.map(|symbol| text(symbol.name)).collect();
+
+    let [in_static, in_dynamic] = tables.each_ref().map(|table| exported(table));
+    let relocatable = elf.header.e_type(LE) == ET_REL;
+    for (symbol_name, symbol) in descriptors(&tables) {
+        let name = text(symbol_name.strip_suffix(b".kd").unwrap_or(symbol_name));
+        let from_descriptor = read_descriptor(elf, symbol)?.to_kernel(&name, id.chip);
+        if !in_static.contains(symbol_name) || !(relocatable || in_dynamic.contains(symbol_name)) {
+            object
+                .problems
+                .push(format!("`{name}.kd` is not exported in both symbol tables, so a runtime may not find it"));
+        }
+        object.kernels.push(match described.remove(&text(symbol_name)) {
+            Some(kernel) => {
+                object.problems.extend(disagreements(&kernel, &from_descriptor));
+                kernel
+            }
+            None => from_descriptor,
+        });
+    }
+    let missing =
+        described.keys().map(|symbol| format!("the note describes `{symbol}`, which the object does not define"));
+    object.problems.extend(missing);
+    Ok(object)
+}
+
+fn exported<'data>(table: &[Symbol<'data>]) -> BTreeSet<&'data [u8]> {
+    table.iter().filter(|symbol| symbol.entry.st_bind() != STB_LOCAL).map(|symbol| symbol.name).collect()
+}
+
+fn descriptors<'a, 'data>(tables: &'a [Vec<Symbol<'data>>]) -> BTreeMap<&'data [u8], &'a Symbol<'data>> {
+    let is_descriptor = |symbol: &&Symbol<'_>| {
+        symbol.name.ends_with(b".kd") && symbol.entry.st_type() == STT_OBJECT && !symbol.entry.is_undefined(LE)
+    };
+    tables.iter().flatten().filter(is_descriptor).map(|symbol| (symbol.name, symbol)).collect()
+}
+
+fn read_descriptor(elf: &Elf<'_>, symbol: &Symbol<'_>) -> Result<Descriptor, Error> {
+    let address = symbol.entry.st_value(LE);
+    let outside =
+        || Error::malformed("kernel descriptor", address, format!("`{}` is in no section", text(symbol.name)));
+    let section = elf.sections.section(SectionIndex(symbol.entry.st_shndx(LE).into())).map_err(|_| outside())?;
+    let start = address.checked_sub(section.sh_addr(LE)).ok_or_else(outside)?;
+    Descriptor::read(elf.contents("descriptors' section", section)?.part(
+        "kernel descriptor",
+        start,
+        descriptor::SIZE,
+    )?)
+}
+
+fn disagreements(note: &Kernel, descriptor: &Kernel) -> Vec<String> {
+    let claimed: BTreeMap<_, _> = note.counts().collect();
+    let differs = |key: &str, note: u64, actual: u64| match key {
+        "vgpr_count" => note > actual,
+        // Older producers leave the descriptor's field zero, and the note's size may be rounded up to 4.
+        "kernarg_segment_size" => actual != 0 && note.div_ceil(4) != actual.div_ceil(4),
+        _ => note != actual,
+    };
+    let report = |(key, actual)| {
+        let claim = *claimed.get(key).filter(|&&claim| differs(key, claim, actual))?;
+        Some(format!("`{}` has {key} {claim} in the note and {actual} in its descriptor", note.name))
+    };
+    descriptor.counts().filter_map(report).collect()
+}

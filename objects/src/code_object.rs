@@ -1,0 +1,104 @@
+//! Code for one chip, and the choice of reader for its bytes.
+
+use object::LittleEndian as LE;
+use object::read::elf::FileHeader;
+use serde::{Deserialize, Serialize};
+
+use crate::elf::{self, Elf};
+use crate::{Error, Kernel, amd, nvidia};
+
+/// How a code object is encoded.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Format {
+    /// An AMD HSA code object.
+    Hsaco,
+    /// AMD assembly text.
+    AmdgcnAssembly,
+    /// NVIDIA machine code.
+    Cubin,
+    /// NVIDIA's virtual assembly.
+    Ptx,
+    /// NVIDIA's container of cubins and PTX.
+    Fatbin,
+    /// LLVM bitcode.
+    Bitcode,
+    /// A format that a target outside this project defines.
+    Other,
+}
+
+impl Format {
+    /// The usual file extension, without its dot.
+    pub fn extension(self) -> &'static str {
+        match self {
+            Self::Hsaco => "hsaco",
+            Self::AmdgcnAssembly => "s",
+            Self::Cubin => "cubin",
+            Self::Ptx => "ptx",
+            Self::Fatbin => "fatbin",
+            Self::Bitcode => "bc",
+            Self::Other => "bin",
+        }
+    }
+}
+
+/// What an object for one chip says about itself.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct CodeObject {
+    /// The target ID (`gfx90a:xnack-`) or chip (`sm_90a`).
+    pub target: String,
+    /// How it is encoded.
+    pub format: Format,
+    /// AMD's code object version, from 3 to 6.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub code_object_version: Option<u32>,
+    /// Its kernels, sorted by name.
+    pub kernels: Vec<Kernel>,
+    /// Symbols that it uses and does not define.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub undefined_symbols: Vec<String>,
+    /// Faults that do not stop it being read, such as a kernel that no runtime could find.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub problems: Vec<String>,
+}
+
+impl CodeObject {
+    /// An object with no kernels.
+    pub fn new(target: impl Into<String>, format: Format) -> Self {
+        Self {
+            target: target.into(),
+            format,
+            code_object_version: None,
+            kernels: Vec::new(),
+            undefined_symbols: Vec::new(),
+            problems: Vec::new(),
+        }
+    }
+
+    /// Reads an hsaco, a cubin or PTX.
+    pub fn parse(bytes: &[u8]) -> Result<Self, Error> {
+        let mut object = if bytes.starts_with(elf::MAGIC) {
+            let elf = Elf::parse(bytes)?;
+            match elf.header.e_machine(LE) {
+                object::elf::EM_AMDGPU => amd::hsaco::read(&elf)?,
+                object::elf::EM_CUDA => nvidia::cubin::read(&elf)?,
+                machine => return Err(Error::Foreign(format!("an ELF file for machine {machine}"))),
+            }
+        } else if nvidia::ptx::is_ptx(bytes) {
+            nvidia::ptx::read(bytes)?
+        } else {
+            return Err(Error::Foreign("the bytes at offset 0x0 start no known format".into()));
+        };
+        object.kernels.sort_by(|a, b| a.name.cmp(&b.name));
+        object.undefined_symbols.sort();
+        object.undefined_symbols.dedup();
+        Ok(object)
+    }
+
+    /// The kernel called `name`.
+    pub fn kernel(&self, name: &str) -> Option<&Kernel> {
+        self.kernels.iter().find(|kernel| kernel.name == name)
+    }
+}

@@ -1,0 +1,124 @@
+//! One kernel's resources and arguments, whichever format they came from.
+
+use serde::{Deserialize, Serialize};
+
+/// Declares [`Kernel`] with its whole-number fields, and the iterator that lists them by name.
+macro_rules! kernel {
+    ($($(#[$doc:meta])* $count:ident,)*) => {
+        /// A kernel, as its object describes it. A field that the object does not give is `None`.
+        ///
+        /// AMD's fields are named as in the metadata note. Sizes are in bytes.
+        #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+        #[serde(default)]
+        #[non_exhaustive]
+        pub struct Kernel {
+            /// The name that a runtime looks up.
+            pub name: String,
+            $(
+                $(#[$doc])*
+                #[serde(skip_serializing_if = "Option::is_none")]
+                pub $count: Option<u64>,
+            )*
+            /// Whether the stack has no bound known at compile time, as with recursion.
+            #[serde(skip_serializing_if = "Option::is_none")]
+            pub uses_dynamic_stack: Option<bool>,
+            /// The only block size that the kernel may be launched with.
+            #[serde(skip_serializing_if = "Option::is_none")]
+            pub reqd_workgroup_size: Option<[u32; 3]>,
+            /// The block size that the kernel's author expects.
+            #[serde(skip_serializing_if = "Option::is_none")]
+            pub workgroup_size_hint: Option<[u32; 3]>,
+            /// The arguments in order, hidden ones included.
+            #[serde(skip_serializing_if = "Option::is_none")]
+            pub args: Option<Vec<Argument>>,
+        }
+
+        impl Kernel {
+            /// The known whole-number fields, each under its field's name.
+            pub fn counts(&self) -> impl Iterator<Item = (&'static str, u64)> {
+                [$((stringify!($count), self.$count)),*].into_iter().filter_map(|(key, value)| Some((key, value?)))
+            }
+
+            /// The whole-number field called `key`.
+            pub(crate) fn count_mut(&mut self, key: &str) -> Option<&mut Option<u64>> {
+                match key {
+                    $(stringify!($count) => Some(&mut self.$count),)*
+                    _ => None,
+                }
+            }
+        }
+    };
+}
+
+kernel! {
+    /// AMD: scalar registers.
+    sgpr_count,
+    /// AMD: vector registers, with the accumulation registers on chips that have them.
+    vgpr_count,
+    /// AMD: accumulation registers.
+    agpr_count,
+    /// AMD: scalar registers spilled.
+    sgpr_spill_count,
+    /// AMD: vector registers spilled.
+    vgpr_spill_count,
+    /// AMD: lanes in a wave.
+    wavefront_size,
+    /// AMD: static workgroup memory (LDS).
+    group_segment_fixed_size,
+    /// AMD: scratch memory for each lane.
+    private_segment_fixed_size,
+    /// NVIDIA: registers for each thread.
+    register_count,
+    /// NVIDIA: the kernel's own static shared memory.
+    shared_memory_size,
+    /// NVIDIA: shared memory that the cubin sets aside for the system, besides the kernel's own.
+    reserved_shared_memory_size,
+    /// NVIDIA: stack for each thread, callees included.
+    stack_size,
+    /// NVIDIA: spill stores. Only the assembler knows this; a cubin does not record it.
+    spill_store_size,
+    /// NVIDIA: spill loads. Only the assembler knows this; a cubin does not record it.
+    spill_load_size,
+    /// The most threads that a block may have.
+    max_flat_workgroup_size,
+    /// The size of all arguments, hidden ones included.
+    kernarg_segment_size,
+    /// The alignment of the arguments' buffer.
+    kernarg_segment_align,
+}
+
+impl Kernel {
+    /// A kernel of which only the name is known.
+    pub fn new(name: impl Into<String>) -> Self {
+        Self { name: name.into(), ..Self::default() }
+    }
+}
+
+/// One argument of a kernel.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Argument {
+    /// Its position in the arguments' buffer.
+    pub offset: u64,
+    /// Its size in bytes.
+    pub size: u64,
+    /// AMD's `value_kind`: `by_value`, `global_buffer`, `hidden_block_count_x`, … NVIDIA's are all `by_value`.
+    pub kind: String,
+    /// Its name in the source.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+    /// The address space that it points into.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub address_space: Option<String>,
+}
+
+impl Argument {
+    pub(crate) fn by_value(offset: u64, size: u64) -> Self {
+        Self { offset, size, kind: "by_value".into(), ..Self::default() }
+    }
+
+    /// Whether the runtime supplies it, and not the caller.
+    pub fn is_hidden(&self) -> bool {
+        self.kind.starts_with("hidden_")
+    }
+}

@@ -1,0 +1,8 @@
+//! NVIDIA's chips, PTX, cubins and fatbins.
+
+mod chip;
+pub(crate) mod cubin;
+pub mod fatbin;
+pub(crate) mod ptx;
+
+pub use chip::{Chip, Variant};

@@ -1,0 +1,151 @@
+// Turns a fatal error, an exit or a fault on the calling thread into a failed call.
+#include "guard.h"
+
+#include "llvm/Support/CrashRecoveryContext.h"
+#include "llvm/Support/ErrorHandling.h"
+#include "llvm/Support/PrettyStackTrace.h"
+#include "llvm/Support/raw_ostream.h"
+
+#include <csignal>
+#include <cstring>
+#include <mutex>
+#include <sys/mman.h>
+
+using namespace gpu_opt;
+
+namespace {
+
+constexpr int faults[] = {SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGTRAP};
+struct sigaction earlierHandlers[NSIG];
+
+/// Collects text without allocating, since the allocator may be what crashed.
+struct FixedText : llvm::raw_ostream {
+  FixedText() : raw_ostream(/*unbuffered=*/true) {}
+  void write_impl(const char *text, size_t count) override {
+    count = std::min(count, sizeof data - size);
+    std::memcpy(data + size, text, count);
+    size += count;
+  }
+  uint64_t current_pos() const override { return size; }
+  char data[2048];
+  size_t size = 0;
+};
+
+struct Guard {
+  FixedText cause, activity;
+  OnCrash *outerCleanups;
+  llvm::CrashRecoveryContext recovery;
+};
+
+thread_local Guard *currentGuard;
+thread_local OnCrash *cleanups;
+
+/// Leaves the guarded call. A fault in here comes back in, and carries on with what is left to do.
+[[noreturn]] void abandon(Guard &guard, const char *cause) {
+  // lld nests a recovery context of its own, and reports the failure itself.
+  llvm::CrashRecoveryContext *innermost = llvm::CrashRecoveryContext::GetCurrent();
+  if (innermost == &guard.recovery) {
+    if (guard.cause.size == 0) {
+      guard.cause << cause;
+      if (const void *entry = llvm::SavePrettyStackState())
+        static_cast<const llvm::PrettyStackTraceEntry *>(entry)->print(guard.activity);
+    }
+    while (cleanups != guard.outerCleanups) {
+      OnCrash *next = cleanups;
+      cleanups = next->previous;
+      next->action();
+    }
+  }
+  innermost->HandleExit(1);
+}
+
+bool isGuarded() { return currentGuard && llvm::CrashRecoveryContext::GetCurrent(); }
+
+void onFatalError(void *, const char *reason, bool) {
+  if (isGuarded())
+    abandon(*currentGuard, reason);
+  llvm::errs() << "LLVM ERROR: " << reason << "\n";
+}
+
+void onFault(int number, siginfo_t *info, void *context) {
+  if (isGuarded())
+    abandon(*currentGuard, strsignal(number));
+  // The fault is the embedding program's, so it gets whatever would have happened without us.
+  const struct sigaction &earlier = earlierHandlers[number];
+  if (earlier.sa_handler == SIG_DFL || earlier.sa_handler == SIG_IGN) {
+    sigaction(number, &earlier, nullptr);
+    raise(number);
+  } else if (earlier.sa_flags & SA_SIGINFO) {
+    earlier.sa_sigaction(number, info, context);
+  } else {
+    earlier.sa_handler(number);
+  }
+}
+
+void installHandlers() {
+  for (int number : faults)
+    sigaction(number, nullptr, &earlierHandlers[number]);
+  // This makes LLVM's own exits recoverable. The handlers that it installs neither survive a stack overflow nor
+  // pass on faults from other threads, so they are replaced at once.
+  llvm::CrashRecoveryContext::Enable();
+  struct sigaction action = {};
+  action.sa_sigaction = onFault;
+  action.sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER;
+  for (int number : faults)
+    sigaction(number, &action, nullptr);
+  llvm::install_fatal_error_handler(onFatalError);
+  llvm::install_bad_alloc_error_handler(onFatalError);
+}
+
+/// A stack on which the handler and the cleanups can run after the thread's own has overflowed.
+class HandlerStack {
+public:
+  HandlerStack() {
+    ours.ss_size = 1 << 20;
+    ours.ss_sp = mmap(nullptr, ours.ss_size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0);
+    if (ours.ss_sp != MAP_FAILED) {
+      mprotect(ours.ss_sp, 4096, PROT_NONE);
+      sigaltstack(&ours, &earlier);
+    }
+  }
+  ~HandlerStack() {
+    if (ours.ss_sp != MAP_FAILED) {
+      sigaltstack(&earlier, nullptr);
+      munmap(ours.ss_sp, ours.ss_size);
+    }
+  }
+
+private:
+  stack_t ours = {}, earlier = {};
+};
+
+} // namespace
+
+OnCrash::OnCrash(llvm::function_ref<void()> action) : action(action), previous(cleanups) { cleanups = this; }
+OnCrash::~OnCrash() { cleanups = previous; }
+
+/// Runs `body`. If it crashes, gives the cause and what LLVM was doing to the sinks, and returns false.
+extern "C" bool gpuOptGuard(void (*body)(void *), void *state, Sink cause, Sink activity) {
+  static std::once_flag once;
+  std::call_once(once, installHandlers);
+  Guard *outer = currentGuard;
+  std::optional<HandlerStack> stack;
+  if (!outer)
+    stack.emplace();
+
+  Guard guard;
+  guard.outerCleanups = cleanups;
+  const void *prettyStack = llvm::SavePrettyStackState();
+  bool finished = guard.recovery.RunSafely([&] {
+    currentGuard = &guard;
+    body(state);
+  });
+  currentGuard = outer;
+  if (!finished) {
+    cleanups = guard.outerCleanups;
+    llvm::RestorePrettyStackState(prettyStack);
+    cause({guard.cause.data, guard.cause.size});
+    activity({guard.activity.data, guard.activity.size});
+  }
+  return finished;
+}

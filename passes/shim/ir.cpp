@@ -1,0 +1,81 @@
+// What MLIR's C API lacks for parsing, editing and running passes. Holds no policy.
+#include "guard.h"
+
+#include "mlir/CAPI/IR.h"
+#include "mlir/CAPI/Pass.h"
+#include "mlir/IR/AttrTypeSubElements.h"
+#include "mlir/IR/BuiltinAttributes.h"
+#include "mlir/IR/BuiltinDialect.h"
+#include "mlir/IR/DialectResourceBlobManager.h"
+#include "mlir/Pass/PassRegistry.h"
+#include "mlir/Tools/ParseUtilities.h"
+#include "llvm/Support/SourceMgr.h"
+
+using namespace gpu_opt;
+using namespace mlir;
+
+extern "C" {
+
+void gpuOptContextHideOperationsInDiagnostics(MlirContext context) { unwrap(context)->printOpOnDiagnostic(false); }
+
+/// Parses text or bytecode into a `builtin.module`, without verifying it.
+MlirOperation gpuOptParse(MlirContext context, Bytes name, Bytes source) {
+  auto sources = std::make_shared<llvm::SourceMgr>();
+  sources->AddNewSourceBuffer(llvm::MemoryBuffer::getMemBufferCopy(source, llvm::StringRef(name)), llvm::SMLoc());
+  ParserConfig config(unwrap(context), /*verifyAfterParse=*/false);
+  return wrap(parseSourceFileForTool(sources, config, /*insertImplicitModule=*/true).release());
+}
+
+void gpuOptOperationDropAllReferences(MlirOperation op) { unwrap(op)->dropAllReferences(); }
+
+/// Visits the symbol references in the operation's own attributes.
+void gpuOptOperationVisitSymbolRefs(MlirOperation op, void (*visit)(MlirAttribute, void *), void *state) {
+  unwrap(op)->getAttrDictionary().walk<WalkOrder::PreOrder>([&](SymbolRefAttr reference) {
+    visit(wrap(Attribute(reference)), state);
+    return WalkResult::skip();
+  });
+}
+
+/// Replaces types throughout `op`, inside other types and attributes too. `replace` returns null to keep a type.
+void gpuOptOperationReplaceTypes(MlirOperation op, MlirType (*replace)(MlirType, void *), void *state) {
+  AttrTypeReplacer replacer;
+  replacer.addReplacement([&](Type type) -> std::optional<Type> {
+    Type replacement = unwrap(replace(wrap(type), state));
+    return replacement ? std::optional(replacement) : std::nullopt;
+  });
+  replacer.recursivelyReplaceElementsIn(unwrap(op), /*replaceAttrs=*/true, /*replaceLocs=*/false,
+                                        /*replaceTypes=*/true);
+}
+
+/// Visits the attributes and types that `attribute` directly holds, the types wrapped as attributes.
+void gpuOptAttributeVisitParts(MlirAttribute attribute, void (*visit)(MlirAttribute, void *), void *state) {
+  unwrap(attribute).walkImmediateSubElements([&](Attribute part) { visit(wrap(part), state); },
+                                             [&](Type part) { visit(wrap(Attribute(TypeAttr::get(part))), state); });
+}
+
+/// Gives the contents of the builtin dialect's resource `name` to `sink`; false if there is none.
+bool gpuOptContextGetResource(MlirContext context, Bytes name, Sink sink) {
+  auto *entry = DenseResourceElementsHandle::getManagerInterface(unwrap(context)).getBlobManager().lookup(name);
+  if (!entry || !entry->getBlob())
+    return false;
+  sink({entry->getBlob()->getData().data(), entry->getBlob()->getData().size()});
+  return true;
+}
+
+bool gpuOptIsRegisteredPass(Bytes name) { return PassInfo::lookup(name) || PassPipelineInfo::lookup(name); }
+
+/// A pass manager that nests each pass under the operation that it runs on, as `mlir-opt` does for flags.
+MlirPassManager gpuOptPassManagerCreateImplicit(MlirContext context, Bytes anchor) {
+  return wrap(new PassManager(unwrap(context), anchor, OpPassManager::Nesting::Implicit));
+}
+
+/// Adds one pass or pipeline with the manager's own nesting, which adding pipeline text would override.
+bool gpuOptPassManagerAddNamed(MlirPassManager manager, Bytes name, Bytes options, Sink complaint) {
+  const PassRegistryEntry *entry = PassPipelineInfo::lookup(name);
+  entry = entry ? entry : PassInfo::lookup(name);
+  return entry && succeeded(entry->addToPipeline(*unwrap(manager), options, [&](const Twine &reason) {
+    complaint(reason.str());
+    return failure();
+  }));
+}
+}

@@ -1,0 +1,14 @@
+//! Lowerings to AMD's instructions.
+
+mod asserts;
+mod dimensions;
+mod kernels;
+mod lanes;
+mod matrix;
+mod subgroup;
+
+pub(crate) use asserts::lower_asserts;
+pub(crate) use dimensions::lower_dimensions;
+pub(crate) use kernels::mark_kernels;
+pub(crate) use matrix::lower_matrix_ops;
+pub(crate) use subgroup::lower_subgroup_ops;

@@ -1,0 +1,47 @@
+//! Expands `gpu.all_reduce` early, so that the shuffles in it get this crate's lowering and not upstream's.
+
+use super::is_kernel;
+use crate::mlir::{Code, Ir, Nesting, Op};
+use crate::pipeline::PassOptions;
+use crate::{Kind, Result, bail};
+
+/// On a shuffle: its width is at most 32, though not constant. The expansion works in groups of 32 lanes.
+pub(crate) const WITHIN_32_LANES: &str = "gpu_opt.within_32_lanes";
+const WRITTEN_BY_USER: &str = "gpu_opt.written_by_user";
+
+pub(crate) fn expand_all_reduce(ir: &mut Ir<'_>, _: &PassOptions) -> Result<()> {
+    for op in ir.root().find("gpu.all_reduce") {
+        prepare(ir, op)?;
+    }
+    ir.root().find("gpu.shuffle").into_iter().for_each(|op| op.set(WRITTEN_BY_USER, ir.attributes().unit()));
+    // The expansion splits blocks, which the single-block regions of structured control flow do not allow.
+    if ir.root().find("gpu.all_reduce").iter().any(|op| op.parent().is_some_and(|parent| parent.name() != "gpu.func")) {
+        ir.run_upstream("convert-scf-to-cf", Nesting::Implicit, false)?;
+    }
+    ir.apply_patterns(&["arith", "cf", "memref"], &["all-reduce"])?;
+    for op in ir.root().find("gpu.shuffle") {
+        if op.remove(WRITTEN_BY_USER).is_none() {
+            op.set(WITHIN_32_LANES, ir.attributes().unit());
+        }
+    }
+    Ok(())
+}
+
+fn prepare<'a>(ir: &'a Ir<'_>, op: Op<'a>) -> Result<()> {
+    let Some(kernel) = op.ancestors().find(|ancestor| ancestor.name() == "gpu.func") else {
+        bail!(op.error(Kind::Unsupported, "`gpu.all_reduce` needs workgroup memory, so it must be in a `gpu.func`"));
+    };
+    if is_kernel(kernel) && kernel.children().contains(&op) {
+        // Every thread runs a kernel's first block, once.
+        op.set("uniform", ir.attributes().unit());
+    } else if !op.has("uniform") {
+        let error = op.error(Kind::Unsupported, "`gpu.all_reduce` under control flow must be `uniform`");
+        bail!(error.help("have every thread of the block reach it, and mark it `uniform`"));
+    } else if let Some(next) = op.next() {
+        // If it runs again, a fast thread must not overwrite the result before a slow one has read it.
+        let mut code = Code::default();
+        code.line("gpu.barrier");
+        code.insert_before(ir, next, &[])?;
+    }
+    Ok(())
+}

@@ -1,0 +1,26 @@
+//! The MLIR-to-MLIR passes of `gpu-opt`, the order in which they and upstream's run, and the MLIR bindings that
+//! they are written against. Knows nothing of LLVM IR, toolkits or objects.
+//!
+//! This crate is a part of `gpu-opt`, which pins its exact version. Use what `gpu-opt` re-exports: the hidden
+//! items here can change in any release.
+
+mod amd;
+#[doc(hidden)]
+pub mod device;
+mod diagnostic;
+#[doc(hidden)]
+pub mod host;
+#[doc(hidden)]
+pub mod lowering;
+mod memory_spaces;
+#[doc(hidden)]
+pub mod mlir;
+mod nvidia;
+#[doc(hidden)]
+pub mod pipeline;
+#[doc(hidden)]
+pub mod registry;
+mod symbols;
+mod vectors;
+
+pub use diagnostic::{Diagnostic, Error, Kind, Location, Note, Result, Severity};

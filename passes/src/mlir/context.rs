@@ -1,0 +1,146 @@
+//! An MLIR context that knows every upstream dialect, and turns MLIR's diagnostics into owned values.
+
+use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
+use std::ffi::c_void;
+
+use melior::dialect::DialectRegistry;
+use melior::utility::{register_all_dialects, register_all_llvm_translations};
+use mlir_sys::*;
+
+use super::ffi::{self, Sink, bytes, slice, text, written};
+use super::pass_manager::PassManager;
+use super::{Nesting, guard};
+use crate::{Diagnostic, Kind, Location, Result, Severity};
+
+/// A single-threaded MLIR context. MLIR's own threads stay off because a crash on one of them cannot be contained.
+pub struct Context {
+    /// Pass managers by anchor and pipeline text. They refer to the context, so they are declared, and dropped, first.
+    pub(super) pass_managers: RefCell<HashMap<(String, String, Nesting), PassManager>>,
+    inner: melior::Context,
+    reported: Box<RefCell<Vec<Diagnostic>>>,
+    crashed: Cell<bool>,
+}
+
+// SAFETY: an MLIR context has no tie to the thread that made it, and all that points into this one borrows it.
+unsafe impl Send for Context {}
+
+impl Context {
+    /// A context that loads dialects as they are met.
+    pub fn new(allow_unregistered_dialects: bool) -> Self {
+        let registry = DialectRegistry::new();
+        register_all_dialects(&registry);
+        let inner = melior::Context::new_with_registry(&registry, false);
+        register_all_llvm_translations(&inner);
+        inner.set_allow_unregistered_dialects(allow_unregistered_dialects);
+        let reported = Box::<RefCell<Vec<Diagnostic>>>::default();
+        // SAFETY: the context is live, and `reported` is boxed and dropped after it.
+        unsafe {
+            ffi::gpuOptContextHideOperationsInDiagnostics(inner.to_raw());
+            mlirContextAttachDiagnosticHandler(
+                inner.to_raw(),
+                Some(record),
+                (&raw const *reported).cast_mut().cast(),
+                None,
+            );
+        }
+        Self { pass_managers: RefCell::default(), inner, reported, crashed: Cell::new(false) }
+    }
+
+    /// The same context, for melior's API.
+    pub fn melior(&self) -> &melior::Context {
+        &self.inner
+    }
+
+    pub(super) fn raw(&self) -> MlirContext {
+        self.inner.to_raw()
+    }
+
+    /// Whether a call into MLIR crashed. The IR in this context may then be half rewritten, and is never freed.
+    pub fn has_crashed(&self) -> bool {
+        self.crashed.get()
+    }
+
+    /// Runs a call into MLIR under a guard. If it gives `None`, the errors that MLIR reported become the error.
+    pub fn call<T>(&self, who: &str, kind: Kind, body: impl FnOnce() -> Option<T>) -> Result<T> {
+        let earlier = self.reported.borrow().len();
+        let outcome = guard(body);
+        let mut reported = self.reported.borrow_mut();
+        reported[earlier..].iter_mut().for_each(|diagnostic| diagnostic.kind = kind);
+        let failed = reported[earlier..].iter().any(|diagnostic| diagnostic.severity == Severity::Error);
+        match outcome {
+            // Some upstream passes report an error and then claim success.
+            Ok(Some(value)) if !failed => Ok(value),
+            Ok(None) if !failed => Err(Diagnostic::error(kind, format!("{who} failed")).into()),
+            Ok(_) => Err(reported.drain(earlier..).collect()),
+            Err(crash) => {
+                self.crashed.set(true);
+                Err(reported.drain(earlier..).chain([crash.to_diagnostic(who)]).collect())
+            }
+        }
+    }
+
+    /// Records a warning or a remark.
+    pub fn report(&self, diagnostic: Diagnostic) {
+        self.reported.borrow_mut().push(diagnostic);
+    }
+
+    /// The warnings and remarks since the last call.
+    pub fn take_reported(&self) -> Vec<Diagnostic> {
+        self.reported.take()
+    }
+
+    /// The contents of the builtin dialect's resource `name`.
+    pub fn resource(&self, name: &str) -> Option<Vec<u8>> {
+        let mut contents = Vec::new();
+        // SAFETY: the context is live and the arguments outlive the call.
+        unsafe { ffi::gpuOptContextGetResource(self.raw(), bytes(name), Sink::append_to(&mut contents)) }
+            .then_some(contents)
+    }
+}
+
+unsafe extern "C" fn record(raw: MlirDiagnostic, state: *mut c_void) -> MlirLogicalResult {
+    // SAFETY: MLIR keeps the diagnostic and its notes alive during the callback, and `state` is `Context::reported`.
+    unsafe {
+        let message = |raw| text(&written(|write, state| mlirDiagnosticPrint(raw, write, state)));
+        let place = |raw| file_location(mlirDiagnosticGetLocation(raw));
+        let severity = match mlirDiagnosticGetSeverity(raw) {
+            mlir_sys::MlirDiagnosticSeverity_MlirDiagnosticError => Severity::Error,
+            mlir_sys::MlirDiagnosticSeverity_MlirDiagnosticWarning => Severity::Warning,
+            _ => Severity::Remark,
+        };
+        let notes = (0..mlirDiagnosticGetNumNotes(raw)).map(|index| mlirDiagnosticGetNote(raw, index));
+        let diagnostic = Diagnostic::new(severity, Kind::Input, message(raw)).at(place(raw));
+        let diagnostic = notes.fold(diagnostic, |diagnostic, note| diagnostic.note_at(message(note), place(note)));
+        if let Ok(mut reported) = (*state.cast::<RefCell<Vec<Diagnostic>>>()).try_borrow_mut() {
+            reported.push(diagnostic);
+        }
+    }
+    MlirLogicalResult { value: 1 }
+}
+
+/// The first file position inside a possibly named, fused or call-site location.
+///
+/// # Safety
+/// The location's context must be live.
+pub(super) unsafe fn file_location(location: MlirLocation) -> Option<Location> {
+    // SAFETY: each accessor follows the test for its kind of location.
+    unsafe {
+        if mlirLocationIsAFileLineColRange(location) {
+            let file = text(slice(mlirIdentifierStr(mlirLocationFileLineColRangeGetFilename(location))));
+            let line = mlirLocationFileLineColRangeGetStartLine(location) as u32;
+            (line != 0).then(|| Location::new(file, line, mlirLocationFileLineColRangeGetStartColumn(location) as u32))
+        } else if mlirLocationIsAName(location) {
+            file_location(mlirLocationNameGetChildLoc(location))
+        } else if mlirLocationIsACallSite(location) {
+            file_location(mlirLocationCallSiteGetCallee(location))
+                .or_else(|| file_location(mlirLocationCallSiteGetCaller(location)))
+        } else if mlirLocationIsAFused(location) {
+            let mut parts = vec![location; mlirLocationFusedGetNumLocations(location) as usize];
+            mlirLocationFusedGetLocations(location, parts.as_mut_ptr());
+            parts.into_iter().find_map(|part| file_location(part))
+        } else {
+            None
+        }
+    }
+}

@@ -1,0 +1,260 @@
+//! A tree of operations, and the edits that can be made to it.
+
+use std::cell::RefCell;
+use std::ffi::c_void;
+
+use melior::ir::attribute::AttributeLike;
+use melior::ir::{TypeLike, ValueLike};
+use mlir_sys::*;
+
+use super::ffi::{self, bytes, written};
+use super::pass_manager::PassManager;
+use super::{Attribute, Attributes, Context, Nesting, Op, Type, Value, ValueExt};
+use crate::{Kind, Result};
+
+/// An operation with everything inside it: the whole input, or the part that one pass works on.
+pub struct Ir<'c> {
+    context: &'c Context,
+    root: MlirOperation,
+    owns_root: bool,
+    /// Operations that were erased. They stay allocated until no handle to them can exist.
+    erased: RefCell<Vec<MlirOperation>>,
+}
+
+/// How IR is printed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct PrintOptions {
+    /// Print every operation in the generic form.
+    pub generic: bool,
+    /// Print locations.
+    pub debug_info: bool,
+    /// Print without aliases.
+    pub local_scope: bool,
+}
+
+impl<'c> Ir<'c> {
+    /// Parses text or bytecode into a `builtin.module`. The result is not verified yet.
+    pub fn parse(context: &'c Context, name: &str, source: &[u8]) -> Result<Self> {
+        let parse = || {
+            // SAFETY: the context is live, and the name and the source are copied.
+            let root = unsafe { ffi::gpuOptParse(context.raw(), bytes(name), bytes(source)) };
+            (!root.ptr.is_null()).then(|| Self { context, root, owns_root: true, erased: RefCell::default() })
+        };
+        context.call("parsing", Kind::Input, parse)
+    }
+
+    /// A copy that shares nothing but the context.
+    pub fn duplicate(&self) -> Self {
+        // SAFETY: the root is live, and the clone has no other owner.
+        let root = unsafe { mlirOperationClone(self.root) };
+        Self { context: self.context, root, owns_root: true, erased: RefCell::default() }
+    }
+
+    /// Its context.
+    pub fn context(&self) -> &'c Context {
+        self.context
+    }
+
+    /// Makes attributes and types in its context.
+    pub fn attributes(&self) -> Attributes<'c> {
+        Attributes(self.context)
+    }
+
+    /// The outermost operation.
+    pub fn root(&self) -> Op<'_> {
+        // SAFETY: the root is freed only when `self` is.
+        unsafe { Op::from_raw(self.root) }
+    }
+
+    /// Calls `edit` on each operation that `select` picks among the root's children, as an `Ir` of its own.
+    pub fn for_each_child(
+        &mut self,
+        select: impl Fn(Op<'_>) -> bool,
+        mut edit: impl FnMut(&mut Ir<'c>) -> Result<()>,
+    ) -> Result<()> {
+        let roots: Vec<_> = self.root().children().into_iter().filter(|op| select(*op)).map(Op::raw).collect();
+        let context = self.context;
+        roots
+            .into_iter()
+            .try_for_each(|root| edit(&mut Self { context, root, owns_root: false, erased: RefCell::default() }))
+    }
+
+    /// Checks it with MLIR's verifier.
+    pub fn verify(&self) -> Result<()> {
+        // SAFETY: the root is live.
+        self.context.call("verifying", Kind::Input, || unsafe { mlirOperationVerify(self.root) }.then_some(()))
+    }
+
+    /// Its text. It must have been verified.
+    pub fn print(&self, options: PrintOptions) -> Result<Vec<u8>> {
+        // SAFETY: the root is live, and the flags and the state are freed after their last use.
+        self.context.call("printing", Kind::Internal, || unsafe {
+            let flags = mlirOpPrintingFlagsCreate();
+            mlirOpPrintingFlagsAssumeVerified(flags);
+            mlirOpPrintingFlagsEnableDebugInfo(flags, options.debug_info, false);
+            if options.generic {
+                mlirOpPrintingFlagsPrintGenericOpForm(flags);
+            }
+            if options.local_scope {
+                mlirOpPrintingFlagsUseLocalScope(flags);
+            }
+            let printed = written(|write, state| mlirOperationPrintWithFlags(self.root, flags, write, state));
+            mlirOpPrintingFlagsDestroy(flags);
+            Some(printed)
+        })
+    }
+
+    /// Runs upstream passes, given as comma-separated pipeline text. `verify` checks the IR after each.
+    pub fn run_upstream(&mut self, pipeline: &str, nesting: Nesting, verify: bool) -> Result<()> {
+        let root = self.root();
+        // SAFETY: the root is live, and `&mut self` shows that no other handle into it exists.
+        unsafe { PassManager::run(self.context, self.root, root.name(), pipeline, nesting, verify) }
+    }
+
+    /// Applies sets of upstream's rewrite patterns, by their names in `shim/patterns.cpp`.
+    pub fn apply_patterns(&mut self, dialects: &[&str], sets: &[&str]) -> Result<()> {
+        for dialect in dialects {
+            self.context.melior().get_or_load_dialect(dialect);
+        }
+        let names: Vec<_> = sets.iter().map(|name| bytes(*name)).collect();
+        // SAFETY: the root is live, and `&mut self` shows that no other handle into it exists.
+        let apply = || unsafe { ffi::gpuOptApplyPatterns(self.root, names.as_ptr(), names.len()) }.then_some(());
+        self.context.call("rewriting", Kind::Unsupported, apply)
+    }
+
+    /// Replaces types everywhere, inside other types and attributes too. `replace` gives `None` to keep a type.
+    pub fn replace_types<'a, F: FnMut(Type<'a>) -> Option<Type<'a>>>(&'a self, mut replace: F) {
+        unsafe extern "C" fn call<'a, F: FnMut(Type<'a>) -> Option<Type<'a>>>(
+            ty: MlirType,
+            state: *mut c_void,
+        ) -> MlirType {
+            // SAFETY: `state` is `replace` below, and the type belongs to the borrowed context.
+            let replacement = unsafe { (*state.cast::<F>())(Type::from_raw(ty)) };
+            replacement.map_or(MlirType { ptr: std::ptr::null() }, |ty| ty.to_raw())
+        }
+        // SAFETY: the root is live, and no operation or value is freed.
+        unsafe { ffi::gpuOptOperationReplaceTypes(self.root, call::<F>, (&raw mut replace).cast()) }
+    }
+
+    /// Takes `op` out of the tree. Its results must have no uses left once the pass is over.
+    pub fn erase(&self, op: Op<'_>) {
+        if op.parent().is_some() && op != self.root() {
+            // SAFETY: the operation is in a block, so it has not been erased before, and `erased` now owns it.
+            unsafe {
+                mlirOperationRemoveFromParent(op.raw());
+                ffi::gpuOptOperationDropAllReferences(op.raw());
+            }
+            self.erased.borrow_mut().push(op.raw());
+        }
+    }
+
+    /// Empties `op`'s first region, as when making a function a declaration.
+    pub fn erase_body(&self, op: Op<'_>) {
+        if !op.has_body() {
+            return;
+        }
+        // SAFETY: the operation has a region, whose blocks move to a new operation that `erased` owns.
+        let holder = unsafe {
+            let region = mlirRegionCreate();
+            mlirRegionTakeBody(region, mlirOperationGetFirstRegion(op.raw()));
+            let mut state = mlirOperationStateGet(bytes("builtin.module"), mlirOperationGetLocation(op.raw()));
+            mlirOperationStateAddOwnedRegions(&raw mut state, 1, &raw const region);
+            let holder = mlirOperationCreate(&raw mut state);
+            ffi::gpuOptOperationDropAllReferences(holder);
+            holder
+        };
+        self.erased.borrow_mut().push(holder);
+    }
+
+    /// Makes the uses of `op`'s results uses of `values`, and erases it.
+    pub fn replace<'a>(&'a self, op: Op<'a>, values: &[Value<'a>]) {
+        op.results().into_iter().zip(values).for_each(|(old, new)| old.replace_with(*new));
+        self.erase(op);
+    }
+
+    /// Moves `op` in front of `anchor`.
+    pub fn move_before(&self, op: Op<'_>, anchor: Op<'_>) {
+        if op.parent().is_some() && anchor.parent().is_some() {
+            // SAFETY: both are live and in blocks.
+            unsafe { mlirOperationMoveBefore(op.raw(), anchor.raw()) }
+        }
+    }
+
+    /// Puts a copy of `op` at the end of `parent`'s first block.
+    pub fn copy_into<'a>(&'a self, op: Op<'_>, parent: Op<'a>) -> Option<Op<'a>> {
+        let block = parent.entry_block()?;
+        // SAFETY: both are live, and the block takes ownership of the clone.
+        unsafe {
+            let copy = mlirOperationClone(op.raw());
+            mlirBlockAppendOwnedOperation(block, copy);
+            Op::new(copy)
+        }
+    }
+
+    /// Makes an operation without regions in front of `anchor`, which must be in a block, at `anchor`'s location.
+    pub fn insert_before<'a>(&'a self, anchor: Op<'a>, new: NewOp<'a, '_>) -> Op<'a> {
+        self.context.melior().get_or_load_dialect(new.name.split('.').next().unwrap_or_default());
+        let operands: Vec<_> = new.operands.iter().map(ValueLike::to_raw).collect();
+        let results: Vec<_> = new.results.iter().map(TypeLike::to_raw).collect();
+        // SAFETY: every handle is live, the arrays are copied, and the anchor's block takes ownership.
+        unsafe {
+            let named = |(name, value): &(&str, Attribute<'_>)| {
+                mlirNamedAttributeGet(mlirIdentifierGet(self.context.raw(), bytes(*name)), value.to_raw())
+            };
+            let attributes: Vec<_> = new.attributes.iter().map(named).collect();
+            let mut state = mlirOperationStateGet(bytes(new.name), mlirOperationGetLocation(anchor.raw()));
+            mlirOperationStateAddOperands(&raw mut state, operands.len() as isize, operands.as_ptr());
+            mlirOperationStateAddResults(&raw mut state, results.len() as isize, results.as_ptr());
+            mlirOperationStateAddAttributes(&raw mut state, attributes.len() as isize, attributes.as_ptr());
+            let op = mlirOperationCreate(&raw mut state);
+            mlirBlockInsertOwnedOperationBefore(mlirOperationGetBlock(anchor.raw()), anchor.raw(), op);
+            Op::from_raw(op)
+        }
+    }
+
+    /// Moves all but the last operation of `snippet`'s first block in front of `anchor`, at `anchor`'s location,
+    /// with `inputs` for the block's arguments. Returns the last operation's operands.
+    pub(super) fn inline<'a>(&'a self, snippet: &Ir<'_>, inputs: &[Value<'a>], anchor: Op<'a>) -> Vec<Value<'a>> {
+        // SAFETY: the operations that outlive `snippet` are moved into this tree, along with the values returned,
+        // and the arguments that stay behind have no uses left.
+        unsafe {
+            let body = Op::<'a>::from_raw(snippet.root);
+            body.arguments().into_iter().zip(inputs).for_each(|(argument, input)| argument.replace_with(*input));
+            let location = mlirOperationGetLocation(anchor.raw());
+            for op in body.walk() {
+                mlirOperationSetLocation(op.raw(), location);
+                op.arguments().iter().for_each(|argument| mlirBlockArgumentSetLocation(argument.to_raw(), location));
+            }
+            let mut ops = body.children();
+            let last = ops.pop();
+            ops.into_iter().for_each(|op| self.move_before(op, anchor));
+            last.map_or(Vec::new(), Op::operands)
+        }
+    }
+}
+
+/// An operation to be made.
+#[derive(Clone, Copy, Default)]
+pub struct NewOp<'a, 'b> {
+    /// Its name.
+    pub name: &'b str,
+    /// Its operands.
+    pub operands: &'b [Value<'a>],
+    /// Its results' types.
+    pub results: &'b [Type<'a>],
+    /// Its attributes.
+    pub attributes: &'b [(&'b str, Attribute<'a>)],
+}
+
+impl Drop for Ir<'_> {
+    fn drop(&mut self) {
+        if self.context.has_crashed() {
+            return;
+        }
+        for op in self.owns_root.then_some(self.root).into_iter().chain(self.erased.take()) {
+            // SAFETY: each is in no block and has no other owner. The root goes first, because a pass that failed
+            // may have left it using an erased operation's results.
+            unsafe { mlirOperationDestroy(op) }
+        }
+    }
+}

@@ -1,0 +1,25 @@
+//! Safe handles for MLIR, and the one place that works around melior.
+//!
+//! An [`Ir`] holds a tree of operations. [`Op`], [`Value`] and the rest borrow from it, so they cannot outlive
+//! anything that frees operations: erasing only unlinks, and running upstream's passes needs `&mut Ir`.
+
+#![allow(unsafe_code)]
+
+mod attribute;
+mod code;
+mod context;
+pub mod ffi;
+mod guard;
+mod ir;
+mod op;
+mod pass_manager;
+mod types;
+
+pub use attribute::{Attribute, AttributeExt, Attributes, quote};
+pub use code::Code;
+pub use context::Context;
+pub use guard::{Crash, contain, guard};
+pub use ir::{Ir, NewOp, PrintOptions};
+pub use op::{Op, Value, ValueExt};
+pub use pass_manager::{Nesting, expand_upstream, is_upstream_pass};
+pub use types::{Type, TypeExt};

@@ -1,0 +1,312 @@
+//! Handles for operations and values.
+
+use std::ffi::c_void;
+use std::iter::successors;
+use std::marker::PhantomData;
+
+use melior::ir::attribute::AttributeLike;
+use melior::ir::{OperationRef, ValueLike};
+use mlir_sys::*;
+
+use super::context::file_location;
+use super::ffi::{self, bytes, slice, text, visited, written};
+use super::{Attribute, AttributeExt, Type};
+use crate::{Diagnostic, Kind, Location};
+
+/// An SSA value.
+pub type Value<'a> = melior::ir::Value<'a, 'a>;
+
+/// An operation in an [`Ir`](super::Ir) that is borrowed for `'a`.
+#[derive(Clone, Copy)]
+pub struct Op<'a> {
+    raw: MlirOperation,
+    ir: PhantomData<&'a ()>,
+}
+
+impl PartialEq for Op<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        self.raw.ptr == other.raw.ptr
+    }
+}
+
+impl Eq for Op<'_> {}
+
+impl std::hash::Hash for Op<'_> {
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        self.raw.ptr.hash(state);
+    }
+}
+
+impl<'a> Op<'a> {
+    /// # Safety
+    /// `raw` must be null, or stay allocated for `'a`.
+    pub(super) unsafe fn new(raw: MlirOperation) -> Option<Self> {
+        (!raw.ptr.is_null()).then_some(Self { raw, ir: PhantomData })
+    }
+
+    /// # Safety
+    /// `raw` must stay allocated for `'a`.
+    pub(super) unsafe fn from_raw(raw: MlirOperation) -> Self {
+        Self { raw, ir: PhantomData }
+    }
+
+    /// The C API's handle.
+    pub fn raw(self) -> MlirOperation {
+        self.raw
+    }
+
+    /// The same operation, for melior's API.
+    pub fn melior(self) -> OperationRef<'a, 'a> {
+        // SAFETY: the operation is live for `'a`.
+        unsafe { OperationRef::from_raw(self.raw) }
+    }
+
+    /// Its name, such as `gpu.func`.
+    pub fn name(self) -> &'a str {
+        // SAFETY: the operation is live, and its context owns the name.
+        std::str::from_utf8(unsafe { slice(mlirIdentifierStr(mlirOperationGetName(self.raw))) }).unwrap_or("?")
+    }
+
+    /// The part of its name before the first dot.
+    pub fn dialect(self) -> &'a str {
+        self.name().split('.').next().unwrap_or_default()
+    }
+
+    /// Its position in a file, or that of the nearest operation around it that has one.
+    pub fn location(self) -> Option<Location> {
+        // SAFETY: each operation is live.
+        successors(Some(self), |op| op.parent())
+            .find_map(|op| unsafe { file_location(mlirOperationGetLocation(op.raw)) })
+    }
+
+    /// Gives it the position `file:line:column`.
+    pub fn set_location(self, at: &Location) {
+        // SAFETY: the operation is live and the file name is copied.
+        unsafe {
+            let context = mlirOperationGetContext(self.raw);
+            mlirOperationSetLocation(
+                self.raw,
+                mlirLocationFileLineColGet(context, bytes(&at.file), at.line, at.column),
+            );
+        }
+    }
+
+    /// An error at this operation.
+    pub fn error(self, kind: Kind, message: impl Into<String>) -> Diagnostic {
+        Diagnostic::error(kind, message).at(self.location())
+    }
+
+    /// The inherent or discardable attribute `name`.
+    pub fn attribute(self, name: &str) -> Option<Attribute<'a>> {
+        // SAFETY: the operation is live; a missing attribute is null.
+        unsafe { Attribute::from_option_raw(mlirOperationGetAttributeByName(self.raw, bytes(name))) }
+    }
+
+    /// Whether it has the attribute `name`.
+    pub fn has(self, name: &str) -> bool {
+        self.attribute(name).is_some()
+    }
+
+    /// All its attributes, by name.
+    pub fn attributes(self) -> Vec<(String, Attribute<'a>)> {
+        // SAFETY: the operation is live and each index is in range.
+        unsafe {
+            let entries = (0..mlirOperationGetNumAttributes(self.raw)).map(|n| mlirOperationGetAttribute(self.raw, n));
+            entries.map(|it| (text(slice(mlirIdentifierStr(it.name))), Attribute::from_raw(it.attribute))).collect()
+        }
+    }
+
+    /// Adds or replaces an attribute.
+    pub fn set(self, name: &str, value: Attribute<'a>) {
+        // SAFETY: the operation is live and the name is copied.
+        unsafe { mlirOperationSetAttributeByName(self.raw, bytes(name), value.to_raw()) }
+    }
+
+    /// Removes an attribute, and returns it if it was there.
+    pub fn remove(self, name: &str) -> Option<Attribute<'a>> {
+        let old = self.attribute(name);
+        // SAFETY: the operation is live.
+        unsafe { mlirOperationRemoveAttributeByName(self.raw, bytes(name)) };
+        old
+    }
+
+    /// The name of the symbol that it defines.
+    pub fn symbol(self) -> Option<String> {
+        self.attribute("sym_name")?.as_string()
+    }
+
+    /// The symbols that its own attributes refer to, each as a path such as `["kernels", "fill"]`.
+    pub fn symbol_references(self) -> Vec<Vec<String>> {
+        // SAFETY: the operation is live, and its context owns the attributes.
+        unsafe {
+            let references = visited(|visit, state| ffi::gpuOptOperationVisitSymbolRefs(self.raw, visit, state));
+            references.into_iter().filter_map(|raw| Attribute::from_raw(raw).as_symbol_path()).collect()
+        }
+    }
+
+    /// Its operands.
+    pub fn operands(self) -> Vec<Value<'a>> {
+        // SAFETY: the operation is live and each index is in range.
+        unsafe {
+            (0..mlirOperationGetNumOperands(self.raw))
+                .map(|n| Value::from_raw(mlirOperationGetOperand(self.raw, n)))
+                .collect()
+        }
+    }
+
+    /// Its operands in the groups that `operandSegmentSizes` gives, or as one group.
+    pub fn operand_groups(self) -> Vec<Vec<Value<'a>>> {
+        let Some(sizes) = self.attribute("operandSegmentSizes").and_then(AttributeExt::as_integers) else {
+            return vec![self.operands()];
+        };
+        let mut operands = self.operands().into_iter();
+        sizes.into_iter().map(|size| operands.by_ref().take(size as usize).collect()).collect()
+    }
+
+    /// Replaces all its operands.
+    pub fn set_operands(self, operands: &[Value<'a>]) {
+        let raw: Vec<_> = operands.iter().map(ValueLike::to_raw).collect();
+        // SAFETY: the operation and the values are live, and the array is copied.
+        unsafe { mlirOperationSetOperands(self.raw, raw.len() as isize, raw.as_ptr()) }
+    }
+
+    /// Its results.
+    pub fn results(self) -> Vec<Value<'a>> {
+        // SAFETY: the operation is live and each index is in range.
+        unsafe {
+            (0..mlirOperationGetNumResults(self.raw))
+                .map(|n| Value::from_raw(mlirOperationGetResult(self.raw, n)))
+                .collect()
+        }
+    }
+
+    /// The operation that holds it.
+    pub fn parent(self) -> Option<Self> {
+        // SAFETY: a parent lives as long as its child.
+        unsafe { Self::new(mlirOperationGetParentOperation(self.raw)) }
+    }
+
+    /// The operations around it, innermost first.
+    pub fn ancestors(self) -> impl Iterator<Item = Self> {
+        successors(self.parent(), |op| op.parent())
+    }
+
+    /// The operation after it in its block.
+    pub fn next(self) -> Option<Self> {
+        // SAFETY: the operation is live, and MLIR is asked only while it is in a block.
+        unsafe { self.parent().and_then(|_| Self::new(mlirOperationGetNextInBlock(self.raw))) }
+    }
+
+    /// Whether both are directly in the same block.
+    pub fn shares_block_with(self, other: Self) -> bool {
+        // SAFETY: both operations are live.
+        unsafe { mlirOperationGetBlock(self.raw).ptr == mlirOperationGetBlock(other.raw).ptr }
+    }
+
+    pub(super) fn entry_block(self) -> Option<MlirBlock> {
+        // SAFETY: the operation is live, and each handle is tested before it is used.
+        unsafe {
+            let region = Some(mlirOperationGetFirstRegion(self.raw)).filter(|region| !region.ptr.is_null())?;
+            Some(mlirRegionGetFirstBlock(region)).filter(|block| !block.ptr.is_null())
+        }
+    }
+
+    /// Whether its first region has a block. A function without one is a declaration.
+    pub fn has_body(self) -> bool {
+        self.entry_block().is_some()
+    }
+
+    /// The arguments of its first block.
+    pub fn arguments(self) -> Vec<Value<'a>> {
+        // SAFETY: the block is live and each index is in range.
+        self.entry_block().map_or(Vec::new(), |block| unsafe {
+            (0..mlirBlockGetNumArguments(block)).map(|n| Value::from_raw(mlirBlockGetArgument(block, n))).collect()
+        })
+    }
+
+    /// The operations directly in its first block.
+    pub fn children(self) -> Vec<Self> {
+        // SAFETY: the block is live.
+        let first = self.entry_block().and_then(|block| unsafe { Self::new(mlirBlockGetFirstOperation(block)) });
+        successors(first, |op| op.next()).collect()
+    }
+
+    /// It and every operation inside it, each before what it holds.
+    pub fn walk(self) -> Vec<Self> {
+        unsafe extern "C" fn push(op: MlirOperation, state: *mut c_void) -> MlirWalkResult {
+            // SAFETY: `state` is `found` below, and the operation lives as long as the one being walked.
+            unsafe { (*state.cast::<Vec<Op<'_>>>()).push(Op::from_raw(op)) };
+            MlirWalkResult_MlirWalkResultAdvance
+        }
+        let mut found = Vec::new();
+        // SAFETY: the operation is live, and the callback changes no IR.
+        unsafe { mlirOperationWalk(self.raw, Some(push), (&raw mut found).cast(), MlirWalkOrder_MlirWalkPreOrder) };
+        found
+    }
+
+    /// The operations called `name` that are it or inside it.
+    pub fn find(self, name: &str) -> Vec<Self> {
+        let mut found = self.walk();
+        found.retain(|op| op.name() == name);
+        found
+    }
+
+    /// It and all inside it as MLIR bytecode.
+    pub fn to_bytecode(self) -> Vec<u8> {
+        // SAFETY: the operation is live.
+        written(|write, state| unsafe { mlirOperationWriteBytecode(self.raw, write, state) })
+    }
+}
+
+/// What melior lacks for values.
+pub trait ValueExt<'a>: Copy {
+    /// Its type.
+    fn ty(self) -> Type<'a>;
+    /// The operation whose result it is.
+    fn definition(self) -> Option<Op<'a>>;
+    /// The operation of each use.
+    fn users(self) -> Vec<Op<'a>>;
+    /// Makes every use a use of `other`.
+    fn replace_with(self, other: Value<'a>);
+    /// Its value, if it is an integer constant or a cast of one.
+    fn constant(self) -> Option<i64>;
+}
+
+impl<'a> ValueExt<'a> for Value<'a> {
+    fn ty(self) -> Type<'a> {
+        self.r#type()
+    }
+
+    fn definition(self) -> Option<Op<'a>> {
+        // SAFETY: the value is live, and it is tested to be a result.
+        self.is_operation_result().then(|| unsafe { Op::from_raw(mlirOpResultGetOwner(self.to_raw())) })
+    }
+
+    fn users(self) -> Vec<Op<'a>> {
+        let present = |operand: MlirOpOperand| (!operand.ptr.is_null()).then_some(operand);
+        // SAFETY: the value is live, and the list does not change while it is read.
+        unsafe {
+            let uses =
+                successors(present(mlirValueGetFirstUse(self.to_raw())), |it| present(mlirOpOperandGetNextUse(*it)));
+            uses.map(|operand| Op::from_raw(mlirOpOperandGetOwner(operand))).collect()
+        }
+    }
+
+    fn replace_with(self, other: Value<'a>) {
+        // SAFETY: both values are live.
+        unsafe { mlirValueReplaceAllUsesOfWith(self.to_raw(), other.to_raw()) }
+    }
+
+    fn constant(self) -> Option<i64> {
+        let through_casts = |op: &Op<'a>| match (op.name(), &op.operands()[..]) {
+            ("builtin.unrealized_conversion_cast" | "arith.index_cast" | "arith.index_castui", [source]) => {
+                source.definition()
+            }
+            _ => None,
+        };
+        // Casts can form a cycle in a graph region.
+        let source = successors(self.definition(), through_casts).take(8).last()?;
+        let is_constant = matches!(source.name(), "arith.constant" | "index.constant" | "llvm.mlir.constant");
+        source.attribute("value").filter(|_| is_constant)?.as_integer()
+    }
+}

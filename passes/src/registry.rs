@@ -1,0 +1,91 @@
+//! This crate's passes, by the names that flags and pipelines use.
+
+use crate::mlir::{Ir, contain};
+use crate::pipeline::PassOptions;
+use crate::{Result, amd, device, host, memory_spaces, nvidia, vectors};
+
+/// A pass written in Rust. It works on everything inside whichever operation it is run on.
+pub struct Pass {
+    /// Its flag, without dashes.
+    pub name: &'static str,
+    /// What it does, in a line.
+    pub summary: &'static str,
+    /// The options that it takes.
+    pub options: &'static [&'static str],
+    run: fn(&mut Ir<'_>, &PassOptions) -> Result<()>,
+}
+
+impl Pass {
+    /// The pass called `name`.
+    pub fn named(name: &str) -> Option<&'static Self> {
+        PASSES.iter().find(|pass| pass.name == name)
+    }
+
+    /// Runs it with the options in `options`.
+    pub fn run(&self, ir: &mut Ir<'_>, options: &str) -> Result<()> {
+        let options = PassOptions::parse(self.name, options, self.options)?;
+        contain(&format!("the pass `{}`", self.name), || (self.run)(ir, &options))
+    }
+}
+
+const fn pass(
+    name: &'static str,
+    options: &'static [&'static str],
+    run: fn(&mut Ir<'_>, &PassOptions) -> Result<()>,
+    summary: &'static str,
+) -> Pass {
+    Pass { name, summary, options, run }
+}
+
+/// Every pass, in the order in which a compile would meet them.
+#[rustfmt::skip]
+pub static PASSES: &[Pass] = &[
+    pass("gpu-import-symbols", &[], host::import_symbols,
+        "Copy the functions and constants that a gpu.module uses into it"),
+    pass("gpu-flatten-modules", &[], host::flatten_modules,
+        "Merge nested modules that hold host code into their parent"),
+    pass("gpu-distribute-forall", &[], device::distribute_forall,
+        "Spread scf.forall loops over the blocks and threads that they are mapped to"),
+    pass("gpu-infer-launch-bounds", &[], host::infer_launch_bounds,
+        "Record on each kernel the block sizes that it is launched with"),
+    pass("gpu-map-memory-spaces", &["to"], memory_spaces::map,
+        "Convert between integer and #gpu.address_space memory spaces"),
+    pass("gpu-lower-buffers", &[], device::lower_buffers,
+        "Lower workgroup and private allocations, and copies, in device code"),
+    pass("gpu-lower-vectors", &[], vectors::lower,
+        "Reduce n-D vector operations to those that convert to LLVM"),
+    pass("gpu-lower-prints", &[], device::lower_prints,
+        "Lower scalar vector.print to gpu.printf"),
+    pass("gpu-expand-all-reduce", &[], device::expand_all_reduce,
+        "Expand gpu.all_reduce into shuffles and workgroup memory"),
+    pass("gpu-prepare-subgroup-ops", &["subgroup-size"], device::prepare_subgroup_ops,
+        "Lower subgroup ids and sizes, split wide shuffles, and check widths and launches"),
+    pass("gpu-subgroup-to-rocdl", &["chip", "subgroup-size"], amd::lower_subgroup_ops,
+        "Lower shuffles, subgroup reductions and broadcasts for AMD"),
+    pass("gpu-mma-to-rocdl", &["chip", "subgroup-size"], amd::lower_matrix_ops,
+        "Lower gpu.subgroup_mma operations to WMMA or MFMA"),
+    pass("gpu-assert-to-trap", &[], amd::lower_asserts,
+        "Lower cf.assert in device code to a message and a trap"),
+    pass("gpu-dims-to-rocdl", &["code-object-version"], amd::lower_dimensions,
+        "Read block and grid sizes on AMD without the device libraries"),
+    pass("gpu-subgroup-to-nvvm", &["chip"], nvidia::lower_subgroup_ops,
+        "Lower subgroup reductions and broadcasts for NVIDIA"),
+    pass("gpu-mma-elementwise-to-nvvm", &["chip"], nvidia::lower_matrix_elementwise,
+        "Lower every kind of gpu.subgroup_mma_elementwise for NVIDIA"),
+    pass("nvgpu-erase-descriptor-types", &[], nvidia::erase_descriptor_types,
+        "Replace tensor map descriptors in signatures with pointers"),
+    pass("gpu-raise-math-intrinsics", &[], device::raise_math_intrinsics,
+        "Turn llvm.intr.sin and its kin into math operations, which become library calls"),
+    pass("gpu-strip-c-wrappers", &[], device::strip_c_wrappers,
+        "Run before and after a GPU conversion, to drop the _mlir_ciface_ wrappers that were not asked for"),
+    pass("llvm-place-allocas", &["address-space"], device::place_allocas,
+        "Move llvm.alloca to the stack's address space, or to workgroup memory"),
+    pass("rocdl-mark-kernels", &[], amd::mark_kernels,
+        "Make each kernel an AMD kernel, with its launch bounds"),
+    pass("nvvm-mark-kernels", &[], nvidia::mark_kernels,
+        "Make each kernel an NVIDIA kernel, with its launch bounds"),
+    pass("gpu-sequence-async", &[], host::sequence_async,
+        "Give each host-side gpu operation the one stream that gpu-to-llvm needs"),
+    pass("gpu-fit-launch-arguments", &[], host::fit_launch_arguments,
+        "Narrow the indices that a lowered launch passes to the kernel's index width"),
+];

@@ -1,0 +1,72 @@
+// Target machines: what a back end knows, and code generation.
+#include "guard.h"
+
+#include "llvm/Analysis/TargetLibraryInfo.h"
+#include "llvm/IR/LegacyPassManager.h"
+#include "llvm/IR/Module.h"
+#include "llvm/MC/MCSubtargetInfo.h"
+#include "llvm/MC/TargetRegistry.h"
+#include "llvm/Target/TargetMachine.h"
+#include "llvm/TargetParser/TargetParser.h"
+
+using namespace gpu_opt;
+using namespace llvm;
+
+static const Target *findTarget(const Triple &triple) {
+  std::string error;
+  return TargetRegistry::lookupTarget(triple, error);
+}
+
+extern "C" {
+
+/// Lists the chips and all features of the triple's back end, and the features that `chip` has by itself.
+void gpuOptDescribeBackEnd(Bytes tripleName, Bytes chip, Sink chips, Sink features, Sink enabled) {
+  Triple triple{StringRef(tripleName)};
+  const Target *target = findTarget(triple);
+  if (!target)
+    return;
+  std::unique_ptr<MCSubtargetInfo> info(target->createMCSubtargetInfo(triple, chip, ""));
+  for (const SubtargetSubTypeKV &entry : info->getAllProcessorDescriptions())
+    chips(entry.Key);
+  for (const SubtargetFeatureKV &entry : info->getAllProcessorFeatures()) {
+    features(entry.Key);
+    if (info->hasFeature(entry.Value))
+      enabled(entry.Key);
+  }
+}
+
+/// The `gfx` name of an AMD chip that may be given by its code name.
+void gpuOptCanonicalAmdChip(Bytes name, Sink canonical) {
+  canonical(AMDGPU::getArchNameAMDGCN(AMDGPU::parseArchAMDGCN(name)));
+}
+
+TargetMachine *gpuOptMachineCreate(Bytes tripleName, Bytes chip, Bytes features, unsigned level, bool relocatable) {
+  Triple triple{StringRef(tripleName)};
+  const Target *target = findTarget(triple);
+  std::optional<Reloc::Model> model = relocatable ? std::optional(Reloc::PIC_) : std::nullopt;
+  return target ? target->createTargetMachine(triple, chip, features, {}, model, {}, CodeGenOptLevel(level)) : nullptr;
+}
+
+/// Emits an object or assembly. A crash frees the module and its context.
+bool gpuOptMachineEmit(TargetMachine *machine, Module *module, bool object, Sink sink) {
+  SmallString<0> output;
+  {
+    auto freeModule = [&] {
+      delete &module->getContext();
+      output.~SmallString();
+    };
+    OnCrash first(freeModule);
+    raw_svector_ostream stream(output);
+    legacy::PassManager passes;
+    auto freePasses = [&] { passes.~PassManager(); };
+    OnCrash second(freePasses);
+    passes.add(new TargetLibraryInfoWrapperPass(module->getTargetTriple()));
+    auto kind = object ? CodeGenFileType::ObjectFile : CodeGenFileType::AssemblyFile;
+    if (machine->addPassesToEmitFile(passes, stream, nullptr, kind, /*DisableVerify=*/true))
+      return false;
+    passes.run(*module);
+  }
+  sink(output);
+  return true;
+}
+}

@@ -1,0 +1,44 @@
+// LLVM's optimizer.
+#include "guard.h"
+
+#include "llvm/IR/Module.h"
+#include "llvm/Passes/PassBuilder.h"
+#include "llvm/Target/TargetMachine.h"
+
+using namespace gpu_opt;
+using namespace llvm;
+
+namespace {
+struct Passes {
+  LoopAnalysisManager loops;
+  FunctionAnalysisManager functions;
+  CGSCCAnalysisManager callGraph;
+  ModuleAnalysisManager modules;
+  ModulePassManager pipeline;
+};
+} // namespace
+
+/// Runs a pipeline in `opt`'s syntax; false if it does not parse. A crash frees the module and its context.
+extern "C" bool gpuOptRunPasses(TargetMachine *machine, Module *module, Bytes pipeline) {
+  auto freeModule = [&] { delete &module->getContext(); };
+  OnCrash first(freeModule);
+  // The tuning of MLIR's own serializer, so that the code is the same.
+  PipelineTuningOptions tuning;
+  tuning.LoopUnrolling = tuning.LoopInterleaving = tuning.LoopVectorization = tuning.SLPVectorization = true;
+  PassBuilder builder(machine, tuning);
+  Passes passes;
+  auto freePasses = [&] {
+    passes.~Passes();
+    builder.~PassBuilder();
+  };
+  OnCrash second(freePasses);
+  builder.registerModuleAnalyses(passes.modules);
+  builder.registerCGSCCAnalyses(passes.callGraph);
+  builder.registerFunctionAnalyses(passes.functions);
+  builder.registerLoopAnalyses(passes.loops);
+  builder.crossRegisterProxies(passes.loops, passes.functions, passes.callGraph, passes.modules);
+  if (errorToBool(builder.parsePassPipeline(passes.pipeline, pipeline)))
+    return false;
+  passes.pipeline.run(*module, passes.modules);
+  return true;
+}

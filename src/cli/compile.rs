@@ -1,0 +1,183 @@
+//! The main command: run passes over an input, and write what was asked for.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use gpu_opt::{Compiler, Diagnostic, Kind, Object, Output, Payload, Pipeline, ProgramForm, Report, Source};
+
+use crate::args::{Args, Emit, Invocation};
+use crate::console::{Console, Failure};
+use crate::files;
+
+/// Short enough that a name with its chip and extension fits any file system.
+const MAX_STEM: usize = 200;
+
+fn usage(message: &str, help: &str) -> Failure {
+    Diagnostic::error(Kind::Usage, message).help(help).into()
+}
+
+pub fn run(invocation: &Invocation, console: &Console) -> Result<(), Failure> {
+    let args = &invocation.args;
+    let (form, payload) = match args.emit {
+        Emit::Mlir if args.out_dir.is_some() && args.output.is_none() => {
+            (ProgramForm::Omitted, args.format.or(Some(Payload::Bin)))
+        }
+        Emit::Mlir => (ProgramForm::Text, args.format),
+        Emit::Bytecode => (ProgramForm::Bytecode, args.format),
+        Emit::HostObject => (ProgramForm::HostObject, args.format),
+        Emit::Object if matches!(args.format, Some(Payload::Isa | Payload::Llvm)) => {
+            return Err(usage(
+                "`--emit=object` writes machine code, which this `--format` is not",
+                "use `--emit=asm` or `--emit=llvm`",
+            ));
+        }
+        Emit::Object => (ProgramForm::Omitted, args.format.or(Some(Payload::Bin))),
+        Emit::Asm => (ProgramForm::Omitted, Some(Payload::Isa)),
+        Emit::Llvm => (ProgramForm::Omitted, Some(Payload::Llvm)),
+    };
+    let compiler =
+        Compiler::new(payload.into_iter().fold(args.options().program_form(form), gpu_opt::Options::payload));
+    if args.list_targets {
+        return files::print((compiler.target_names().join("\n") + "\n").as_bytes());
+    }
+    if args.list_passes {
+        return files::print(
+            Pipeline::own_passes()
+                .map(|(name, summary)| format!("--{name:30} {summary}\n"))
+                .collect::<String>()
+                .as_bytes(),
+        );
+    }
+    if args.split_input_file && form == ProgramForm::HostObject {
+        return Err(usage("`--emit=host-object` makes one object of one program", "leave out `--split-input-file`"));
+    }
+    let pipeline = pipeline(invocation, form)?;
+    let source = if args.input == Path::new("-") {
+        Source::read_from("<stdin>", std::io::stdin().lock())
+    } else {
+        Source::read(&args.input)
+    }?;
+    let output = compile(&compiler, &source, &pipeline, args, console)?;
+    // Freeing its tables would only delay the exit.
+    std::mem::forget(compiler);
+
+    let report = Report::of(&output.objects);
+    let mut outputs = outputs(args, form, output)?;
+    if let Some(Some(path)) = &args.report {
+        outputs.push((path.clone(), format!("{:#}\n", serde_json::json!(report)).into_bytes()));
+    }
+    files::write_all(&outputs)?;
+    if args.report == Some(None) {
+        console.print(&report.to_string());
+    }
+    Ok(())
+}
+
+fn pipeline(invocation: &Invocation, form: ProgramForm) -> Result<Pipeline, Failure> {
+    let Invocation { args, passes } = invocation;
+    let pipeline = match &args.pass_pipeline {
+        Some(_) if !passes.is_empty() => {
+            return Err(usage(
+                "`--pass-pipeline` cannot be used with passes as flags",
+                "put every pass in the pipeline",
+            ));
+        }
+        Some(text) => Pipeline::parse(text)?,
+        None => passes.iter().fold(Pipeline::new(), |pipeline, (name, options)| pipeline.pass(name, options)),
+    };
+    let wants_objects = matches!(form, ProgramForm::Omitted | ProgramForm::HostObject)
+        || args.report.is_some()
+        || args.out_dir.is_some();
+    Ok(if wants_objects { pipeline.compiling() } else { pipeline })
+}
+
+/// Compiles the input, or each of its parts, showing diagnostics as they come.
+fn compile(
+    compiler: &Compiler,
+    source: &Source,
+    pipeline: &Pipeline,
+    args: &Args,
+    console: &Console,
+) -> Result<Output, Failure> {
+    let (mut whole, mut failure) = (Output::default(), None);
+    let mut compile_part = |number: usize, part: &Source| match compiler.run(part, pipeline) {
+        Ok(output) => {
+            console.show(&output.warnings, Some(source));
+            output
+                .chosen_passes
+                .iter()
+                .filter(|_| args.dump_pass_pipeline)
+                .for_each(|line| console.print(&format!("{line}\n")));
+            if args.emit == Emit::Mlir {
+                whole
+                    .program
+                    .extend(if number == 0 { "" } else { "// -----\n" }.bytes().chain(output.program).chain([b'\n']));
+            } else {
+                whole.program.extend(output.program);
+            }
+            whole.objects.extend(output.objects);
+        }
+        // A mistake in the command is the same for every part.
+        Err(_) if failure == Some(Kind::Usage) => {}
+        Err(error) => {
+            console.show(error.diagnostics(), Some(source));
+            failure = Some(error.kind());
+        }
+    };
+    if args.split_input_file {
+        source.split().enumerate().for_each(|(number, part)| compile_part(number, &part))
+    } else {
+        compile_part(0, source)
+    }
+    failure.map_or(Ok(whole), |kind| Err(Failure::Shown(kind)))
+}
+
+/// The files to write, with their contents.
+fn outputs(args: &Args, form: ProgramForm, output: Output) -> Result<Vec<(PathBuf, Vec<u8>)>, Failure> {
+    let destination = args.output.clone().unwrap_or_else(|| "-".into());
+    let as_text = args.emit == Emit::Llvm && destination.extension().is_none_or(|extension| extension != "bc");
+    let contents = |object: &Object| {
+        if as_text { object.to_llvm_text().map(String::into_bytes) } else { Ok(object.bytes.clone()) }
+    };
+    if form == ProgramForm::Omitted && output.objects.is_empty() {
+        return Err(Diagnostic::error(
+            Kind::Input,
+            "the input has no `gpu.module` or `gpu.launch`, so there is no object to write",
+        )
+        .into());
+    }
+    let mut files = Vec::new();
+    if let Some(folder) = &args.out_dir {
+        let mut taken = HashSet::new();
+        for object in &output.objects {
+            let name = file_name(object, if as_text { "ll" } else { object.contents.format.extension() }, &mut taken);
+            files.push((folder.join(name), contents(object)?));
+        }
+        std::fs::create_dir_all(folder)
+            .map_err(|error| Diagnostic::error(Kind::Io, format!("cannot make `{}`: {error}", folder.display())))?;
+    }
+    if form != ProgramForm::Omitted {
+        files.push((destination, output.program));
+    } else if args.out_dir.is_none() || args.output.is_some() {
+        // Several listings can be read one after another, but no tool takes them as one file.
+        if output.objects.len() > 1 && (args.emit == Emit::Object || destination != Path::new("-")) {
+            return Err(usage(
+                &format!("there are {} objects, and one file holds one", output.objects.len()),
+                "write them with `--out-dir=DIR`",
+            ));
+        }
+        files.push((destination, output.objects.iter().map(contents).collect::<Result<Vec<_>, _>>()?.concat()));
+    }
+    Ok(files)
+}
+
+/// `MODULE.CHIP.EXT`, with a number added if that is taken. The module's name cannot lead out of the folder.
+fn file_name(object: &Object, extension: &str, taken: &mut HashSet<String>) -> String {
+    let safe = |text: &str| text.replace(|c: char| matches!(c, '/' | '\\') || c.is_control(), "_");
+    let module = safe(&object.module[..object.module.floor_char_boundary(MAX_STEM)]);
+    let module = if module.is_empty() || module.starts_with('.') { format!("_{module}") } else { module };
+    let stem = format!("{module}.{}", safe(&object.contents.target));
+    let mut names =
+        [format!("{stem}.{extension}")].into_iter().chain((2..).map(|number| format!("{stem}.{number}.{extension}")));
+    names.find(|name| taken.insert(name.clone())).unwrap_or(stem)
+}

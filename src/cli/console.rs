@@ -1,0 +1,75 @@
+//! Standard error: diagnostics for people or for programs.
+
+use std::io::{IsTerminal, Write};
+
+use clap::ColorChoice;
+use gpu_opt::{Diagnostic, Error, Kind, Severity, Source, render};
+
+use crate::args::{Args, DiagnosticForm};
+
+/// More than this many in one go help nobody, so the rest are counted.
+const MAX_SHOWN: usize = 20;
+
+/// Why the command failed.
+pub enum Failure {
+    New(Error),
+    /// The diagnostics have been shown.
+    Shown(Kind),
+}
+
+impl<E: Into<Error>> From<E> for Failure {
+    fn from(error: E) -> Self {
+        Self::New(error.into())
+    }
+}
+
+pub struct Console {
+    form: DiagnosticForm,
+    colour: bool,
+}
+
+impl Console {
+    pub fn new(args: &Args) -> Self {
+        let wanted = || {
+            std::env::var_os("NO_COLOR").is_none_or(|it| it.is_empty())
+                && std::env::var_os("TERM").is_none_or(|it| it != "dumb")
+        };
+        let colour = args.color == ColorChoice::Always
+            || args.color == ColorChoice::Auto && std::io::stderr().is_terminal() && wanted();
+        Self { form: args.diagnostics, colour }
+    }
+
+    /// There is nowhere to report a failure to write here.
+    pub fn print(&self, text: &str) {
+        let _ = std::io::stderr().write_all(text.as_bytes());
+    }
+
+    pub fn show(&self, diagnostics: &[Diagnostic], source: Option<&Source>) {
+        if self.form == DiagnosticForm::Json {
+            return diagnostics
+                .iter()
+                .filter_map(|it| serde_json::to_string(it).ok())
+                .for_each(|line| self.print(&(line + "\n")));
+        }
+        // Errors come last in the list, and matter most.
+        let (hidden, shown) = diagnostics.split_at(
+            diagnostics.iter().position(|it| it.severity == Severity::Error).unwrap_or(0).saturating_sub(MAX_SHOWN / 2),
+        );
+        shown.iter().take(MAX_SHOWN).for_each(|diagnostic| self.print(&render(diagnostic, source, self.colour)));
+        let more = hidden.len() + shown.len().saturating_sub(MAX_SHOWN);
+        if more > 0 {
+            self.print(&format!("and {more} more; `--diagnostics=json` lists them all\n"));
+        }
+    }
+
+    /// Shows the failure, if that has not been done, and returns its kind.
+    pub fn fail(&self, failure: Failure) -> Kind {
+        match failure {
+            Failure::Shown(kind) => kind,
+            Failure::New(error) => {
+                self.show(error.diagnostics(), None);
+                error.kind()
+            }
+        }
+    }
+}

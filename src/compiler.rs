@@ -1,0 +1,141 @@
+//! The entry point of the library.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+
+use crate::driver::Run;
+use crate::pool::{Pool, isolated};
+use crate::target::registry::Registry;
+use crate::target::{Object, Shared, TargetKind};
+use crate::{Component, Diagnostic, Error, Kind, Options, Pipeline, Report, Result, Severity, Source};
+
+/// What a compile made.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Output {
+    /// The whole program, in the [`ProgramForm`](crate::ProgramForm) that was asked for.
+    pub program: Vec<u8>,
+    /// The objects, by module and then by target.
+    pub objects: Vec<Object>,
+    /// Warnings and remarks.
+    pub warnings: Vec<Diagnostic>,
+    /// The passes that were chosen, a line for each thing that they ran on.
+    pub chosen_passes: Vec<String>,
+}
+
+impl Output {
+    /// The objects' kernel tables.
+    pub fn report(&self) -> Report {
+        Report::of(&self.objects)
+    }
+}
+
+/// Compiles MLIR. It can be shared between threads, and is faster the second time because it keeps the device
+/// libraries and target machines that it has used.
+///
+/// A fatal error or a fault inside MLIR, LLVM or lld becomes an [`Error`]. To that end the first compile installs
+/// handlers for the fault signals, which pass on any fault that is not the compiler's.
+pub struct Compiler {
+    options: Options,
+    registry: Registry,
+    shared: Shared,
+}
+
+impl Compiler {
+    /// A compiler that knows `#rocdl.target` and `#nvvm.target`.
+    pub fn new(options: Options) -> Self {
+        let threads = options
+            .jobs
+            .filter(|&jobs| jobs > 0)
+            .unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));
+        Self {
+            options,
+            registry: Registry::built_in(),
+            shared: Shared { pool: Pool::new(threads), machines: Default::default() },
+        }
+    }
+
+    /// Adds a kind of target, which is asked before those that it already has.
+    #[must_use]
+    pub fn with_target_kind(mut self, kind: impl TargetKind + 'static) -> Self {
+        self.registry.register(Arc::new(kind));
+        self
+    }
+
+    /// Does the whole job, as `--gpu-compile` does.
+    pub fn compile(&self, source: &Source) -> Result<Output> {
+        self.run(source, &Pipeline::new().compiling())
+    }
+
+    /// Runs `pipeline`. If the options name targets and no pass serializes, `gpu-compile` follows.
+    pub fn run(&self, source: &Source, pipeline: &Pipeline) -> Result<Output> {
+        self.attempt(source, pipeline).map_err(|error| self.relocate(error, source, pipeline))
+    }
+
+    /// The parts of the vendors' toolkits, and where each was found or sought.
+    pub fn components(&self) -> Vec<Component> {
+        self.registry.kinds().flat_map(|kind| kind.components(&self.options)).collect()
+    }
+
+    /// The names that [`Options::target`] takes.
+    pub fn target_names(&self) -> Vec<String> {
+        self.registry.kinds().flat_map(TargetKind::names).collect()
+    }
+
+    fn attempt(&self, source: &Source, pipeline: &Pipeline) -> Result<Output> {
+        let Self { options, registry, shared } = self;
+        let mut run = Run { registry, shared, options, objects: Vec::new(), warnings: Vec::new(), chosen: Vec::new() };
+        let program = isolated(|| run.execute(source, pipeline));
+        let mut warnings = merge_repeats(run.warnings);
+        for warning in warnings.iter_mut().filter(|it| options.deny_warnings && it.severity == Severity::Warning) {
+            warning.severity = Severity::Error;
+            *warning = warning.clone().note("this is a warning, made an error by `--deny-warnings`");
+        }
+        match program {
+            Ok(_) if warnings.iter().any(|it| it.severity == Severity::Error) => Err(warnings.into_iter().collect()),
+            Ok(program) => Ok(Output { program, objects: run.objects, warnings, chosen_passes: run.chosen }),
+            Err(error) => Err(warnings.into_iter().chain(merge_repeats(error.into_diagnostics())).collect()),
+        }
+    }
+
+    /// An input's own `loc(…)` may be unknown, or point into the front end's source. Failing again without them
+    /// gives the places in this file.
+    fn relocate(&self, error: Error, source: &Source, pipeline: &Pipeline) -> Error {
+        let is_elsewhere =
+            |it: &Diagnostic| it.kind != Kind::Usage && it.location.as_ref().is_none_or(|at| at.file != source.name());
+        let plain = error.diagnostics().iter().any(is_elsewhere).then(|| source.without_locations()).flatten();
+        let Some(Err(again)) = plain.map(|plain| self.attempt(&plain, pipeline)) else { return error };
+        error.map(|mut it| {
+            if let Some(here) =
+                again.diagnostics().iter().find(|other| other.message == it.message && is_elsewhere(&it))
+            {
+                let origin = std::mem::replace(&mut it.location, here.location.clone());
+                it = origin.into_iter().fold(it, |it, origin| it.note_at("the operation came from here", origin));
+            }
+            it
+        })
+    }
+}
+
+/// Keeps one diagnostic for each cause, however many modules and targets share it.
+fn merge_repeats(diagnostics: Vec<Diagnostic>) -> Vec<Diagnostic> {
+    let mut merged = IndexMap::<_, (Diagnostic, HashSet<_>)>::new();
+    for diagnostic in diagnostics {
+        // What the parser and the verifier say of different places has different causes.
+        let place = diagnostic.location.clone().filter(|_| diagnostic.kind == Kind::Input && diagnostic.help.is_none());
+        let location = diagnostic.location.clone();
+        merged
+            .entry((diagnostic.severity, diagnostic.message.clone(), place))
+            .or_insert((diagnostic, Default::default()))
+            .1
+            .insert(location);
+    }
+    let finish = |(first, places): (Diagnostic, HashSet<_>)| match places.len() - 1 {
+        0 => first,
+        1 => first.note("and in 1 more place"),
+        more => first.note(format!("and in {more} more places")),
+    };
+    merged.into_values().map(finish).collect()
+}

@@ -1,0 +1,65 @@
+//! `gpu-compile` and `gpu-module-to-binary`: the steps around the serializing of the modules.
+
+use gpu_opt_passes::host::{self, Convention};
+use gpu_opt_passes::lowering::{Lowering, check_lowered};
+use gpu_opt_passes::mlir::Ir;
+
+use super::Run;
+use crate::llvm::LlvmModule;
+use crate::{Options, ProgramForm, Result};
+
+/// Applies `edit` to each `builtin.module`, the innermost first. Upstream's host passes expect one module.
+fn for_each_module<'c>(ir: &mut Ir<'c>, edit: &mut dyn FnMut(&mut Ir<'c>) -> Result<()>) -> Result<()> {
+    ir.for_each_child(|op| op.name() == "builtin.module", |child| for_each_module(child, edit))?;
+    edit(ir)
+}
+
+fn has_host_code(ir: &Ir<'_>) -> bool {
+    ir.root().children().iter().any(|op| !matches!(op.name(), "gpu.module" | "gpu.binary" | "builtin.module"))
+}
+
+impl Run<'_> {
+    fn lower_host(&mut self, ir: &mut Ir<'_>, lowering: &Lowering) -> Result<()> {
+        let mut passes = Vec::new();
+        let outcome = for_each_module(ir, &mut |module| {
+            if has_host_code(module) { lowering.run(module, &mut passes) } else { Ok(()) }
+        });
+        self.chosen.extend((!passes.is_empty()).then(|| format!("host: {}", passes.join(","))));
+        outcome
+    }
+
+    /// Serializes, and then checks the launches, which may use any of `conventions`.
+    fn serialize_and_check(&mut self, ir: &mut Ir<'_>, options: &Options, conventions: &[Convention]) -> Result<()> {
+        self.lower_host(ir, &Lowering::new().when(&["gpu.launch_func"], "gpu-infer-launch-bounds"))?;
+        self.serialize_modules(ir, options)?;
+        host::check_launches(ir.root(), conventions)
+    }
+
+    pub(super) fn module_to_binary(&mut self, ir: &mut Ir<'_>, options: &Options) -> Result<()> {
+        // A later pass lowers the launches, and may choose either convention.
+        self.serialize_and_check(ir, options, &[Convention::Descriptor, Convention::BarePointer])
+    }
+
+    pub(super) fn compile(&mut self, ir: &mut Ir<'_>, options: &Options) -> Result<()> {
+        if ir.root().children().iter().any(|op| op.name() == "builtin.module") {
+            Lowering::new().always("gpu-flatten-modules").run(ir, &mut Vec::new())?;
+        }
+        self.lower_host(ir, &host::outlining())?;
+        let convention = if options.bare_pointers { Convention::BarePointer } else { Convention::Descriptor };
+        self.serialize_and_check(ir, options, &[convention])?;
+        if options.program_form == ProgramForm::Omitted {
+            return Ok(());
+        }
+        self.lower_host(ir, &host::lowering(options.bare_pointers, options.host_bare_pointers))?;
+        check_lowered(ir.root(), host::TRANSLATABLE, "the host")?;
+        ir.verify()?;
+        // Some faults show only in translation, so find them here and not in the user's next tool.
+        for_each_module(ir, &mut |module| {
+            if has_host_code(module) {
+                LlvmModule::translate(module.context(), module.root()).map(drop)
+            } else {
+                Ok(())
+            }
+        })
+    }
+}

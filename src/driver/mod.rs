@@ -1,0 +1,105 @@
+//! Runs a pipeline over one input. Knows targets only through their traits.
+
+mod attributes;
+mod binaries;
+mod checks;
+mod compile;
+mod host_object;
+mod job;
+mod pipeline;
+mod plan;
+pub(crate) mod preset;
+
+use gpu_opt_passes::device::check_bare_pointers;
+use gpu_opt_passes::mlir::{Context, Ir, Nesting, Op};
+use gpu_opt_passes::registry::Pass;
+
+pub use self::pipeline::Pipeline;
+use self::plan::Step;
+use crate::target::registry::Registry;
+use crate::target::{Object, Shared};
+use crate::{Diagnostic, Error, Kind, Location, Options, ProgramForm, Result, Source};
+
+/// One input on its way through a pipeline.
+pub(crate) struct Run<'a> {
+    pub registry: &'a Registry,
+    pub shared: &'a Shared,
+    pub options: &'a Options,
+    pub objects: Vec<Object>,
+    pub warnings: Vec<Diagnostic>,
+    /// The passes that were chosen, a line for each thing that they ran on.
+    pub chosen: Vec<String>,
+}
+
+impl Run<'_> {
+    /// Returns the program in the form that the options ask for.
+    pub fn execute(&mut self, source: &Source, pipeline: &Pipeline) -> Result<Vec<u8>> {
+        let context = Context::new(self.options.allow_unregistered_dialects);
+        let program = self.execute_in(&context, source, pipeline);
+        self.warnings.extend(context.take_reported());
+        program
+    }
+
+    fn execute_in(&mut self, context: &Context, source: &Source, pipeline: &Pipeline) -> Result<Vec<u8>> {
+        let steps = plan::plan(context, pipeline, self.registry, self.options)?;
+        let mut ir = parse(context, source)?;
+        if let Err(error) = ir.verify() {
+            // A kernel may use a function from outside its module, which is valid only once that is copied in.
+            let import = Pass::named("gpu-import-symbols").filter(|_| steps.first().is_some_and(Step::imports_symbols));
+            import.ok_or(error)?.run(&mut ir, "")?;
+            ir.verify()?;
+        }
+        let start = ir.root().children().first().and_then(|op| op.location());
+        self.run(&mut ir, &steps, pipeline.nesting()).map_err(|error| locate_failures(error, &start))?;
+        match self.options.program_form {
+            ProgramForm::Text => ir.print(self.options.print),
+            ProgramForm::Bytecode => Ok(ir.root().to_bytecode()),
+            ProgramForm::HostObject => {
+                host_object::emit(&ir, self.shared, self.options).map_err(|error| locate_failures(error, &start))
+            }
+            ProgramForm::Omitted => Ok(Vec::new()),
+        }
+    }
+
+    fn run(&mut self, ir: &mut Ir<'_>, steps: &[Step], nesting: Nesting) -> Result<()> {
+        for step in steps {
+            match step {
+                Step::Upstream(passes) => {
+                    // Upstream says neither which kernel nor which argument does not suit bare pointers.
+                    let bare = passes
+                        .contains("use-bare-ptr-memref-call-conv")
+                        .then(|| check_bare_pointers(ir.root()).err())
+                        .flatten();
+                    ir.run_upstream(passes, nesting, true).map_err(|error| {
+                        bare.filter(|_| error.to_string().contains("bare pointer")).unwrap_or(error)
+                    })?;
+                    continue;
+                }
+                Step::Nested(anchor, steps) => {
+                    let is_anchor = |op: Op<'_>| op.name() == anchor || anchor == "any" && op.has_body();
+                    ir.for_each_child(is_anchor, |child| self.run(child, steps, nesting))?;
+                    continue;
+                }
+                Step::Ours(pass, options) => pass.run(ir, options)?,
+                Step::ToBinary(options) => self.module_to_binary(ir, options)?,
+                Step::Compile(options) => self.compile(ir, options)?,
+            }
+            ir.verify()?;
+        }
+        Ok(())
+    }
+}
+
+/// Gives errors that have no place the place where the program starts.
+fn locate_failures(error: Error, start: &Option<Location>) -> Error {
+    error.map(|it| if it.kind == Kind::Usage { it } else { it.at(start.clone()) })
+}
+
+fn parse<'c>(context: &'c Context, source: &Source) -> Result<Ir<'c>> {
+    source.check()?;
+    Ir::parse(context, source.name(), source.bytes()).or_else(|error| {
+        let respelled =
+            error.to_string().contains("`link` array must be strings").then(|| source.with_link_resources_as_strings());
+        Ir::parse(context, source.name(), respelled.flatten().ok_or(error)?.bytes())
+    })
+}

@@ -1,0 +1,181 @@
+//! Turns a pipeline into steps, finding every mistake in it before any input is read.
+
+use gpu_opt_passes::bail;
+use gpu_opt_passes::mlir::{Context, Nesting, expand_upstream, is_upstream_pass};
+use gpu_opt_passes::pipeline::{Element, PassOptions, parse};
+use gpu_opt_passes::registry::Pass;
+
+use super::Pipeline;
+use crate::options::LinkInput;
+use crate::target::registry::Registry;
+use crate::{Diagnostic, Kind, Options, Result};
+
+const TO_BINARY: &str = "gpu-module-to-binary";
+pub(super) const COMPILE: &str = "gpu-compile";
+
+/// The passes that serialize.
+pub(super) const OWN_PASSES: &[(&str, &str)] = &[
+    (COMPILE, "Outline, lower and serialize each gpu.module for its targets, then lower the host side"),
+    (TO_BINARY, "Serialize each gpu.module for its targets, lowering it first if need be"),
+    ("gpu-lower-to-nvvm-pipeline", "gpu-compile for NVIDIA, with upstream's options"),
+    ("gpu-lower-to-rocdl-pipeline", "gpu-compile for AMD, with options like its twin's"),
+];
+pub(super) const REMOVED_PASSES: &[&str] = &["gpu-to-cubin", "gpu-to-hsaco"];
+
+const TO_BINARY_OPTIONS: &[&str] = &["format", "toolkit", "l", "opts", "section"];
+const COMPILE_OPTIONS: &[&str] =
+    &["targets", "default-targets", "bare-pointers", "host-bare-pointers", "index-bitwidth"];
+
+pub(super) enum Step {
+    /// Consecutive passes of upstream's, as pipeline text.
+    Upstream(String),
+    Ours(&'static Pass, String),
+    ToBinary(Box<Options>),
+    Compile(Box<Options>),
+    Nested(String, Vec<Step>),
+}
+
+impl Step {
+    /// Whether it would begin by copying into each `gpu.module` what that uses from outside.
+    pub fn imports_symbols(&self) -> bool {
+        matches!(self, Self::Compile(_) | Self::ToBinary(_))
+            || matches!(self, Self::Ours(pass, _) if pass.name == "gpu-import-symbols")
+    }
+}
+
+struct Planner<'a> {
+    context: &'a Context,
+    registry: &'a Registry,
+    options: &'a Options,
+    nesting: Nesting,
+    serializes: bool,
+}
+
+pub(super) fn plan(
+    context: &Context,
+    pipeline: &Pipeline,
+    registry: &Registry,
+    options: &Options,
+) -> Result<Vec<Step>> {
+    let mut elements = pipeline.elements.clone();
+    if (pipeline.must_serialize || !options.targets.is_empty()) && !serializes(&elements) {
+        elements.push(Element::Pass { name: COMPILE.into(), options: String::new() });
+    }
+    Planner { context, registry, options, nesting: pipeline.nesting(), serializes: serializes(&elements) }
+        .steps(elements, "builtin.module")
+}
+
+fn serializes(elements: &[Element]) -> bool {
+    elements.iter().any(|element| match element {
+        Element::Pass { name, .. } => OWN_PASSES.iter().any(|(own, _)| own == name),
+        Element::Nested { elements, .. } => serializes(elements),
+    })
+}
+
+impl Planner<'_> {
+    fn steps(&self, elements: Vec<Element>, anchor: &str) -> Result<Vec<Step>> {
+        let mut steps = Vec::new();
+        for element in elements {
+            for element in self.expand(element, anchor)? {
+                match (self.step(element)?, steps.last_mut()) {
+                    (Step::Upstream(next), Some(Step::Upstream(passes))) => *passes = format!("{passes},{next}"),
+                    (step, _) => steps.push(step),
+                }
+            }
+        }
+        Ok(steps)
+    }
+
+    /// Replaces a named pipeline with its passes if it holds the serializer, so that upstream's is never run.
+    fn expand(&self, element: Element, anchor: &str) -> Result<Vec<Element>> {
+        let Element::Pass { name, options } = &element else { return Ok(vec![element]) };
+        for kind in self.registry.kinds().filter(|_| self.serializes) {
+            if let Some(text) = kind.replace_pass(name, options)? {
+                return parse(&text);
+            }
+        }
+        if (name.ends_with("-pipeline") || name == "sparsifier") && is_upstream_pass(name) {
+            let text = expand_upstream(self.context, anchor, &element.to_string(), self.nesting)?;
+            if let Some(Element::Nested { elements, .. }) =
+                text.contains(TO_BINARY).then(|| parse(&text)).transpose()?.and_then(|mut it| it.pop())
+            {
+                return Ok(elements);
+            }
+        }
+        Ok(vec![element])
+    }
+
+    fn step(&self, element: Element) -> Result<Step> {
+        Ok(match &element {
+            Element::Nested { anchor, elements } => {
+                let steps = self.steps(elements.clone(), anchor)?;
+                match &steps[..] {
+                    [] => Step::Upstream(element.to_string()),
+                    [Step::Upstream(passes)] => Step::Upstream(format!("{anchor}({passes})")),
+                    _ => Step::Nested(anchor.clone(), steps),
+                }
+            }
+            Element::Pass { name, options } if name == TO_BINARY => {
+                Step::ToBinary(self.merged(&PassOptions::parse(name, options, TO_BINARY_OPTIONS)?)?)
+            }
+            Element::Pass { name, options } if name == COMPILE => Step::Compile(self.merged(&PassOptions::parse(
+                name,
+                options,
+                &[TO_BINARY_OPTIONS, COMPILE_OPTIONS].concat(),
+            )?)?),
+            Element::Pass { name, options } if let Some(pass) = Pass::named(name) => {
+                PassOptions::parse(name, options, pass.options)?;
+                Step::Ours(pass, options.clone())
+            }
+            Element::Pass { name, .. } if REMOVED_PASSES.contains(&name.as_str()) => {
+                let error = Diagnostic::error(Kind::Usage, format!("the pass `{name}` is no longer in MLIR"));
+                bail!(
+                    error
+                        .help(format!("run `{TO_BINARY}` on the top module, or use `--target=CHIP` for the whole job"))
+                )
+            }
+            Element::Pass { name, .. } if !is_upstream_pass(name) => {
+                bail!(
+                    Diagnostic::error(Kind::Usage, format!("unknown pass `{name}`"))
+                        .suggest(name, Pipeline::own_passes().map(|(name, _)| name))
+                )
+            }
+            Element::Pass { .. } => Step::Upstream(element.to_string()),
+        })
+    }
+
+    /// The compiler's options with a serializing pass's own added. Where both speak, the compiler's win.
+    fn merged(&self, pass: &PassOptions) -> Result<Box<Options>> {
+        let mut options = self.options.clone();
+        options.payload = options.payload.or(pass.get("format")?);
+        options.toolkit = pass.text("toolkit").map(Into::into);
+        options.section = pass.text("section").map(Into::into);
+        options.link.extend(pass.list("l")?.into_iter().map(|path| LinkInput::File(path.into())));
+        options.assembler_options = shlex::split(pass.text("opts").unwrap_or_default())
+            .ok_or_else(|| pass.invalid("opts", "a quote is not closed"))?;
+        if options.targets.is_empty() {
+            options.targets = pass.list("targets")?;
+        }
+        options.default_targets = pass.list("default-targets")?;
+        options.bare_pointers |= pass.switch("bare-pointers")?.unwrap_or(false);
+        options.host_bare_pointers |= pass.switch("host-bare-pointers")?.unwrap_or(false);
+        options.index_bitwidth = options.index_bitwidth.or(pass.get("index-bitwidth")?.filter(|&bits| bits != 0));
+        if let Some(bits) = options.index_bitwidth.filter(|bits| !matches!(bits, 32 | 64)) {
+            bail!(Diagnostic::error(Kind::Usage, format!("the index width must be 32 or 64, not {bits}")));
+        }
+        // A mistake in these is one in the command, and not at any line of the input.
+        for target in options.targets.iter().chain(&options.default_targets) {
+            let checked = self
+                .registry
+                .attribute(self.context, target, &options)
+                .and_then(|it| self.registry.resolve(self.context, it, &options));
+            checked.map_err(|error| {
+                error.map(|mut it| {
+                    it.kind = if matches!(it.kind, Kind::Target | Kind::Input) { Kind::Usage } else { it.kind };
+                    it
+                })
+            })?;
+        }
+        Ok(Box::new(options))
+    }
+}

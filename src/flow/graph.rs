@@ -1,0 +1,36 @@
+//! Which of a module's globals refer to which.
+
+use std::collections::HashMap;
+
+use indexmap::IndexSet;
+
+use crate::llvm::{Global, LlvmModule};
+
+/// The address space of workgroup memory, in both vendors' back ends.
+pub(super) const WORKGROUP: u32 = 3;
+
+pub(super) struct References<'m>(HashMap<Global<'m>, Vec<Global<'m>>>);
+
+impl<'m> References<'m> {
+    pub fn of(module: &'m LlvmModule) -> Self {
+        let mut edges = HashMap::<_, Vec<_>>::new();
+        for used in module.globals().into_iter().filter(|global| !global.is_declaration()) {
+            for user in used.value().users() {
+                if let Some(user) = user.as_global().or_else(|| user.as_instruction()?.function()) {
+                    edges.entry(user).or_default().push(used);
+                }
+            }
+        }
+        Self(edges)
+    }
+
+    /// `start` and every definition that it refers to, directly or not.
+    pub fn reachable_from(&self, start: Global<'m>) -> IndexSet<Global<'m>> {
+        let (mut reached, mut next) = (IndexSet::from([start]), 0);
+        while let Some(global) = reached.get_index(next) {
+            reached.extend(self.0.get(global).into_iter().flatten());
+            next += 1;
+        }
+        reached
+    }
+}

@@ -1,0 +1,112 @@
+//! Bitcode that can be linked in, with an index of what it defines.
+
+use std::collections::{BTreeSet, HashMap};
+use std::path::Path;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use crate::llvm::{Failure, Global, LlvmModule};
+use crate::options::LinkInput;
+use crate::source::read_file;
+use crate::{Component, Diagnostic, Kind, Options, Result};
+
+const BITCODE_MAGIC: &[u8] = b"BC\xc0\xde";
+
+pub(crate) struct Library {
+    /// For messages.
+    pub name: String,
+    /// Empty if the library names none, or is a device library.
+    pub triple: String,
+    pub bitcode: Arc<[u8]>,
+    /// The symbols that it offers.
+    pub symbols: BTreeSet<String>,
+}
+
+fn offered(globals: Vec<Global<'_>>) -> BTreeSet<String> {
+    globals.into_iter().filter(|global| !global.is_declaration() && !global.is_local()).map(Global::name).collect()
+}
+
+fn damaged(name: &str, bytes: &[u8], failure: &Failure) -> Diagnostic {
+    let (fault, remedy) = match failure.message.split_once("(Producer: '") {
+        Some((_, versions))
+            if let Some((producer, _)) = versions.split_once('\'').filter(|(producer, _)| is_newer(producer)) =>
+        {
+            (format!("was written by {producer}, which is newer than this LLVM 22"), "rebuild it with LLVM 22 or older")
+        }
+        _ if bytes.starts_with(BITCODE_MAGIC) => ("is truncated or damaged".to_owned(), "rebuild it"),
+        _ => ("is neither LLVM bitcode nor textual IR".to_owned(), "build it with `clang -emit-llvm`"),
+    };
+    Diagnostic::error(Kind::Link, format!("`{name}` {fault}")).note(failure.first_line()).help(remedy)
+}
+
+fn is_newer(producer: &str) -> bool {
+    let major = producer.split(|c: char| !c.is_ascii_digit()).find_map(|digits| digits.parse::<u32>().ok());
+    major.is_some_and(|major| major > 22)
+}
+
+impl Library {
+    /// Reads and verifies all of a user's bitcode or textual IR.
+    pub fn load(input: &LinkInput) -> Result<Self> {
+        let (name, bytes): (_, Arc<[u8]>) = match input {
+            LinkInput::File(path) => (path.display().to_string(), read_file(path)?.into()),
+            LinkInput::Bytes(name, bytes) => (name.clone(), bytes.clone()),
+        };
+        let module = LlvmModule::parse(&bytes).map_err(|failure| damaged(&name, &bytes, &failure))?;
+        module.verify().map_err(|(complaint, _)| {
+            Diagnostic::error(Kind::Link, format!("`{name}` is not valid LLVM IR"))
+                .note(complaint.lines().next().unwrap_or_default())
+        })?;
+        let bitcode = if bytes.starts_with(BITCODE_MAGIC) { bytes } else { module.to_bitcode().into() };
+        Ok(Self { name, triple: module.triple(), bitcode, symbols: offered(module.globals()) })
+    }
+
+    /// Reads only the symbols of a vendor's library.
+    fn index(name: String, bitcode: Arc<[u8]>) -> Result<Self> {
+        let symbols = LlvmModule::inspect(&bitcode, |module| offered(module.globals()))
+            .map_err(|failure| damaged(&name, &bitcode, &failure))?;
+        Ok(Self { name, triple: String::new(), bitcode, symbols })
+    }
+
+    pub fn suits(&self, architecture: &str) -> bool {
+        self.triple.is_empty() || self.triple.split('-').next() == Some(architecture)
+    }
+
+    pub fn is_for_a_gpu(&self) -> bool {
+        ["amdgcn", "nvptx64"].iter().any(|architecture| self.suits(architecture))
+    }
+}
+
+type Slot = Arc<OnceLock<Result<Arc<Library>>>>;
+
+/// The device libraries that have been read, so that each is read once however many jobs want it.
+#[derive(Default)]
+pub(crate) struct DeviceLibraries(Mutex<HashMap<String, Slot>>);
+
+impl DeviceLibraries {
+    /// The library `name`: the bytes that `options` supply, or else the file that `find` finds. `subject` is what
+    /// needs it, for the error.
+    pub fn get<'a>(
+        &self,
+        name: &str,
+        options: &Options,
+        subject: &str,
+        find: impl FnOnce() -> &'a Component,
+    ) -> Result<Arc<Library>> {
+        let supplied = options.supplied_libraries.iter().rev().find_map(|input| match input {
+            LinkInput::Bytes(supplied, bytes) if supplied == name => Some(bytes),
+            _ => None,
+        });
+        if let Some(bytes) = supplied {
+            return self
+                .once(format!("{name} at {:p}", bytes.as_ptr()), || Library::index(name.to_owned(), bytes.clone()));
+        }
+        let component = find();
+        let path: &Path = component.path.as_deref().ok_or_else(|| component.missing(subject))?;
+        let name = path.display().to_string();
+        self.once(name.clone(), || Library::index(name, read_file(path)?.into()))
+    }
+
+    fn once(&self, key: String, read: impl FnOnce() -> Result<Library>) -> Result<Arc<Library>> {
+        let slot = self.0.lock().unwrap_or_else(PoisonError::into_inner).entry(key).or_default().clone();
+        slot.get_or_init(|| read().map(Arc::new)).clone()
+    }
+}

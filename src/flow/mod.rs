@@ -1,0 +1,198 @@
+//! The flow that every target shares: translate, link, optimize, emit ISA, make the binary, verify.
+//! It knows vendors only through [`Vendor`].
+
+mod checks;
+mod explain;
+mod graph;
+mod library;
+mod link;
+pub(crate) mod math;
+mod split;
+mod vendor;
+mod verify;
+
+use gpu_opt_objects::{CodeObject, Format, Kernel};
+use gpu_opt_passes::lowering::check_lowered;
+use gpu_opt_passes::mlir::Attributes;
+
+use self::explain::Sites;
+pub(crate) use self::library::{DeviceLibraries, Library};
+pub(crate) use self::vendor::{Common, Vendor};
+use crate::llvm::{Failure, FileKind, LlvmModule, Machine};
+use crate::target::{GpuModule, Job, Lowering, Object, Property, Serialized, TargetAttr};
+use crate::{Error, Payload, Result};
+
+/// Generated code, before it is assembled or linked.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Isa {
+    /// AMD assembly, or PTX.
+    Assembly(Vec<u8>),
+    /// A relocatable ELF object. Not accepted where the payload is [`Payload::Isa`].
+    Object(Vec<u8>),
+}
+
+/// The steps of [`serialize`]. Each does what the base target does unless it is overridden.
+///
+/// A large module is cut into parts after linking, so `optimize` and `emit_isa` may be called several times at
+/// once, each with some of the kernels.
+pub trait Steps: Sync {
+    /// The built-in target that this one is based on.
+    fn base(&self) -> &LlvmTarget;
+
+    /// Translates the lowered module to LLVM IR.
+    fn translate(&self, module: &GpuModule<'_>, job: &Job<'_>) -> Result<LlvmModule> {
+        self.base().translate_module(module, job)
+    }
+
+    /// Links in the user's bitcode and the device libraries, and applies the target's flags.
+    fn link(&self, module: &mut LlvmModule, job: &Job<'_>) -> Result<()> {
+        link::link(self.base(), module, job)
+    }
+
+    /// Runs LLVM's optimizer.
+    fn optimize(&self, module: &mut LlvmModule, job: &Job<'_>) -> Result<()> {
+        let base = self.base();
+        base.run_passes(module, &format!("default<O{}>", base.vendor.machine().level), job)
+    }
+
+    /// Generates code.
+    fn emit_isa(&self, module: LlvmModule, job: &Job<'_>) -> Result<Isa> {
+        self.base().generate_code(module, job)
+    }
+
+    /// Assembles and links the parts' code into the payload that the job asks for, and reads its kernels back.
+    fn make_binary(&self, parts: Vec<Isa>, job: &Job<'_>) -> Result<Serialized> {
+        self.base().vendor.make_binary(parts, job)
+    }
+}
+
+/// Takes a lowered module through `steps`, checking it between them and verifying the result.
+pub fn serialize(steps: &dyn Steps, module: &GpuModule<'_>, job: &Job<'_>) -> Result<Serialized> {
+    let vendor = steps.base().vendor.as_ref();
+    let kernels: Vec<_> = module.kernels().into_keys().collect();
+    let mut linked = steps.translate(module, job)?;
+    steps.link(&mut linked, job)?;
+    let optimized = |mut module: LlvmModule| {
+        steps.optimize(&mut module, job)?;
+        checks::check_optimized(vendor, &module, job)?;
+        Ok::<_, Error>(module)
+    };
+    let serialized = if job.payload() == Payload::Llvm {
+        let module = optimized(linked)?;
+        let mut contents = CodeObject::new(vendor.name(), Format::Bitcode);
+        contents.kernels =
+            module.functions().into_iter().filter(|it| it.is_kernel()).map(|it| Kernel::new(it.name())).collect();
+        contents.kernels.sort_by(|a, b| a.name.cmp(&b.name));
+        Serialized::new(module.to_bitcode(), Payload::Llvm, contents)
+    } else {
+        let compile = |module| steps.emit_isa(optimized(module)?, job);
+        let parts = match split::plan(&linked, vendor.part_size())
+            .filter(|_| job.payload() != Payload::Isa && !job.is_locating)
+        {
+            None => vec![compile(linked)?],
+            Some(parts) => {
+                let bitcode = linked.to_bitcode();
+                drop(linked);
+                job.shared
+                    .pool
+                    .map(&parts, |part| compile(part.extract(steps.base(), &bitcode, job)?))
+                    .into_iter()
+                    .collect::<Result<_>>()?
+            }
+        };
+        steps.make_binary(parts, job)?
+    };
+    verify::verify(vendor, &kernels, &serialized.contents, job)?;
+    Ok(serialized)
+}
+
+/// A validated `#rocdl.target` or `#nvvm.target`, made by [`Rocdl`](crate::target::Rocdl) or
+/// [`Nvvm`](crate::target::Nvvm).
+pub struct LlvmTarget {
+    vendor: Box<dyn Vendor>,
+}
+
+impl LlvmTarget {
+    pub(crate) fn new(vendor: impl Vendor + 'static) -> Self {
+        Self { vendor: Box::new(vendor) }
+    }
+
+    /// Lends `work` a target machine, and puts any failure in the user's terms.
+    fn with_machine<T>(
+        &self,
+        job: &Job<'_>,
+        sites: &Sites,
+        work: impl FnOnce(&Machine) -> Result<T, Failure>,
+    ) -> Result<T> {
+        job.shared
+            .machines
+            .with(self.vendor.machine(), work)
+            .map_err(|failure| explain::explain(&failure, self.vendor.as_ref(), sites, job).into())
+    }
+
+    fn run_passes(&self, module: &mut LlvmModule, pipeline: &str, job: &Job<'_>) -> Result<()> {
+        self.with_machine(job, &Sites::default(), |machine| module.run_passes(machine, pipeline))?;
+        explain::pass_on_warnings(module, job);
+        Ok(())
+    }
+
+    fn translate_module(&self, module: &GpuModule<'_>, job: &Job<'_>) -> Result<LlvmModule> {
+        check_lowered(module.op, &[&format!("{}.*", self.vendor.dialects()[0])], &self.vendor.name())?;
+        // Translation takes default alignments from the layout, so it has to be the real one from the start.
+        let layout = self.with_machine(job, &Sites::default(), |machine| Ok(machine.data_layout.clone()))?;
+        module.op.set("llvm.data_layout", Attributes(module.context).string(layout));
+        let mut translated = LlvmModule::translate(module.context, module.op)?;
+        self.with_machine(job, &Sites::default(), |machine| {
+            translated.set_machine(machine);
+            Ok(())
+        })?;
+        Ok(translated)
+    }
+
+    fn generate_code(&self, mut module: LlvmModule, job: &Job<'_>) -> Result<Isa> {
+        let kind = if job.payload() == Payload::Isa { FileKind::Assembly } else { self.vendor.direct_output() };
+        let code = self.with_machine(job, &Sites::of(&module, job), |machine| module.emit(machine, kind))?;
+        explain::pass_on_warnings(&module, job);
+        Ok(if kind == FileKind::Object { Isa::Object(code) } else { Isa::Assembly(code) })
+    }
+}
+
+impl Steps for LlvmTarget {
+    fn base(&self) -> &LlvmTarget {
+        self
+    }
+}
+
+impl TargetAttr for LlvmTarget {
+    fn name(&self) -> String {
+        self.vendor.name()
+    }
+
+    fn dialects(&self) -> &[&str] {
+        self.vendor.dialects()
+    }
+
+    fn lowering(&self) -> Lowering {
+        self.vendor.lowering()
+    }
+
+    fn serialize_to_object(&self, module: &GpuModule<'_>, job: &Job<'_>) -> Result<Serialized> {
+        serialize(self, module, job).or_else(|error| {
+            let Some(fallback) = self.vendor.fallback(&error) else { return Err(error) };
+            job.take_warnings();
+            fallback.serialize_to_object(module, job).map_err(|_| error)
+        })
+    }
+
+    fn create_object(&self, module: &GpuModule<'_>, serialized: Serialized, job: &Job<'_>) -> Result<Object> {
+        let mut object = Object::new(module, serialized);
+        object
+            .properties
+            .extend(self.vendor.properties(object.payload).into_iter().map(|(key, value)| (key.to_owned(), value)));
+        object
+            .properties
+            .extend(job.options.section.clone().map(|section| ("section".to_owned(), Property::String(section))));
+        Ok(object)
+    }
+}

@@ -1,0 +1,117 @@
+//! Cuts a large module into parts that compile independently. The cut depends on the module alone, never on the
+//! number of threads, so that the object's bytes do not either.
+
+use std::collections::{HashMap, HashSet};
+
+use indexmap::IndexSet;
+
+use super::LlvmTarget;
+use super::graph::{References, WORKGROUP};
+use crate::llvm::{Global, LlvmModule};
+use crate::target::Job;
+use crate::{Diagnostic, Kind, Result};
+
+/// More parts than this cost more in overhead than they gain on any machine.
+const MAX_PARTS: usize = 128;
+
+#[derive(Default)]
+pub(super) struct Part {
+    number: usize,
+    /// The symbols that this part, and no other, exports.
+    owned: HashSet<String>,
+    /// Those, and all that they refer to.
+    needed: HashSet<String>,
+    instructions: usize,
+}
+
+/// Whether a program cannot tell if each part has its own copy of `global`.
+fn can_copy(global: Global<'_>) -> bool {
+    if global.is_function() {
+        // A function whose address is taken could be compared with its copy.
+        !global.is_kernel() && global.calls().len() == global.value().users().len()
+    } else {
+        // Workgroup memory belongs to one launch of one kernel.
+        global.is_local() && global.is_constant() || global.address_space() == WORKGROUP
+    }
+}
+
+/// Parts of about `part_size` instructions each, or `None` if the module is small or must stay whole.
+pub(super) fn plan(module: &LlvmModule, part_size: usize) -> Option<Vec<Part>> {
+    let mut definitions = module.globals();
+    definitions.retain(|global| !global.is_declaration());
+    let is_plain = |global: &Global<'_>| (global.is_function() || global.is_variable()) && !global.is_reserved();
+    if definitions.iter().filter(|global| global.is_kernel()).count() < 2
+        || !definitions.iter().all(is_plain)
+        || module.has_module_level_state()
+    {
+        return None;
+    }
+    definitions.iter().filter(|global| global.name().is_empty()).for_each(|global| global.rename("unnamed"));
+    let sizes: HashMap<_, _> = definitions.iter().map(|global| (*global, global.instructions().len())).collect();
+    let unique: HashSet<_> = definitions.iter().copied().filter(|global| !can_copy(*global)).collect();
+
+    // Exports that reach the same unique definition form one group, named by its first member.
+    let references = References::of(module);
+    let exports: Vec<_> =
+        definitions.iter().filter(|global| !global.is_local()).map(|&it| (it, references.reachable_from(it))).collect();
+    let (mut leaders, mut first_to_reach) = (Vec::from_iter(0..exports.len()), HashMap::new());
+    for (export, (_, reached)) in exports.iter().enumerate() {
+        for global in reached.iter().filter(|global| unique.contains(global)) {
+            let (ours, theirs) =
+                (leader(&mut leaders, export), leader(&mut leaders, *first_to_reach.entry(*global).or_insert(export)));
+            leaders[ours.max(theirs)] = ours.min(theirs);
+        }
+    }
+    let mut groups = vec![(Vec::new(), IndexSet::new()); exports.len()];
+    for (export, (global, reached)) in exports.into_iter().enumerate() {
+        let (owned, needed) = &mut groups[leader(&mut leaders, export)];
+        owned.push(global);
+        needed.extend(reached);
+    }
+
+    // Helpers are counted for each group that uses them, since each will probably inline them.
+    let size = |needed: &IndexSet<Global<'_>>| needed.iter().filter_map(|global| sizes.get(global)).sum::<usize>();
+    let part_size = part_size.max(groups.iter().map(|(_, needed)| size(needed)).sum::<usize>() / MAX_PARTS);
+    let mut parts: Vec<Part> = Vec::new();
+    for (owned, needed) in groups.iter().filter(|(owned, _)| !owned.is_empty()) {
+        if parts.last().is_none_or(|part| part.instructions >= part_size) {
+            parts.push(Part { number: parts.len(), ..Part::default() });
+        }
+        let part = parts.last_mut()?;
+        part.owned.extend(owned.iter().map(|global| global.name()));
+        part.needed.extend(needed.iter().map(|global| global.name()));
+        part.instructions += size(needed);
+    }
+    (parts.len() > 1).then_some(parts)
+}
+
+fn leader(leaders: &mut [usize], mut member: usize) -> usize {
+    while leaders[member] != member {
+        leaders[member] = leaders[leaders[member]];
+        member = leaders[member];
+    }
+    member
+}
+
+impl Part {
+    /// Makes this part from the whole module's bitcode.
+    pub fn extract(&self, target: &LlvmTarget, bitcode: &[u8], job: &Job<'_>) -> Result<LlvmModule> {
+        let parsed = LlvmModule::parse_some(bitcode, |function| self.needed.contains(function));
+        let mut module = parsed.map_err(|failure| {
+            Diagnostic::error(Kind::Internal, format!("cannot split the module: {}", failure.first_line()))
+        })?;
+        module
+            .globals()
+            .into_iter()
+            .filter(|global| !self.owned.contains(&global.name()))
+            .for_each(Global::internalize);
+        target.run_passes(&mut module, "globaldce", job)?;
+        // PTX parts are joined as text, where even local names must differ.
+        module
+            .globals()
+            .into_iter()
+            .filter(|global| global.is_local())
+            .for_each(|it| it.rename(&format!("{}${}", it.name(), self.number)));
+        Ok(module)
+    }
+}

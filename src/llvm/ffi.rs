@@ -1,0 +1,63 @@
+//! The shim's declarations.
+
+use std::ffi::c_char;
+
+pub use gpu_opt_passes::mlir::ffi::{Bytes, Sink, bytes, slice, text};
+use llvm_sys::prelude::*;
+use llvm_sys::target_machine::LLVMTargetMachineRef;
+use mlir_sys::MlirOperation;
+
+unsafe extern "C" {
+    pub fn gpuOptDescribeBackEnd(triple: Bytes, chip: Bytes, chips: Sink<'_>, features: Sink<'_>, enabled: Sink<'_>);
+    pub fn gpuOptCanonicalAmdChip(name: Bytes, canonical: Sink<'_>);
+    pub fn gpuOptMachineCreate(
+        triple: Bytes,
+        chip: Bytes,
+        features: Bytes,
+        level: u32,
+        relocatable: bool,
+    ) -> LLVMTargetMachineRef;
+    pub fn gpuOptMachineEmit(
+        machine: LLVMTargetMachineRef,
+        module: LLVMModuleRef,
+        object: bool,
+        output: Sink<'_>,
+    ) -> bool;
+    pub fn gpuOptMachineAssemble(machine: LLVMTargetMachineRef, text: Bytes, object: Sink<'_>, log: Sink<'_>) -> bool;
+    pub fn gpuOptRunPasses(machine: LLVMTargetMachineRef, module: LLVMModuleRef, pipeline: Bytes) -> bool;
+    pub fn gpuOptTranslate(op: MlirOperation, context: LLVMContextRef) -> LLVMModuleRef;
+    pub fn gpuOptModuleLoadLazily(context: LLVMContextRef, bitcode: Bytes, complaint: Sink<'_>) -> LLVMModuleRef;
+    pub fn gpuOptModuleMaterialize(module: LLVMModuleRef, complaint: Sink<'_>) -> bool;
+    pub fn gpuOptModuleLinkNeeded(destination: LLVMModuleRef, source: LLVMModuleRef) -> bool;
+    pub fn gpuOptModuleEraseNamedMetadata(module: LLVMModuleRef, name: Bytes);
+    pub fn gpuOptModuleWriteBitcode(module: LLVMModuleRef, output: Sink<'_>);
+    pub fn gpuOptFunctionDeleteBody(function: LLVMValueRef);
+    pub fn gpuOptLld(arguments: *const *const c_char, count: usize, log: Sink<'_>) -> bool;
+}
+
+/// Copies and frees a string that LLVM allocated.
+///
+/// # Safety
+/// `message` must be null or an unfreed result of LLVM's C API.
+pub unsafe fn take_message(message: *mut c_char) -> String {
+    if message.is_null() {
+        return String::new();
+    }
+    // SAFETY: the caller's promise.
+    unsafe {
+        let copy = text(std::ffi::CStr::from_ptr(message).to_bytes());
+        llvm_sys::core::LLVMDisposeMessage(message);
+        copy
+    }
+}
+
+/// Copies a string that a C function returns as a pointer, with its length through an argument.
+///
+/// # Safety
+/// `get` must return that many readable bytes.
+pub unsafe fn counted<N: Default + TryInto<usize>>(get: impl FnOnce(*mut N) -> *const c_char) -> String {
+    let mut length = N::default();
+    let data = get(&raw mut length);
+    // SAFETY: the caller's promise.
+    text(unsafe { slice(Bytes { data, length: length.try_into().unwrap_or(0) }) })
+}

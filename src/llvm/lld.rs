@@ -1,0 +1,38 @@
+//! Links ELF objects with lld, in this process and in memory.
+
+use std::ffi::CString;
+use std::sync::{Mutex, PoisonError};
+
+use gpu_opt_passes::mlir::guard;
+
+use super::Failure;
+use super::ffi::{self, Sink, text};
+use crate::os::{MemoryFile, capture};
+
+/// Links relocatable objects into a shared one.
+pub(crate) fn link_shared(objects: &[Vec<u8>]) -> Result<Vec<u8>, Failure> {
+    let unusable = |error| Failure::new(format!("cannot pass objects through /proc/self/fd: {error}"));
+    let files = objects
+        .iter()
+        .map(|object| MemoryFile::with_contents(object))
+        .collect::<Result<Vec<_>, _>>()
+        .map_err(unusable)?;
+    // Given an ordinary file for its output, lld would make a temporary one beside it and install signal handlers.
+    let (outcome, output) = capture(|output| {
+        // Its thread pool would outlive the call, and costs more than it saves on objects of this size.
+        let flags = ["ld.lld", "--threads=1", "--error-limit=0", "-shared", "-o", output].map(str::to_owned);
+        run(flags.into_iter().chain(files.iter().map(MemoryFile::path)))
+    })
+    .map_err(unusable)?;
+    outcome.map(|()| output)
+}
+
+fn run(arguments: impl Iterator<Item = String>) -> Result<(), Failure> {
+    static LLD: Mutex<()> = Mutex::new(());
+    let arguments: Vec<_> = arguments.filter_map(|argument| CString::new(argument).ok()).collect();
+    let pointers: Vec<_> = arguments.iter().map(|argument| argument.as_ptr()).collect();
+    let (_turn, mut log) = (LLD.lock().unwrap_or_else(PoisonError::into_inner), Vec::new());
+    // SAFETY: the arguments outlive the call, and the lock keeps other threads out of lld's global state.
+    let linked = guard(|| unsafe { ffi::gpuOptLld(pointers.as_ptr(), pointers.len(), Sink::append_to(&mut log)) })?;
+    if linked { Ok(()) } else { Err(Failure::new(text(&log).replace("ld.lld: error: ", ""))) }
+}

@@ -1,0 +1,180 @@
+//! Back ends and target machines.
+
+use std::sync::{Mutex, Once, PoisonError};
+
+use gpu_opt_passes::mlir::guard;
+use llvm_sys::target::*;
+use llvm_sys::target_machine::*;
+
+use super::Failure;
+use super::ffi::{self, Sink, bytes, take_message, text};
+
+/// Registers the GPU back ends and the host's. They are registered together because LLVM's registry has no lock.
+fn initialize() {
+    macro_rules! register {
+        ($($function:ident)*) => {
+            // SAFETY: these take no arguments, and `Once` keeps any reader of the registry out meanwhile.
+            unsafe { $($function();)* }
+        };
+    }
+    static ONCE: Once = Once::new();
+    ONCE.call_once(|| {
+        register!(LLVMInitializeAMDGPUTargetInfo LLVMInitializeAMDGPUTarget LLVMInitializeAMDGPUTargetMC);
+        register!(LLVMInitializeAMDGPUAsmPrinter LLVMInitializeAMDGPUAsmParser);
+        register!(LLVMInitializeNVPTXTargetInfo LLVMInitializeNVPTXTarget LLVMInitializeNVPTXTargetMC);
+        register!(LLVMInitializeNVPTXAsmPrinter);
+        #[cfg(target_arch = "x86_64")]
+        register!(LLVMInitializeX86TargetInfo LLVMInitializeX86Target LLVMInitializeX86TargetMC LLVMInitializeX86AsmPrinter LLVMInitializeX86AsmParser);
+        #[cfg(target_arch = "aarch64")]
+        register!(LLVMInitializeAArch64TargetInfo LLVMInitializeAArch64Target LLVMInitializeAArch64TargetMC LLVMInitializeAArch64AsmPrinter LLVMInitializeAArch64AsmParser);
+    });
+}
+
+/// What LLVM knows about one triple's chips.
+#[derive(Default)]
+pub(crate) struct BackEnd {
+    pub chips: Vec<String>,
+    pub features: Vec<String>,
+    /// The features that the chip in question has by itself.
+    pub enabled: Vec<String>,
+}
+
+impl BackEnd {
+    /// `chip` must be empty or one of the back end's, or LLVM prints a complaint.
+    pub fn describe(triple: &str, chip: &str) -> Self {
+        initialize();
+        let mut found = Self::default();
+        let [mut chips, mut features, mut enabled] =
+            [&mut found.chips, &mut found.features, &mut found.enabled].map(|list| |name: &[u8]| list.push(text(name)));
+        // SAFETY: the arguments outlive the call.
+        unsafe {
+            ffi::gpuOptDescribeBackEnd(
+                bytes(triple),
+                bytes(chip),
+                Sink::new(&mut chips),
+                Sink::new(&mut features),
+                Sink::new(&mut enabled),
+            )
+        };
+        found
+    }
+}
+
+/// The `gfx` name of the AMD chip `name`, which may be a code name such as `fiji`.
+pub(crate) fn canonical_amd_chip(name: &str) -> Option<String> {
+    let mut canonical = Vec::new();
+    // SAFETY: the arguments outlive the call.
+    unsafe { ffi::gpuOptCanonicalAmdChip(bytes(name), Sink::append_to(&mut canonical)) };
+    (!canonical.is_empty()).then(|| text(&canonical))
+}
+
+/// Everything that a target machine is made from. The chip and the features must have been validated.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct MachineSpec {
+    pub triple: String,
+    pub chip: String,
+    pub features: String,
+    pub level: u8,
+    pub position_independent: bool,
+}
+
+impl MachineSpec {
+    /// Any machine of this process's architecture.
+    pub fn host(level: u8) -> Self {
+        // SAFETY: LLVM allocates the string.
+        let triple = unsafe { take_message(LLVMGetDefaultTargetTriple()) };
+        Self { triple, chip: String::new(), features: String::new(), level, position_independent: true }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum FileKind {
+    Assembly,
+    Object,
+}
+
+pub(crate) struct Machine {
+    pub(super) raw: LLVMTargetMachineRef,
+    pub spec: MachineSpec,
+    pub data_layout: String,
+}
+
+// SAFETY: a target machine has no tie to a thread, and this is its only owner.
+unsafe impl Send for Machine {}
+
+impl Drop for Machine {
+    fn drop(&mut self) {
+        // SAFETY: this is the only owner.
+        unsafe { LLVMDisposeTargetMachine(self.raw) }
+    }
+}
+
+impl Machine {
+    fn new(spec: &MachineSpec) -> Result<Self, Failure> {
+        initialize();
+        let MachineSpec { triple, chip, features, level, position_independent } = spec;
+        // SAFETY: the strings are copied.
+        let raw = guard(|| unsafe {
+            ffi::gpuOptMachineCreate(
+                bytes(triple),
+                bytes(chip),
+                bytes(features),
+                (*level).min(3).into(),
+                *position_independent,
+            )
+        })?;
+        if raw.is_null() {
+            return Err(Failure::new(format!("LLVM has no back end for {triple}")));
+        }
+        // SAFETY: the machine is live, and the layout and its text are freed after their last use.
+        let data_layout = unsafe {
+            let layout = LLVMCreateTargetDataLayout(raw);
+            let data_layout = take_message(LLVMCopyStringRepOfTargetData(layout));
+            LLVMDisposeTargetData(layout);
+            data_layout
+        };
+        Ok(Self { raw, spec: spec.clone(), data_layout })
+    }
+
+    /// Assembles text into a relocatable object.
+    pub fn assemble(&self, assembly: &[u8]) -> Result<Vec<u8>, Failure> {
+        let (mut object, mut log) = (Vec::new(), Vec::new());
+        // SAFETY: the machine is live and the arguments outlive the call.
+        let done = guard(|| unsafe {
+            ffi::gpuOptMachineAssemble(
+                self.raw,
+                bytes(assembly),
+                Sink::append_to(&mut object),
+                Sink::append_to(&mut log),
+            )
+        })?;
+        if done { Ok(object) } else { Err(Failure::new(text(&log))) }
+    }
+}
+
+/// Idle target machines. One that has compiled before has its subtarget's tables built, which for AMD takes longer
+/// than compiling a small kernel.
+#[derive(Default)]
+pub(crate) struct Machines(Mutex<Vec<Machine>>);
+
+/// Enough for a few chips on each of many threads.
+const MAX_IDLE_MACHINES: usize = 128;
+
+impl Machines {
+    /// Lends a machine to `work`. One that was lent to a failure is not used again.
+    pub fn with<T>(&self, spec: &MachineSpec, work: impl FnOnce(&Machine) -> Result<T, Failure>) -> Result<T, Failure> {
+        let idle = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let found = {
+            let mut idle = idle();
+            idle.iter().rposition(|machine| machine.spec == *spec).map(|position| idle.remove(position))
+        };
+        let machine = found.map_or_else(|| Machine::new(spec), Ok)?;
+        let value = work(&machine)?;
+        let mut idle = idle();
+        if idle.len() == MAX_IDLE_MACHINES {
+            idle.remove(0);
+        }
+        idle.push(machine);
+        Ok(value)
+    }
+}

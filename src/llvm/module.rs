@@ -1,0 +1,384 @@
+//! An LLVM module with a context of its own, so that nothing that one compile does can affect another's bytes.
+
+use std::cell::RefCell;
+use std::ffi::{CString, c_void};
+use std::iter::successors;
+use std::marker::PhantomData;
+
+use gpu_opt_passes::mlir::{Context, Crash, Op, guard};
+use llvm_sys::analysis::{LLVMVerifierFailureAction, LLVMVerifyFunction, LLVMVerifyModule};
+use llvm_sys::core::*;
+use llvm_sys::prelude::*;
+use llvm_sys::{LLVMDiagnosticSeverity, LLVMModuleFlagBehavior};
+
+use super::ffi::{self, Sink, bytes, take_message, text};
+use super::{FileKind, Global, Machine, Value};
+use crate::{Kind, Result};
+
+/// LLVM's own account of a failure, before it is put in the user's terms.
+#[derive(Debug)]
+pub(crate) struct Failure {
+    pub message: String,
+    /// Whether it was fatal, and if so what LLVM says that it was doing.
+    pub activity: Option<String>,
+}
+
+impl Failure {
+    pub fn new(message: impl Into<String>) -> Self {
+        Self { message: message.into(), activity: None }
+    }
+
+    pub fn first_line(&self) -> &str {
+        self.message.lines().next().unwrap_or("no reason was given")
+    }
+}
+
+impl From<Crash> for Failure {
+    fn from(crash: Crash) -> Self {
+        Self { message: crash.cause, activity: Some(crash.activity) }
+    }
+}
+
+#[derive(Default)]
+struct Reports {
+    errors: Vec<String>,
+    warnings: Vec<String>,
+}
+
+extern "C" fn record(report: LLVMDiagnosticInfoRef, state: *mut c_void) {
+    // SAFETY: the report is live during the callback, and `state` is the module's boxed `reports`.
+    unsafe {
+        let Ok(mut reports) = (*state.cast::<RefCell<Reports>>()).try_borrow_mut() else { return };
+        let list = match LLVMGetDiagInfoSeverity(report) {
+            LLVMDiagnosticSeverity::LLVMDSError => &mut reports.errors,
+            LLVMDiagnosticSeverity::LLVMDSWarning => &mut reports.warnings,
+            _ => return,
+        };
+        list.push(take_message(LLVMGetDiagInfoDescription(report)));
+    }
+}
+
+/// A module of LLVM IR, between translation and code generation.
+pub struct LlvmModule {
+    /// Null once a crash has freed it or left it in an unknown state.
+    context: LLVMContextRef,
+    raw: LLVMModuleRef,
+    reports: Box<RefCell<Reports>>,
+}
+
+// SAFETY: it is the only owner of its context, which has no tie to a thread.
+unsafe impl Send for LlvmModule {}
+
+impl Drop for LlvmModule {
+    fn drop(&mut self) {
+        if !self.context.is_null() {
+            // SAFETY: this is the only owner. The context frees the modules in it.
+            unsafe { LLVMContextDispose(self.context) }
+        }
+    }
+}
+
+impl std::fmt::Debug for LlvmModule {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("LlvmModule").finish_non_exhaustive()
+    }
+}
+
+impl LlvmModule {
+    /// A context whose module is yet to be made.
+    fn pending() -> Self {
+        let reports = Box::<RefCell<Reports>>::default();
+        // SAFETY: `reports` is boxed, and dropped after the context.
+        let context = unsafe {
+            let context = LLVMContextCreate();
+            LLVMContextSetDiagnosticHandler(context, Some(record), (&raw const *reports).cast_mut().cast());
+            context
+        };
+        Self { context, raw: std::ptr::null_mut(), reports }
+    }
+
+    /// Translates a module in the LLVM dialect. The result is not verified.
+    pub(crate) fn translate(mlir: &Context, module: Op<'_>) -> Result<Self> {
+        let mut this = Self::pending();
+        let context = std::mem::take(&mut this.context);
+        // SAFETY: the operation and the context are live.
+        let translate = || Some(unsafe { ffi::gpuOptTranslate(module.raw(), context) }).filter(|raw| !raw.is_null());
+        let outcome = mlir.call("translation to LLVM IR", Kind::Unsupported, translate);
+        if !mlir.has_crashed() {
+            this.context = context;
+        }
+        this.raw = outcome?;
+        Ok(this)
+    }
+
+    /// Parses bitcode or textual IR. The result is not verified.
+    pub(crate) fn parse(source: &[u8]) -> Result<Self, Failure> {
+        let mut this = Self::pending();
+        let (mut raw, mut message) = (std::ptr::null_mut(), std::ptr::null_mut());
+        // SAFETY: the parser takes ownership of the buffer, and sets either the module or the message.
+        let failed = this.call(|context, _| unsafe {
+            let buffer = LLVMCreateMemoryBufferWithMemoryRangeCopy(source.as_ptr().cast(), source.len(), c"".as_ptr());
+            #[allow(deprecated)]
+            llvm_sys::ir_reader::LLVMParseIRInContext(context, buffer, &raw mut raw, &raw mut message)
+        })?;
+        if failed != 0 {
+            // SAFETY: the parser allocated the message.
+            return Err(Failure::new(
+                unsafe { take_message(message) }.trim_start_matches([':', ' ']).replacen("error: ", "", 1),
+            ));
+        }
+        this.raw = raw;
+        Ok(this)
+    }
+
+    /// Parses bitcode, keeping the bodies of only the functions that `keep` picks by name.
+    pub(crate) fn parse_some(bitcode: &[u8], keep: impl Fn(&str) -> bool) -> Result<Self, Failure> {
+        let mut this = Self::pending();
+        this.raw = this.load_lazily(bitcode)?.raw;
+        for function in this.functions().into_iter().filter(|function| !keep(&function.name())) {
+            // SAFETY: it is a function, and no handle into its body exists.
+            unsafe { ffi::gpuOptFunctionDeleteBody(function.raw()) }
+        }
+        let mut complaint = Vec::new();
+        // SAFETY: the module is live, and `bitcode` is not needed after this.
+        let read =
+            this.call(|_, module| unsafe { ffi::gpuOptModuleMaterialize(module, Sink::append_to(&mut complaint)) })?;
+        if read { Ok(this) } else { Err(Failure::new(text(&complaint))) }
+    }
+
+    /// Shows `inspect` the symbols of `bitcode` without reading any function's body.
+    pub(crate) fn inspect<T>(bitcode: &[u8], inspect: impl FnOnce(&LazyModule<'_>) -> T) -> Result<T, Failure> {
+        let mut scratch = Self::pending();
+        Ok(inspect(&scratch.load_lazily(bitcode)?))
+    }
+
+    /// Runs a call into LLVM under a guard, and fails if LLVM reported an error during it.
+    fn call<T>(&mut self, body: impl FnOnce(LLVMContextRef, LLVMModuleRef) -> T) -> Result<T, Failure> {
+        if self.context.is_null() {
+            return Err(Failure::new("the module was lost in an earlier failure"));
+        }
+        let outcome = guard(|| body(self.context, self.raw));
+        if outcome.is_err() {
+            (self.context, self.raw) = (std::ptr::null_mut(), std::ptr::null_mut());
+        }
+        // What LLVM reported first is the cause of any crash that followed.
+        match std::mem::take(&mut self.reports.borrow_mut().errors).into_iter().next() {
+            Some(error) => Err(Failure::new(error)),
+            None => Ok(outcome?),
+        }
+    }
+
+    /// The result lives in this module's context, which frees it if it is not linked.
+    fn load_lazily<'a>(&mut self, bitcode: &'a [u8]) -> Result<LazyModule<'a>, Failure> {
+        let mut complaint = Vec::new();
+        // SAFETY: the context is live, and the result's lifetime keeps `bitcode` alive while it can be read.
+        let raw = self.call(|context, _| unsafe {
+            ffi::gpuOptModuleLoadLazily(context, bytes(bitcode), Sink::append_to(&mut complaint))
+        })?;
+        if raw.is_null() { Err(Failure::new(text(&complaint))) } else { Ok(LazyModule { raw, bitcode: PhantomData }) }
+    }
+
+    /// Imports from `bitcode` the definitions that this module lacks, if `accept` finds no fault with the two.
+    pub(crate) fn link_needed<E>(
+        &mut self,
+        bitcode: &[u8],
+        accept: impl FnOnce(&Self, &LazyModule<'_>) -> Result<(), E>,
+    ) -> Result<Result<(), E>, Failure> {
+        let library = self.load_lazily(bitcode)?;
+        if let Err(fault) = accept(self, &library) {
+            return Ok(Err(fault));
+        }
+        // SAFETY: both modules are in this context, and the linker frees the library.
+        let linked = self.call(|_, module| unsafe {
+            // Without these the linker warns about harmless differences, and the identifications pile up.
+            LLVMSetTarget(library.raw, LLVMGetTarget(module));
+            LLVMSetDataLayout(library.raw, LLVMGetDataLayoutStr(module));
+            for name in ["llvm.ident", "opencl.ocl.version"] {
+                ffi::gpuOptModuleEraseNamedMetadata(library.raw, bytes(name));
+            }
+            ffi::gpuOptModuleLinkNeeded(module, library.raw)
+        })?;
+        if linked { Ok(Ok(())) } else { Err(Failure::new("LLVM's linker failed")) }
+    }
+
+    pub(crate) fn set_machine(&mut self, machine: &Machine) {
+        let [triple, layout] =
+            [&machine.spec.triple, &machine.data_layout].map(|text| CString::new(text.as_str()).unwrap_or_default());
+        // SAFETY: the module is live and the strings are copied.
+        unsafe {
+            LLVMSetTarget(self.raw, triple.as_ptr());
+            LLVMSetDataLayout(self.raw, layout.as_ptr());
+        }
+    }
+
+    /// Runs a pipeline in `opt`'s syntax.
+    pub(crate) fn run_passes(&mut self, machine: &Machine, pipeline: &str) -> Result<(), Failure> {
+        // SAFETY: the machine and the module are live, and `&mut self` shows that no handle into the module exists.
+        let parsed = self.call(|_, module| unsafe { ffi::gpuOptRunPasses(machine.raw, module, bytes(pipeline)) })?;
+        if parsed { Ok(()) } else { Err(Failure::new(format!("`{pipeline}` is not an LLVM pipeline"))) }
+    }
+
+    /// Generates code. This rewrites the module, which is of no further use.
+    pub(crate) fn emit(&mut self, machine: &Machine, kind: FileKind) -> Result<Vec<u8>, Failure> {
+        let mut output = Vec::new();
+        // SAFETY: as for `run_passes`.
+        let able = self.call(|_, module| unsafe {
+            ffi::gpuOptMachineEmit(machine.raw, module, kind == FileKind::Object, Sink::append_to(&mut output))
+        })?;
+        if able { Ok(output) } else { Err(Failure::new("LLVM cannot emit this kind of file for this target")) }
+    }
+
+    /// The verifier's complaint, and the function that it is about if there is one.
+    pub(crate) fn verify(&self) -> Result<(), (String, Option<Global<'_>>)> {
+        let mut message = std::ptr::null_mut();
+        // SAFETY: the module and its functions are live, and LLVM allocates the message.
+        unsafe {
+            let broken =
+                LLVMVerifyModule(self.raw, LLVMVerifierFailureAction::LLVMReturnStatusAction, &raw mut message) != 0;
+            let message = take_message(message);
+            let is_broken = |function: &Global<'_>| {
+                !function.is_declaration()
+                    && LLVMVerifyFunction(function.raw(), LLVMVerifierFailureAction::LLVMReturnStatusAction) != 0
+            };
+            if broken { Err((message, self.functions().into_iter().find(is_broken))) } else { Ok(()) }
+        }
+    }
+
+    pub(crate) fn take_warnings(&self) -> Vec<String> {
+        std::mem::take(&mut self.reports.borrow_mut().warnings)
+    }
+
+    /// The module as bitcode.
+    pub fn to_bitcode(&self) -> Vec<u8> {
+        let mut bitcode = Vec::new();
+        if !self.raw.is_null() {
+            // SAFETY: the module is live.
+            unsafe { ffi::gpuOptModuleWriteBitcode(self.raw, Sink::append_to(&mut bitcode)) }
+        }
+        bitcode
+    }
+
+    /// The module as textual IR.
+    pub fn to_text(&self) -> String {
+        // SAFETY: the module is live, and LLVM allocates the text.
+        if self.raw.is_null() { String::new() } else { unsafe { take_message(LLVMPrintModuleToString(self.raw)) } }
+    }
+
+    /// The `LLVMModuleRef`, for use with LLVM 22's C API. It stays owned by `self`, and is null after a step failed
+    /// fatally.
+    pub fn as_raw(&mut self) -> *mut c_void {
+        self.raw.cast()
+    }
+
+    pub(super) fn raw(&self) -> LLVMModuleRef {
+        self.raw
+    }
+
+    fn symbols(&self) -> LazyModule<'_> {
+        LazyModule { raw: self.raw, bitcode: PhantomData }
+    }
+
+    pub(crate) fn functions(&self) -> Vec<Global<'_>> {
+        self.symbols().list(LLVMGetFirstFunction, LLVMGetNextFunction)
+    }
+
+    /// Its functions, variables and aliases.
+    pub(crate) fn globals(&self) -> Vec<Global<'_>> {
+        self.symbols().all()
+    }
+
+    pub(crate) fn global(&self, name: &str) -> Option<Global<'_>> {
+        self.symbols().find(name)
+    }
+
+    pub(crate) fn triple(&self) -> String {
+        // SAFETY: the module is live, and owns the string.
+        text(unsafe { std::ffi::CStr::from_ptr(LLVMGetTarget(self.raw)) }.to_bytes())
+    }
+
+    /// Whether it has assembly outside any function, or debug information.
+    pub(crate) fn has_module_level_state(&self) -> bool {
+        let name = "llvm.dbg.cu";
+        // SAFETY: the module is live, and owns the string.
+        unsafe {
+            !ffi::counted(|length| LLVMGetModuleInlineAsm(self.raw, length)).is_empty()
+                || !LLVMGetNamedMetadata(self.raw, name.as_ptr().cast(), name.len()).is_null()
+        }
+    }
+
+    /// The value of an integer module flag.
+    pub(crate) fn flag(&self, name: &str) -> Option<u64> {
+        self.symbols().flag(name)
+    }
+
+    /// Adds an integer module flag that everything linked in must agree with.
+    pub(crate) fn add_flag(&self, name: &str, value: u32) {
+        // SAFETY: the module is live and the name is copied.
+        unsafe {
+            let value = LLVMValueAsMetadata(LLVMConstInt(LLVMInt32TypeInContext(self.context), value.into(), 0));
+            LLVMAddModuleFlag(
+                self.raw,
+                LLVMModuleFlagBehavior::LLVMModuleFlagBehaviorError,
+                name.as_ptr().cast(),
+                name.len(),
+                value,
+            );
+        }
+    }
+}
+
+/// A module whose symbols can be read, though its functions' bodies may not have been.
+pub(crate) struct LazyModule<'a> {
+    raw: LLVMModuleRef,
+    bitcode: PhantomData<&'a [u8]>,
+}
+
+impl<'a> LazyModule<'a> {
+    fn list(
+        &self,
+        first: unsafe extern "C" fn(LLVMModuleRef) -> LLVMValueRef,
+        next: unsafe extern "C" fn(LLVMValueRef) -> LLVMValueRef,
+    ) -> Vec<Global<'a>> {
+        // SAFETY: the module is live, `next` suits what `first` gives, and each list ends in null.
+        unsafe { successors(Global::new(first(self.raw)), |global| Global::new(next(global.raw()))).collect() }
+    }
+
+    fn all(&self) -> Vec<Global<'a>> {
+        let functions = self.list(LLVMGetFirstFunction, LLVMGetNextFunction);
+        [
+            functions,
+            self.list(LLVMGetFirstGlobal, LLVMGetNextGlobal),
+            self.list(LLVMGetFirstGlobalAlias, LLVMGetNextGlobalAlias),
+        ]
+        .concat()
+    }
+
+    fn find(&self, name: &str) -> Option<Global<'a>> {
+        let (data, length) = (name.as_ptr().cast(), name.len());
+        // SAFETY: the module is live; a missing symbol is null.
+        unsafe {
+            Global::new(LLVMGetNamedFunctionWithLength(self.raw, data, length))
+                .or_else(|| Global::new(LLVMGetNamedGlobalWithLength(self.raw, data, length)))
+                .or_else(|| Global::new(LLVMGetNamedGlobalAlias(self.raw, data, length)))
+        }
+    }
+
+    pub fn globals(&self) -> Vec<Global<'_>> {
+        self.all()
+    }
+
+    pub fn global(&self, name: &str) -> Option<Global<'_>> {
+        self.find(name)
+    }
+
+    pub fn flag(&self, name: &str) -> Option<u64> {
+        // SAFETY: the module is live; a flag that is a constant is wrapped in metadata with one operand.
+        unsafe {
+            let flag =
+                Some(LLVMGetModuleFlag(self.raw, name.as_ptr().cast(), name.len())).filter(|flag| !flag.is_null())?;
+            let wrapped = LLVMMetadataAsValue(LLVMGetModuleContext(self.raw), flag);
+            Value::new(LLVMIsAValueAsMetadata(wrapped))?;
+            Value::new(LLVMGetOperand(wrapped, 0))?.as_integer()
+        }
+    }
+}

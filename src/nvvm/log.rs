@@ -1,0 +1,87 @@
+//! Reads what `ptxas -v` prints.
+
+use gpu_opt_objects::CodeObject;
+
+use crate::Location;
+use crate::target::LOCATING_FILE;
+
+/// Fills in the kernels' spill sizes, which only the log gives.
+pub(super) fn add_spills(log: &str, object: &mut CodeObject) {
+    let lines: Vec<_> = log.lines().collect();
+    for pair in lines.windows(2) {
+        let Some((_, name)) = pair[0].split_once("Function properties for ") else { continue };
+        let Ok(position) = object.kernels.binary_search_by(|kernel| kernel.name.as_str().cmp(name.trim())) else {
+            continue;
+        };
+        let amount = |what: &str| pair[1].split_once(what)?.0.rsplit(' ').next()?.parse().ok();
+        let kernel = &mut object.kernels[position];
+        (kernel.spill_store_size, kernel.spill_load_size) =
+            (amount(" bytes spill stores"), amount(" bytes spill loads"));
+    }
+}
+
+/// One complaint: `ptxas FILE, line N; error : TEXT` or `ptxas fatal : TEXT`.
+#[derive(Debug, PartialEq)]
+pub(super) struct Complaint<'a> {
+    pub text: &'a str,
+    pub line: Option<usize>,
+}
+
+/// The complaints of the given severities, in order.
+pub(super) fn complaints<'a>(log: &'a str, severities: &'a [&str]) -> impl Iterator<Item = Complaint<'a>> {
+    log.lines().filter_map(move |line| {
+        let (head, text) = line.split_once(" : ")?;
+        let number = head.split_once(", line ").and_then(|(_, rest)| rest.split(';').next()?.parse().ok());
+        severities
+            .iter()
+            .any(|severity| head.trim_end().ends_with(severity))
+            .then_some(Complaint { text: text.trim(), line: number })
+    })
+}
+
+impl Complaint<'_> {
+    /// The line of PTX that it is about.
+    pub fn instruction<'p>(&self, ptx: &'p str) -> Option<&'p str> {
+        ptx.lines().nth(self.line?.checked_sub(1)?).map(str::trim)
+    }
+
+    /// The operation that it is about, if `ptx` is that of a locating run.
+    pub fn location(&self, ptx: &str) -> Option<Location> {
+        let before: Vec<_> = ptx.lines().take(self.line?).collect();
+        let number = |line: &&str| {
+            line.trim_start().strip_prefix(".loc")?.split_whitespace().nth(1)?.parse().ok().filter(|&line| line != 0)
+        };
+        before
+            .iter()
+            .rev()
+            .find_map(number)
+            .filter(|_| ptx.contains(LOCATING_FILE))
+            .map(|line| Location::new(LOCATING_FILE, line, 1))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use gpu_opt_objects::{Format, Kernel};
+
+    use super::*;
+
+    #[test]
+    fn spills_go_to_the_kernel_that_is_named() {
+        let mut object = CodeObject::new("sm_80", Format::Cubin);
+        object.kernels = vec![Kernel::new("a"), Kernel::new("b")];
+        let log = "ptxas info    : Function properties for helper\n    0 bytes stack frame, 1 bytes spill stores, 2 bytes spill loads\n\
+                   ptxas info    : Function properties for b\nptxas         .     8 bytes stack frame, 12 bytes spill stores, 16 bytes spill loads";
+        add_spills(log, &mut object);
+        let spills: Vec<_> =
+            object.kernels.iter().map(|kernel| (kernel.spill_store_size, kernel.spill_load_size)).collect();
+        assert_eq!(spills, [(None, None), (Some(12), Some(16))]);
+    }
+
+    #[test]
+    fn complaints_keep_their_lines() {
+        let log = "ptxas info    : fine\nptxas /dev/stdin, line 7; error   : Bad 'x'\nptxas fatal   : Aborted";
+        let found: Vec<_> = complaints(log, &["error", "fatal"]).collect();
+        assert_eq!(found, [Complaint { text: "Bad 'x'", line: Some(7) }, Complaint { text: "Aborted", line: None }]);
+    }
+}

@@ -1,0 +1,151 @@
+//! Runs work on several threads, with a limit that holds however the work nests. Knows nothing of compiling.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::thread::{self, Scope, ScopedJoinHandle};
+
+use gpu_opt_passes::mlir::contain;
+
+use crate::{Diagnostic, Kind, Result};
+
+/// MLIR and LLVM recurse over the input. Untouched pages cost nothing.
+const STACK_SIZE: usize = 64 << 20;
+
+fn spawn<'scope, T: Send + 'scope>(
+    scope: &'scope Scope<'scope, '_>,
+    work: impl FnOnce() -> T + Send + 'scope,
+) -> std::io::Result<ScopedJoinHandle<'scope, T>> {
+    thread::Builder::new().name("gpu-opt".into()).stack_size(STACK_SIZE).spawn_scoped(scope, work)
+}
+
+fn lost_thread() -> crate::Error {
+    Diagnostic::error(Kind::Internal, "a compiler thread ended without a result").into()
+}
+
+/// Runs `work` on a thread with a large stack, whatever the caller's is, and contains any crash in it.
+pub(crate) fn isolated<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+    thread::scope(|scope| match spawn(scope, || contain("the compiler", work)) {
+        Ok(thread) => thread.join().unwrap_or_else(|_| Err(lost_thread())),
+        Err(error) => Err(Diagnostic::error(Kind::Io, format!("cannot start a thread: {error}")).into()),
+    })
+}
+
+/// Permits for threads to work besides the ones that call [`Pool::map`].
+pub(crate) struct Pool {
+    threads: usize,
+    spare: Mutex<usize>,
+    changed: Condvar,
+}
+
+impl Pool {
+    pub fn new(threads: usize) -> Self {
+        Self { threads, spare: Mutex::new(threads.saturating_sub(1)), changed: Condvar::new() }
+    }
+
+    fn spare(&self) -> MutexGuard<'_, usize> {
+        self.spare.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn release(&self) {
+        *self.spare() += 1;
+        self.changed.notify_all();
+    }
+
+    /// Waits for a permit, unless the work runs out first.
+    fn acquire(&self, has_work: impl Fn() -> bool) -> bool {
+        let mut spare = self
+            .changed
+            .wait_while(self.spare(), |spare| *spare == 0 && has_work())
+            .unwrap_or_else(PoisonError::into_inner);
+        let granted = *spare > 0 && has_work();
+        *spare -= usize::from(granted);
+        granted
+    }
+
+    /// Applies `work` to each item, starting them in order, and returns the results in that order.
+    pub fn map<T: Sync, R: Send>(&self, items: &[T], work: impl Fn(&T) -> Result<R> + Sync) -> Vec<Result<R>> {
+        self.map_with(items, &(), || (), |(), item| work(item))
+    }
+
+    /// [`Pool::map`] with some state for each thread: `own` for the caller's, and a `fresh` one for each other.
+    pub fn map_with<T: Sync, S, R: Send>(
+        &self,
+        items: &[T],
+        own: &S,
+        fresh: impl Fn() -> S + Sync,
+        work: impl Fn(&S, &T) -> Result<R> + Sync,
+    ) -> Vec<Result<R>> {
+        let next = AtomicUsize::new(0);
+        let drain = |state: &S| {
+            let claims = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
+            // Each item has a guard of its own, so that a crash never abandons this frame while others borrow it.
+            claims
+                .map_while(|index| Some((index, items.get(index)?)))
+                .map(|(index, item)| (index, contain("the compiler", || work(state, item))))
+                .collect::<Vec<_>>()
+        };
+        let help = || {
+            if !self.acquire(|| next.load(Ordering::Relaxed) < items.len()) {
+                return Vec::new();
+            }
+            let done = drain(&fresh());
+            self.release();
+            done
+        };
+        let mut results: Vec<_> = items.iter().map(|_| None).collect();
+        thread::scope(|scope| {
+            let helpers: Vec<_> = (1..self.threads.min(items.len())).filter_map(|_| spawn(scope, help).ok()).collect();
+            let mut done = drain(own);
+            if !helpers.is_empty() {
+                // While it waits, the caller lends its turn to work that the helpers may have nested.
+                self.release();
+                done.extend(helpers.into_iter().flat_map(|helper| helper.join().unwrap_or_default()));
+                self.acquire(|| true);
+            }
+            done.into_iter().for_each(|(index, result)| results[index] = Some(result));
+        });
+        results.into_iter().map(|result| result.unwrap_or_else(|| Err(lost_thread()))).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn nested_work_keeps_its_order_and_the_limit() {
+        let (pool, busy, most) = (Pool::new(3), AtomicUsize::new(0), AtomicUsize::new(0));
+        let items: Vec<usize> = (0..12).collect();
+        let rows = pool.map(&items, |row| {
+            let cell = |column: &usize| {
+                most.fetch_max(busy.fetch_add(1, Ordering::SeqCst) + 1, Ordering::SeqCst);
+                thread::yield_now();
+                busy.fetch_sub(1, Ordering::SeqCst);
+                Ok(row * 12 + column)
+            };
+            pool.map(&items, cell).into_iter().collect::<Result<Vec<_>>>()
+        });
+        assert_eq!(rows.into_iter().flat_map(Result::unwrap).collect::<Vec<_>>(), (0..144).collect::<Vec<_>>());
+        assert!(most.into_inner() <= 3);
+        assert_eq!(*pool.spare(), 2);
+    }
+
+    #[test]
+    fn a_panic_an_abort_or_an_overflow_fails_only_its_own_item() {
+        fn descend(depth: u64) -> u64 {
+            if depth == u64::MAX {
+                0
+            } else {
+                std::hint::black_box(descend(std::hint::black_box([depth + 1; 64])[63])) + 1
+            }
+        }
+        let results = Pool::new(2).map(&[0, 1, 2, 3], |item| match item {
+            0 => panic!("on purpose"),
+            1 => std::process::abort(),
+            2 => Ok(descend(0)),
+            _ => Ok(7),
+        });
+        let outcomes: Vec<_> = results.into_iter().map(|result| result.map_err(|error| error.kind())).collect();
+        assert_eq!(outcomes, [Err(Kind::Internal), Err(Kind::Internal), Err(Kind::Internal), Ok(7)]);
+    }
+}

@@ -1,0 +1,72 @@
+//! Shows a diagnostic to a person, with the line of source that it is about.
+
+use std::fmt::Write;
+
+use crate::{Diagnostic, Location, Severity, Source};
+
+/// The most of a source line that is shown on each side of the column, in bytes.
+const CONTEXT: usize = 100;
+
+/// `text` with control characters escaped, so that a name in the input cannot drive the terminal or fake a line.
+pub(crate) fn printable(text: &str) -> String {
+    text.chars()
+        .flat_map(|c| if c.is_control() && c != '\t' { c.escape_default().collect() } else { vec![c] })
+        .collect()
+}
+
+/// `diagnostic` as lines of text, with ANSI colours if `colour` is set. `source` supplies the quoted line.
+pub fn render(diagnostic: &Diagnostic, source: Option<&Source>, colour: bool) -> String {
+    let paint = |code: &str, text: &str| if colour { format!("\x1b[{code}m{text}\x1b[0m") } else { text.to_owned() };
+    let place =
+        |location: &Option<Location>| location.as_ref().map_or(String::new(), |at| printable(&format!("{at}: ")));
+    let accent = match diagnostic.severity {
+        Severity::Error => "1;31",
+        Severity::Warning => "1;33",
+        _ => "1;36",
+    };
+    let severity = paint(accent, &format!("{}:", diagnostic.severity));
+    let mut text = format!(
+        "{}{severity} {}\n",
+        place(&diagnostic.location),
+        paint("1", &printable(diagnostic.message.trim_end()))
+    );
+    let quoted = diagnostic.location.as_ref().and_then(|at| Some((at, source?.line(at)?)));
+    let gutter = " ".repeat(quoted.map_or(1, |(at, _)| at.line.to_string().len()));
+    if let Some((at, line)) = quoted {
+        let (before, after) = excerpt(line, at.column.saturating_sub(1) as usize);
+        let padding: String = before.chars().map(|c| if c == '\t' { c } else { ' ' }).collect();
+        let _ = writeln!(text, "{} {before}{after}", paint("1;34", &format!("{} |", at.line)));
+        let _ = writeln!(text, "{} {padding}{}", paint("1;34", &format!("{gutter} |")), paint(accent, "^"));
+    }
+    let notes = diagnostic.notes.iter().map(|note| ("note:", place(&note.location), &note.message));
+    for (label, place, message) in notes.chain(diagnostic.help.iter().map(|help| ("help:", String::new(), help))) {
+        let _ = writeln!(text, "{gutter} {} {} {place}{}", paint("1;34", "="), paint("1", label), printable(message));
+    }
+    text
+}
+
+/// The text on each side of `column`, cut short if the line is long.
+fn excerpt(line: &[u8], column: usize) -> (String, String) {
+    let (before, after) = line.split_at(column.min(line.len()));
+    let show = |bytes: &[u8]| printable(&String::from_utf8_lossy(bytes));
+    let ellipsis = |side: &[u8]| if side.len() > CONTEXT { "…" } else { "" };
+    (
+        format!("{}{}", ellipsis(before), show(&before[before.len().saturating_sub(CONTEXT)..])),
+        format!("{}{}", show(&after[..after.len().min(CONTEXT)]), ellipsis(after)),
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Kind;
+
+    #[test]
+    fn the_caret_is_under_the_column_after_wide_characters() {
+        let source = Source::new("in.mlir", "first\r\n\t\"é\" oops\r\n");
+        let error = Diagnostic::error(Kind::Input, "bad \x1b name").at(Location::new("in.mlir", 2, 7)).help("mend it");
+        let expected = "in.mlir:2:7: error: bad \\u{1b} name\n2 | \t\"é\" oops\n  | \t    ^\n  = help: mend it\n";
+        assert_eq!(render(&error, Some(&source), false), expected);
+        assert!(render(&error, Some(&source), true).contains("\x1b[1;31merror:"));
+    }
+}
