@@ -6,6 +6,7 @@
 #include "llvm/IR/Module.h"
 #include "llvm/MC/MCSubtargetInfo.h"
 #include "llvm/MC/TargetRegistry.h"
+#include "llvm/Support/TargetSelect.h"
 #include "llvm/Target/TargetMachine.h"
 #include "llvm/TargetParser/TargetParser.h"
 
@@ -18,6 +19,8 @@ static const Target *findTarget(const Triple &triple) {
 }
 
 extern "C" {
+
+void gpuOptInitializeAllTargetInfos() { InitializeAllTargetInfos(); }
 
 /// Lists the chips and all features of the triple's back end, and the features that `chip` has by itself.
 void gpuOptDescribeBackEnd(Bytes tripleName, Bytes chip, Sink chips, Sink features, Sink enabled) {

@@ -5,6 +5,7 @@
 //! items here can change in any release.
 
 mod amd;
+mod atomics;
 #[doc(hidden)]
 pub mod device;
 mod diagnostic;
@@ -12,6 +13,7 @@ mod diagnostic;
 pub mod host;
 #[doc(hidden)]
 pub mod lowering;
+mod math;
 mod memory_spaces;
 #[doc(hidden)]
 pub mod mlir;

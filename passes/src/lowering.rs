@@ -90,8 +90,8 @@ pub(crate) fn structured_code() -> Lowering {
         .when(&["vector.*"], "gpu-lower-vectors")
         .when(&["vector.transfer_*", "vector.print"], "convert-vector-to-scf{full-unroll=true},gpu-lower-vectors")
         .when(&["complex.*"], "convert-complex-to-standard")
-        .when(&["math.ipowi"], "convert-math-to-funcs{min-width-of-fpowi-exponent=1000},gpu-import-symbols")
-        .when(&["math.clampf"], "math-expand-ops{ops=clampf}")
+        .when(crate::math::EXPANDED, "gpu-expand-math")
+        .when(&["memref.atomic_rmw"], "gpu-expand-atomics")
         .when(&["memref.realloc"], "expand-realloc")
         .when(&["memref.reshape"], "memref-expand")
 }

@@ -15,36 +15,34 @@ pub(crate) fn space_of(ty: Type<'_>) -> Option<&'static str> {
     SPACES.into_iter().find(|&(name, value)| number == Some(value) || is_named(name)).map(|(name, _)| name)
 }
 
-/// `to=integers` suits the host, whose conversion knows no `#gpu.address_space`. `to=gpu` suits a device, and
-/// changes only private memory: that is the one space that the vendors' conversions number differently.
 pub(crate) fn map(ir: &mut Ir<'_>, options: &PassOptions) -> Result<()> {
-    let spellings: Vec<_> = match options.text("to") {
-        Some("integers") => SPACES.iter().map(|(name, number)| (*name, number.to_string())).collect(),
-        Some("gpu") => vec![("private", "#gpu.address_space<private>".to_owned())],
-        _ => return Err(options.invalid("to", "it must be `integers` or `gpu`")),
-    };
-    let spaces =
-        spellings.iter().map(|(name, text)| Ok((*name, ir.attributes().parse(text)?))).collect::<Result<Vec<_>>>()?;
+    match options.text("to") {
+        Some("host") => to_host(ir),
+        Some("gpu") => to_gpu(ir),
+        _ => Err(options.invalid("to", "it must be `host` or `gpu`")),
+    }
+}
+
+/// The host has one address space, and its conversion fails on any other in most operations.
+fn to_host(ir: &Ir<'_>) -> Result<()> {
     let default = ir.attributes().parse("0")?;
-    // Front ends label buffers with the device that they are on, as in "cuda". A generic pointer reaches any of them,
-    // but what allocating in such a space means is the front end's to say.
-    let allocated: Vec<_> = ir
-        .root()
-        .find("gpu.module")
-        .into_iter()
-        .flat_map(Op::walk)
-        .filter(|op| op.name().starts_with("memref.alloc"))
-        .flat_map(Op::results)
-        .collect();
-    let allocated: Vec<_> = allocated.into_iter().filter_map(|buffer| buffer.ty().memory_space()).collect();
-    ir.replace_types(|ty| {
-        if ty.memory_space().is_some_and(|space| space.as_bytes().is_some() && !allocated.contains(&space)) {
-            return ty.with_memory_space(default);
-        }
-        let current = space_of(ty)?;
-        ty.with_memory_space(spaces.iter().find(|(name, _)| *name == current)?.1)
+    ir.replace_types(|ty| ty.memory_space().and_then(|_| ty.with_memory_space(default)));
+    Ok(())
+}
+
+fn to_gpu(ir: &Ir<'_>) -> Result<()> {
+    let (default, private) = (ir.attributes().parse("0")?, ir.attributes().parse("#gpu.address_space<private>")?);
+    let ops = ir.root().walk();
+    let buffers = ops.iter().filter(|op| op.name().starts_with("memref.alloc")).flat_map(|op| op.results());
+    let allocated: Vec<_> = buffers.filter_map(|buffer| buffer.ty().memory_space()).collect();
+    ir.replace_types(|ty| match ty.memory_space()? {
+        // Front ends label buffers with the device that they are on, as in "cuda". A generic pointer reaches any of
+        // them, but what allocating in such a space means is the front end's to say.
+        label if label.as_bytes().is_some() && !allocated.contains(&label) => ty.with_memory_space(default),
+        // This is the one space that the vendors' conversions number differently.
+        _ => ty.with_memory_space(private).filter(|_| space_of(ty) == Some("private")),
     });
-    ir.root().find("memref.dealloc").into_iter().try_for_each(|op| free_as_generic(ir, op))
+    ops.into_iter().filter(|op| op.name() == "memref.dealloc").try_for_each(|op| free_as_generic(ir, op))
 }
 
 /// Upstream casts what `malloc` returns to a buffer's space, but does not cast it back for `free`.

@@ -2,7 +2,7 @@
 
 use crate::mlir::{Ir, contain};
 use crate::pipeline::PassOptions;
-use crate::{Result, amd, device, host, memory_spaces, nvidia, vectors};
+use crate::{Result, amd, atomics, device, host, math, memory_spaces, nvidia, vectors};
 
 /// A pass written in Rust. It works on everything inside whichever operation it is run on.
 pub struct Pass {
@@ -49,11 +49,15 @@ pub static PASSES: &[Pass] = &[
     pass("gpu-infer-launch-bounds", &[], host::infer_launch_bounds,
         "Record on each kernel the block sizes that it is launched with"),
     pass("gpu-map-memory-spaces", &["to"], memory_spaces::map,
-        "Convert between integer and #gpu.address_space memory spaces"),
+        "Spell memory spaces as the host's or the GPU's conversion needs"),
     pass("gpu-lower-buffers", &[], device::lower_buffers,
         "Lower workgroup and private allocations, and copies, in device code"),
     pass("gpu-lower-vectors", &[], vectors::lower,
         "Reduce n-D vector operations to those that convert to LLVM"),
+    pass("gpu-expand-math", &[], math::expand,
+        "Expand the math operations that a conversion lacks for some types"),
+    pass("gpu-expand-atomics", &[], atomics::expand,
+        "Run before and after conversion, to make valid compare-and-swap loops of products and generic updates"),
     pass("gpu-lower-prints", &[], device::lower_prints,
         "Lower scalar vector.print to gpu.printf"),
     pass("gpu-expand-all-reduce", &[], device::expand_all_reduce,

@@ -3,6 +3,7 @@
 use melior::ir::TypeLike;
 
 use crate::Result;
+use crate::math::with_element;
 use crate::mlir::{Code, Ir, Op, TypeExt, ValueExt};
 use crate::pipeline::PassOptions;
 
@@ -34,6 +35,8 @@ pub(crate) fn lower(ir: &mut Ir<'_>, _: &PassOptions) -> Result<()> {
     for op in ir.root().walk() {
         if matches!(op.name(), "vector.load" | "vector.store" | "vector.maskedload" | "vector.maskedstore") {
             access_to_transfer(ir, op)?;
+        } else if op.name() == "vector.contract" {
+            widen_factors(ir, op)?;
         }
     }
     ir.apply_patterns(DIALECTS, MASKED)?;
@@ -77,4 +80,24 @@ fn access_to_transfer<'a>(ir: &'a Ir<'_>, op: Op<'a>) -> Result<()> {
         read = code.value(format!("arith.select {mask}, {read}, {value} : {mask_type}, {vector}"));
     }
     code.replace(ir, op, &[&read])
+}
+
+/// A contraction promotes its factors to the type of its sums, but upstream lowers it only if they already have it.
+fn widen_factors<'a>(ir: &'a Ir<'_>, op: Op<'a>) -> Result<()> {
+    let mut operands = op.operands();
+    let sums = operands[2].ty().element();
+    let anchor = op.parent().filter(|parent| parent.name() == "vector.mask").unwrap_or(op);
+    for factor in operands[..2].iter_mut().filter(|factor| factor.ty().element().bit_width() < sums.bit_width()) {
+        let cast = match (factor.ty().element().is_float(), sums.is_float()) {
+            (true, _) => "extf",
+            (false, true) => "sitofp",
+            (false, false) => "extsi",
+        };
+        let (mut code, wide) = (Code::default(), with_element(factor.ty(), &sums.to_text()));
+        let narrow = code.input(*factor);
+        let widened = code.value(format!("arith.{cast} {narrow} : {} to {wide}", factor.ty().to_text()));
+        *factor = code.insert_before(ir, anchor, &[(&widened, &wide)])?[0];
+    }
+    op.set_operands(&operands);
+    Ok(())
 }

@@ -12,8 +12,6 @@ impl Deferred {
         let (mut held, mut earlier) = (MaybeUninit::uninit(), MaybeUninit::uninit());
         // SAFETY: `held` is initialized before it is read, and `earlier` is written by the call.
         unsafe {
-            // A file that passes the size limit should be an error, like a full disk.
-            libc::signal(libc::SIGXFSZ, libc::SIG_IGN);
             libc::sigemptyset(held.as_mut_ptr());
             for signal in [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT, libc::SIGTERM] {
                 libc::sigaddset(held.as_mut_ptr(), signal);
@@ -29,4 +27,10 @@ impl Drop for Deferred {
         // SAFETY: the set was written by `new`.
         unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, self.0.as_ptr(), std::ptr::null_mut()) };
     }
+}
+
+/// Makes a write past the limit on file sizes an error, as one to a full disk is.
+pub fn ignore_file_size_signal() {
+    // SAFETY: this installs no handler.
+    unsafe { libc::signal(libc::SIGXFSZ, libc::SIG_IGN) };
 }

@@ -36,13 +36,20 @@ impl Run<'_> {
     pub fn execute(&mut self, source: &Source, pipeline: &Pipeline) -> Result<Vec<u8>> {
         let context = Context::new(self.options.allow_unregistered_dialects);
         let program = self.execute_in(&context, source, pipeline);
+        // The failed parse has declared the resources, empty, so the second needs a context of its own.
+        if program.as_ref().is_err_and(|error| error.to_string().contains("`link` array must be strings"))
+            && let Some(respelled) = source.with_link_resources_as_strings()
+        {
+            return self.execute(&respelled, pipeline);
+        }
         self.warnings.extend(context.take_reported());
         program
     }
 
     fn execute_in(&mut self, context: &Context, source: &Source, pipeline: &Pipeline) -> Result<Vec<u8>> {
         let steps = plan::plan(context, pipeline, self.registry, self.options)?;
-        let mut ir = parse(context, source)?;
+        source.check()?;
+        let mut ir = Ir::parse(context, source.name(), source.bytes())?;
         if let Err(error) = ir.verify() {
             // A kernel may use a function from outside its module, which is valid only once that is copied in.
             let import = Pass::named("gpu-import-symbols").filter(|_| steps.first().is_some_and(Step::imports_symbols));
@@ -93,13 +100,4 @@ impl Run<'_> {
 /// Gives errors that have no place the place where the program starts.
 fn locate_failures(error: Error, start: &Option<Location>) -> Error {
     error.map(|it| if it.kind == Kind::Usage { it } else { it.at(start.clone()) })
-}
-
-fn parse<'c>(context: &'c Context, source: &Source) -> Result<Ir<'c>> {
-    source.check()?;
-    Ir::parse(context, source.name(), source.bytes()).or_else(|error| {
-        let respelled =
-            error.to_string().contains("`link` array must be strings").then(|| source.with_link_resources_as_strings());
-        Ir::parse(context, source.name(), respelled.flatten().ok_or(error)?.bytes())
-    })
 }

@@ -79,7 +79,7 @@ fn check_defined(vendor: &dyn Vendor, module: &LlvmModule, job: &Job<'_>) -> Res
         let error = error.help("define it in the `gpu.module`, or link bitcode that does with `--link`");
         let libraries = vendor.common().link.iter().cloned().chain(vendor.library_for(&name).ok().flatten());
         let own = module.globals().into_iter().filter(|it| !it.is_declaration() && !it.is_kernel()).map(|it| it.name());
-        error.suggest(&name, libraries.flat_map(|library| library.symbols.clone()).chain(own))
+        error.suggest(&name, libraries.flat_map(|library| library.symbols().clone()).chain(own))
     };
     if missing.is_empty() { Ok(()) } else { Err(missing.into_iter().map(describe).collect()) }
 }

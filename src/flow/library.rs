@@ -1,8 +1,10 @@
-//! Bitcode that can be linked in, with an index of what it defines.
+//! Bitcode that can be linked in, and what it defines.
 
 use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use gpu_opt_passes::bail;
 
 use crate::llvm::{Failure, Global, LlvmModule};
 use crate::options::LinkInput;
@@ -17,8 +19,7 @@ pub(crate) struct Library {
     /// Empty if the library names none, or is a device library.
     pub triple: String,
     pub bitcode: Arc<[u8]>,
-    /// The symbols that it offers.
-    pub symbols: BTreeSet<String>,
+    symbols: OnceLock<BTreeSet<String>>,
 }
 
 fn offered(globals: Vec<Global<'_>>) -> BTreeSet<String> {
@@ -56,14 +57,21 @@ impl Library {
                 .note(complaint.lines().next().unwrap_or_default())
         })?;
         let bitcode = if bytes.starts_with(BITCODE_MAGIC) { bytes } else { module.to_bitcode().into() };
-        Ok(Self { name, triple: module.triple(), bitcode, symbols: offered(module.globals()) })
+        Ok(Self { name, triple: module.triple(), bitcode, symbols: offered(module.globals()).into() })
     }
 
-    /// Reads only the symbols of a vendor's library.
-    fn index(name: String, bitcode: Arc<[u8]>) -> Result<Self> {
-        let symbols = LlvmModule::inspect(&bitcode, |module| offered(module.globals()))
-            .map_err(|failure| damaged(&name, &bitcode, &failure))?;
-        Ok(Self { name, triple: String::new(), bitcode, symbols })
+    /// A vendor's library, of which nothing is read until it is linked.
+    fn unread(name: String, bitcode: Arc<[u8]>) -> Result<Self> {
+        if !bitcode.starts_with(BITCODE_MAGIC) {
+            bail!(Diagnostic::error(Kind::Link, format!("`{name}` is not LLVM bitcode")).help("install it again"));
+        }
+        Ok(Self { name, triple: String::new(), bitcode, symbols: OnceLock::new() })
+    }
+
+    /// The symbols that it offers.
+    pub fn symbols(&self) -> &BTreeSet<String> {
+        self.symbols
+            .get_or_init(|| LlvmModule::inspect(&self.bitcode, |module| offered(module.globals())).unwrap_or_default())
     }
 
     pub fn suits(&self, architecture: &str) -> bool {
@@ -97,12 +105,12 @@ impl DeviceLibraries {
         });
         if let Some(bytes) = supplied {
             return self
-                .once(format!("{name} at {:p}", bytes.as_ptr()), || Library::index(name.to_owned(), bytes.clone()));
+                .once(format!("{name} at {:p}", bytes.as_ptr()), || Library::unread(name.to_owned(), bytes.clone()));
         }
         let component = find();
         let path: &Path = component.path.as_deref().ok_or_else(|| component.missing(subject))?;
         let name = path.display().to_string();
-        self.once(name.clone(), || Library::index(name, read_file(path)?.into()))
+        self.once(name.clone(), || Library::unread(name, read_file(path)?.into()))
     }
 
     fn once(&self, key: String, read: impl FnOnce() -> Result<Library>) -> Result<Arc<Library>> {

@@ -30,7 +30,7 @@ pub(super) fn link(target: &LlvmTarget, module: &mut LlvmModule, job: &Job<'_>) 
         }
     }
     let users = &vendor.common().link;
-    let from_user = |symbol: &str| users.iter().find(|library| library.symbols.contains(symbol)).cloned();
+    let from_user = |symbol: &str| users.iter().find(|library| library.symbols().contains(symbol)).cloned();
     resolve(module, job, |symbol| Ok(from_user(symbol)))?;
     checks::check_valid(vendor, module, job)?;
     vendor.prepare(module, job)?;
@@ -59,8 +59,7 @@ fn resolve(
         for global in undefined(module) {
             let name = global.name();
             if next.is_none() && tried.insert(name.clone()) {
-                let library = provider(&name).map_err(|error| error.map(|it| it.at(job.use_of(global))))?;
-                next = library.filter(|library| library.symbols.contains(&name));
+                next = provider(&name).map_err(|error| error.map(|it| it.at(job.use_of(global))))?;
             }
         }
         let Some(library) = next else { return Ok(()) };

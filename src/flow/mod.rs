@@ -152,7 +152,14 @@ impl LlvmTarget {
 
     fn generate_code(&self, mut module: LlvmModule, job: &Job<'_>) -> Result<Isa> {
         let kind = if job.payload() == Payload::Isa { FileKind::Assembly } else { self.vendor.direct_output() };
-        let code = self.with_machine(job, &Sites::of(&module, job), |machine| module.emit(machine, kind))?;
+        self.vendor.before_code_generation(&mut module);
+        let code = self.with_machine(job, &Sites::of(&module, job), |machine| {
+            if kind != self.vendor.direct_output() {
+                // An instruction that cannot be encoded is fatal in an object, but is silently left out of assembly.
+                LlvmModule::parse(&module.to_bitcode())?.emit(machine, self.vendor.direct_output())?;
+            }
+            module.emit(machine, kind)
+        })?;
         explain::pass_on_warnings(&module, job);
         Ok(if kind == FileKind::Object { Isa::Object(code) } else { Isa::Assembly(code) })
     }

@@ -1,6 +1,7 @@
 //! Cuts a large module into parts that compile independently. The cut depends on the module alone, never on the
 //! number of threads, so that the object's bytes do not either.
 
+use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 
 use indexmap::IndexSet;
@@ -35,7 +36,7 @@ fn can_copy(global: Global<'_>) -> bool {
     }
 }
 
-/// Parts of about `part_size` instructions each, or `None` if the module is small or must stay whole.
+/// The parts, or `None` if the module must stay whole or has fewer than four times `part_size` instructions.
 pub(super) fn plan(module: &LlvmModule, part_size: usize) -> Option<Vec<Part>> {
     let mut definitions = module.globals();
     definitions.retain(|global| !global.is_declaration());
@@ -71,18 +72,20 @@ pub(super) fn plan(module: &LlvmModule, part_size: usize) -> Option<Vec<Part>> {
 
     // Helpers are counted for each group that uses them, since each will probably inline them.
     let size = |needed: &IndexSet<Global<'_>>| needed.iter().filter_map(|global| sizes.get(global)).sum::<usize>();
-    let part_size = part_size.max(groups.iter().map(|(_, needed)| size(needed)).sum::<usize>() / MAX_PARTS);
-    let mut parts: Vec<Part> = Vec::new();
-    for (owned, needed) in groups.iter().filter(|(owned, _)| !owned.is_empty()) {
-        if parts.last().is_none_or(|part| part.instructions >= part_size) {
-            parts.push(Part { number: parts.len(), ..Part::default() });
-        }
-        let part = parts.last_mut()?;
+    groups.retain(|(owned, _)| !owned.is_empty());
+    // Each part repeats some work, so their number grows only with the root of the size. A power of two of equal
+    // parts keeps the usual numbers of cores busy to the end.
+    let total = groups.iter().map(|(_, needed)| size(needed)).sum::<usize>();
+    let count = (1 << (total / part_size).max(1).isqrt().ilog2()).min(groups.len()).min(MAX_PARTS);
+    let mut parts: Vec<_> = (0..count).map(|number| Part { number, ..Part::default() }).collect();
+    groups.sort_by_cached_key(|(_, needed)| Reverse(size(needed)));
+    for (owned, needed) in &groups {
+        let part = parts.iter_mut().min_by_key(|part| part.instructions)?;
         part.owned.extend(owned.iter().map(|global| global.name()));
         part.needed.extend(needed.iter().map(|global| global.name()));
-        part.instructions += size(needed);
+        part.instructions += size(needed).max(1);
     }
-    (parts.len() > 1).then_some(parts)
+    (count > 1).then_some(parts)
 }
 
 fn leader(leaders: &mut [usize], mut member: usize) -> usize {

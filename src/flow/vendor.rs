@@ -43,9 +43,11 @@ pub(crate) trait Vendor: Send + Sync {
         None
     }
 
+    /// Works around the back end's faults, just before it runs.
+    fn before_code_generation(&self, _module: &mut LlvmModule) {}
     /// What LLVM emits on the way to a binary.
     fn direct_output(&self) -> FileKind;
-    /// About how many LLVM instructions make a part worth compiling by itself.
+    /// About how many LLVM instructions take as long to compile as the fixed cost of one more part.
     fn part_size(&self) -> usize;
     fn make_binary(&self, parts: Vec<Isa>, job: &Job<'_>) -> Result<Serialized>;
     /// How a finished object differs from what was asked for.

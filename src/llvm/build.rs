@@ -79,6 +79,11 @@ impl<'m> Builder<'m> {
         self.ty(|context| unsafe { LLVMIntTypeInContext(context, bits) })
     }
 
+    pub fn pointer(&self, address_space: u32) -> Type<'m> {
+        // SAFETY: the context is live.
+        self.ty(|context| unsafe { LLVMPointerTypeInContext(context, address_space) })
+    }
+
     pub fn constant(&self, bits: u32, value: u64) -> Value<'m> {
         // SAFETY: the type is an integer.
         self.value(|_| unsafe { LLVMConstInt(self.integer(bits).raw(), value, 0) })
@@ -89,7 +94,7 @@ impl<'m> Builder<'m> {
         self.value(|_| unsafe { LLVMGetPoison(ty.raw()) })
     }
 
-    /// Converts between floats, between signed integers, or between an integer and a pointer.
+    /// Converts between floats, between signed integers, or among integers and pointers.
     pub fn cast(&self, value: Value<'m>, to: Type<'m>) -> Value<'m> {
         // SAFETY: the builder is positioned, and LLVM picks the opcode that suits the types.
         self.value(|builder| unsafe {

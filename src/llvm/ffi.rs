@@ -8,6 +8,7 @@ use llvm_sys::target_machine::LLVMTargetMachineRef;
 use mlir_sys::MlirOperation;
 
 unsafe extern "C" {
+    pub fn gpuOptInitializeAllTargetInfos();
     pub fn gpuOptDescribeBackEnd(triple: Bytes, chip: Bytes, chips: Sink<'_>, features: Sink<'_>, enabled: Sink<'_>);
     pub fn gpuOptCanonicalAmdChip(name: Bytes, canonical: Sink<'_>);
     pub fn gpuOptMachineCreate(

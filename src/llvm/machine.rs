@@ -7,7 +7,7 @@ use llvm_sys::target::*;
 use llvm_sys::target_machine::*;
 
 use super::Failure;
-use super::ffi::{self, Sink, bytes, take_message, text};
+use super::ffi::{self, Sink, bytes, gpuOptInitializeAllTargetInfos, take_message, text};
 
 /// Registers the GPU back ends and the host's. They are registered together because LLVM's registry has no lock.
 fn initialize() {
@@ -19,6 +19,8 @@ fn initialize() {
     }
     static ONCE: Once = Once::new();
     ONCE.call_once(|| {
+        // lld would add the other back ends' names on its first run, while other threads may be reading the list.
+        register!(gpuOptInitializeAllTargetInfos);
         register!(LLVMInitializeAMDGPUTargetInfo LLVMInitializeAMDGPUTarget LLVMInitializeAMDGPUTargetMC);
         register!(LLVMInitializeAMDGPUAsmPrinter LLVMInitializeAMDGPUAsmParser);
         register!(LLVMInitializeNVPTXTargetInfo LLVMInitializeNVPTXTarget LLVMInitializeNVPTXTargetMC);

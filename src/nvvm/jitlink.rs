@@ -33,6 +33,16 @@ pub(super) struct JitLink {
     _library: libloading::Library,
 }
 
+/// The function `nvJitLink<name>`, which early releases of CUDA 12 export only under a versioned name.
+///
+/// # Safety
+/// `T` must be its type.
+unsafe fn entry<T: Copy>(library: &libloading::Library, name: &str) -> Result<T, libloading::Error> {
+    // SAFETY: the caller's promise.
+    let get = |symbol: String| unsafe { library.get::<T>(symbol.as_bytes()) }.map(|function| *function);
+    get(format!("nvJitLink{name}")).or_else(|_| get(format!("__nvJitLink{name}_12_0")))
+}
+
 impl JitLink {
     /// Each library is loaded once and stays loaded: it keeps thread-local state whose destructors are in it.
     pub fn load(path: &Path) -> Option<&'static Self> {
@@ -46,15 +56,12 @@ impl JitLink {
         unsafe {
             let library = libloading::Library::new(path)?;
             Ok(Self {
-                create: *library.get(b"__nvJitLinkCreate_12_0")?,
-                destroy: *library.get(b"__nvJitLinkDestroy_12_0")?,
-                add_data: *library.get(b"__nvJitLinkAddData_12_0")?,
-                complete: *library.get(b"__nvJitLinkComplete_12_0")?,
-                cubin: (
-                    *library.get(b"__nvJitLinkGetLinkedCubinSize_12_0")?,
-                    *library.get(b"__nvJitLinkGetLinkedCubin_12_0")?,
-                ),
-                log: (*library.get(b"__nvJitLinkGetInfoLogSize_12_0")?, *library.get(b"__nvJitLinkGetInfoLog_12_0")?),
+                create: entry(&library, "Create")?,
+                destroy: entry(&library, "Destroy")?,
+                add_data: entry(&library, "AddData")?,
+                complete: entry(&library, "Complete")?,
+                cubin: (entry(&library, "GetLinkedCubinSize")?, entry(&library, "GetLinkedCubin")?),
+                log: (entry(&library, "GetInfoLogSize")?, entry(&library, "GetInfoLog")?),
                 crashed: AtomicBool::new(false),
                 _library: library,
             })

@@ -198,7 +198,7 @@ impl Vendor for NvvmTarget {
     }
 
     fn part_size(&self) -> usize {
-        3000
+        1000
     }
 
     fn make_binary(&self, parts: Vec<Isa>, job: &Job<'_>) -> Result<Serialized> {

@@ -86,11 +86,11 @@ impl Libraries {
         }
         if symbol == "__printf_alloc" {
             // It is in ockl.bc in ROCm 6, and in opencl.bc before.
-            let newer = self.get("ockl", symbol).ok().filter(|library| library.symbols.contains(symbol));
+            let newer = self.get("ockl", symbol).ok().filter(|library| library.symbols().contains(symbol));
             return newer.map_or_else(|| self.get("opencl", symbol), Ok).map(Some);
         }
         // These two have no prefix of their own, so the symbol may as well be one that the user forgot to define.
         let mut candidates = ["hip", "opencl"].into_iter().filter_map(|name| self.get(name, symbol).ok());
-        Ok(candidates.find(|library| library.symbols.contains(symbol)))
+        Ok(candidates.find(|library| library.symbols().contains(symbol)))
     }
 }

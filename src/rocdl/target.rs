@@ -116,7 +116,7 @@ fn call_allocator(module: &mut LlvmModule) {
                 builder.replace(call, |builder| {
                     let argument = [builder.cast(*argument, builder.integer(64))];
                     match name {
-                        "malloc" => builder.cast(builder.call(routine, &argument, builder.integer(64)), result),
+                        "malloc" => builder.cast(builder.call(routine, &argument, builder.pointer(1)), result),
                         _ => builder.call(routine, &argument, result),
                     }
                 });
@@ -236,12 +236,27 @@ impl Vendor for RocdlTarget {
         Some(format!("the chips with {family} are {}, and its shapes and types differ among them", chips.join(", ")))
     }
 
+    /// gfx11 simulates a trap with a loop at the end of the function. If the trap is the last thing in its block,
+    /// LLVM 22 carries on from that loop, and leaves the pseudo-instructions in between unexpanded. So something is
+    /// put after it. Remove this once `lit/targets/trap-on-gfx11.mlir` passes without it.
+    fn before_code_generation(&self, module: &mut LlvmModule) {
+        Builder::edit(module, |module, builder| {
+            let trap = module.global("llvm.trap").filter(|_| self.hardware.id.chip.version().0 == 11);
+            for call in trap.into_iter().flat_map(|trap| trap.calls()) {
+                builder.replace(call, |builder| {
+                    builder.call("llvm.trap", &[], call.value().ty());
+                    builder.call("llvm.amdgcn.s.nop", &[builder.constant(16, 0)], call.value().ty())
+                });
+            }
+        });
+    }
+
     fn direct_output(&self) -> FileKind {
         FileKind::Object
     }
 
     fn part_size(&self) -> usize {
-        1500
+        500
     }
 
     fn make_binary(&self, parts: Vec<Isa>, job: &Job<'_>) -> Result<Serialized> {

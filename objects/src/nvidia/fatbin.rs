@@ -31,7 +31,7 @@ fn write_entry(out: &mut Vec<u8>, chip: Chip, image: &[u8]) -> Result<(), Error>
             Variant::Family => FAMILY,
             Variant::Exact => EXACT_CHIP,
         };
-    // The extra bytes after the header hold the assembler's options for PTX, and from sm_100 a copy of a cubin's
+    // The extra bytes after the header hold the assembler's options as an empty C string, and from sm_100 a copy of a cubin's
     // `.nv.compat` section, by which the driver decides whether the cubin suits a device.
     let (kind, (major, minor), extra, payload_size) = if image.starts_with(elf::MAGIC) {
         let cubin = Elf::parse(image)?;
@@ -63,7 +63,7 @@ fn write_entry(out: &mut Vec<u8>, chip: Chip, image: &[u8]) -> Result<(), Error>
         put(20, &(ENTRY_HEADER_SIZE as u32).to_le_bytes());
         put(ENTRY_HEADER_SIZE, &(ENTRY_HEADER_SIZE as u32 + 8).to_le_bytes());
         put(ENTRY_HEADER_SIZE + 4, &(extra.len() as u32).to_le_bytes());
-        put(ENTRY_HEADER_SIZE + 8, extra);
+        put(ENTRY_HEADER_SIZE + 9, extra);
     }
     put(header_size, image);
     Ok(())

@@ -59,6 +59,7 @@ pub fn conversion(convert: &str) -> Lowering {
         .when(&["scf.*"], "convert-scf-to-cf")
         .when(&["func.func"], "gpu-strip-c-wrappers")
         .when(&unconverted, format!("gpu-raise-math-intrinsics,{convert}"))
-        .when(&["math.*"], format!("math-expand-ops,{convert}"))
+        .when(&["math.*"], "convert-math-to-llvm")
+        .when(&["llvm.cmpxchg"], "gpu-expand-atomics")
         .always("gpu-strip-c-wrappers")
 }

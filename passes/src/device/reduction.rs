@@ -61,9 +61,7 @@ impl<'a> Reduction<'a> {
         let width = element.bit_width().filter(|width| (1..=128).contains(width)).ok_or_else(unsupported)?;
         let sign = 1_u128 << (width - 1);
         let bits = if element.is_float() {
-            let formats = [("f16", 10), ("bf16", 7), ("f32", 23), ("f64", 52)];
-            let (_, fraction) =
-                formats.into_iter().find(|(name, _)| *name == element.to_text()).ok_or_else(unsupported)?;
+            let fraction = element.fraction_bits().ok_or_else(unsupported)?;
             let infinity = (sign - 1) >> fraction << fraction;
             match self.kind.as_str() {
                 "add" => sign,

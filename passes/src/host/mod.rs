@@ -36,12 +36,13 @@ pub fn lowering(bare_kernels: bool, bare_host: bool) -> Lowering {
         "async-func-to-async-runtime,async-to-async-runtime,async-runtime-ref-counting,async-runtime-ref-counting-opt";
     Lowering::new()
         .when(&["nvgpu.*"], "convert-nvgpu-to-nvvm")
-        .always("nvgpu-erase-descriptor-types,gpu-map-memory-spaces{to=integers},gpu-sequence-async")
+        .always("nvgpu-erase-descriptor-types,gpu-map-memory-spaces{to=host},gpu-sequence-async")
         .then(structured_code())
         .then(address_arithmetic())
         .when(&["async.*"], format!("{asynchronous},convert-async-to-llvm"))
         .when(&["scf.*"], "convert-scf-to-cf")
         .always(&to_llvm)
         .when(&["math.*"], format!("convert-math-to-libm,{to_llvm}"))
+        .when(&["llvm.cmpxchg"], "gpu-expand-atomics")
         .always("reconcile-unrealized-casts,gpu-fit-launch-arguments")
 }

@@ -32,7 +32,9 @@ pub(crate) fn sequence_async(ir: &mut Ir<'_>, _: &PassOptions) -> Result<()> {
     ops.retain(|op| {
         NEED_A_STREAM.contains(&op.name()) || streams.result(*op).is_some() || !streams.dependencies(*op).is_empty()
     });
+    let all = ops.len();
     let ops = streams.without_callers_streams(ops);
+    let has_callers_streams = ops.len() < all;
     let stays_local = |op: &Op<'_>| {
         let users = streams.result(*op).into_iter().flat_map(ValueExt::users);
         let is_ours = |other: Op<'_>| other.dialect() == "gpu" && other.shares_block_with(*op);
@@ -42,7 +44,7 @@ pub(crate) fn sequence_async(ir: &mut Ir<'_>, _: &PassOptions) -> Result<()> {
     if ops.iter().all(stays_local) {
         streams.keep_concurrent(ops)
     } else {
-        ops.into_iter().try_for_each(|op| streams.make_blocking(op))?
+        streams.make_blocking(ops, has_callers_streams)?
     }
     Ok(())
 }
@@ -92,8 +94,8 @@ impl<'a> Streams<'a, '_> {
     }
 
     /// Puts a copy of `op` in front of it that runs on `stream`, or blocks if there is none. The copy takes over
-    /// the results other than the token, and its own token is returned.
-    fn reissue(&self, op: Op<'a>, stream: Option<Value<'a>>) -> Option<Value<'a>> {
+    /// the results other than the token.
+    fn reissue(&self, op: Op<'a>, stream: Option<Value<'a>>) -> Op<'a> {
         let operands: Vec<_> =
             stream.into_iter().chain(op.operands().into_iter().skip(self.dependencies(op).len())).collect();
         let values: Vec<_> = op.results().into_iter().filter(|result| result.ty() != self.token).collect();
@@ -115,29 +117,35 @@ impl<'a> Streams<'a, '_> {
             NewOp { name: op.name(), operands: &operands, results: &results, attributes: &attributes },
         );
         values.into_iter().zip(copy.results()).for_each(|(old, new)| old.replace_with(new));
-        self.result(copy)
+        copy
     }
 
-    /// Puts a copy of `op` in front of it that has finished before the next operation starts.
-    fn reissue_blocking(&self, op: Op<'a>) {
+    /// Replaces `op`, which has no token, with a copy that has finished before the next operation starts.
+    fn replace_with_blocking(&self, op: Op<'a>) {
         let stream = (op.name() != LAUNCH && !op.has("hostShared")).then(|| self.fork(op, &[]));
-        self.block_on(op, self.reissue(op, stream).as_slice());
+        self.block_on(op, self.result(self.reissue(op, stream)).as_slice());
+        self.ir.erase(op);
     }
 
     /// For programs whose tokens cross loops, calls or `async.execute`. If everything blocks, every dependency
     /// holds, and a token need carry nothing.
-    fn make_blocking(&self, op: Op<'a>) -> Result<()> {
-        if op.name() != WAIT {
-            self.reissue_blocking(op);
+    fn make_blocking(&self, ops: Vec<Op<'a>>, keep_token_type: bool) -> Result<()> {
+        let mut blocking = Vec::new();
+        for op in ops {
+            blocking.extend((op.name() != WAIT).then(|| self.reissue(op, None)));
+            if let Some(token) = self.result(op) {
+                let mut code = Code::default();
+                let null = code.value("llvm.mlir.zero : !llvm.ptr");
+                let empty =
+                    code.value(format!("builtin.unrealized_conversion_cast {null} : !llvm.ptr to !gpu.async.token"));
+                token.replace_with(code.insert_before(self.ir, op, &[(&empty, "!gpu.async.token")])?[0]);
+            }
+            self.ir.erase(op);
         }
-        if let Some(token) = self.result(op) {
-            let mut code = Code::default();
-            let null = code.value("llvm.mlir.zero : !llvm.ptr");
-            let empty =
-                code.value(format!("builtin.unrealized_conversion_cast {null} : !llvm.ptr to !gpu.async.token"));
-            token.replace_with(code.insert_before(self.ir, op, &[(&empty, "!gpu.async.token")])?[0]);
-        }
-        self.ir.erase(op);
+        // The `async` dialect's conversion cannot store a token.
+        let pointer = self.ir.attributes().parse_type("!llvm.ptr")?;
+        self.ir.replace_types(|ty| (ty == self.token && !keep_token_type).then_some(pointer));
+        blocking.into_iter().for_each(|op| self.replace_with_blocking(op));
         Ok(())
     }
 
@@ -160,13 +168,12 @@ impl<'a> Streams<'a, '_> {
             }
             let Some(old_token) = self.result(op) else {
                 self.block_on(op, &dependencies.into_iter().map(own).collect::<Vec<_>>());
-                self.reissue_blocking(op);
-                self.ir.erase(op);
+                self.replace_with_blocking(op);
                 continue;
             };
             let stream = if let [token] = dependencies[..] { own(token) } else { self.fork(op, &dependencies) };
             let token = self
-                .reissue(op, Some(stream).filter(|_| !op.has("hostShared")))
+                .result(self.reissue(op, Some(stream).filter(|_| !op.has("hostShared"))))
                 .unwrap_or_else(|| self.fork(op, &[stream]));
             if shared.contains(&op) {
                 shared.extend(token.definition());

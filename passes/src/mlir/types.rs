@@ -16,6 +16,13 @@ pub trait TypeExt<'a>: Copy {
     fn to_text(self) -> String;
     /// The bits of an integer or a float.
     fn bit_width(self) -> Option<u32>;
+    /// The bits after the point in `f16`, `bf16`, `f32` or `f64`.
+    fn fraction_bits(self) -> Option<u32> {
+        [("f16", 10), ("bf16", 7), ("f32", 23), ("f64", 52)]
+            .into_iter()
+            .find(|(name, _)| *name == self.to_text())
+            .map(|(_, bits)| bits)
+    }
     /// The element type of a vector, memref or tensor; any other type itself.
     fn element(self) -> Type<'a>;
     /// The sizes of a ranked vector, memref or tensor, with `None` for a dynamic one.

@@ -1,0 +1,12 @@
+// mlir-opt 22.1.8: exit 1 through a fatal "LLVM ERROR: unsupported code object version", no location or value
+// Right: located error listing 400, 500 and 600
+// RUN: not gpu-opt %s --gpu-module-to-binary 2>&1 | FileCheck %s
+
+// CHECK: [[#@LINE+1]]:1: error: `abi` must be "400", "500" or "600", not "300"
+gpu.module @kernels [#rocdl.target<chip = "gfx942", abi = "300">] {
+  llvm.func @fill(%out: !llvm.ptr) attributes {gpu.kernel, rocdl.kernel} {
+    %v = llvm.mlir.constant(7 : i32) : i32
+    llvm.store %v, %out : i32, !llvm.ptr
+    llvm.return
+  }
+}

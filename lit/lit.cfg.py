@@ -1,0 +1,40 @@
+"""Run by `scripts/test`, which puts the tools on PATH. `lit -Dgpu_opt=PATH lit` tests another build."""
+
+import os
+import shutil
+import sys
+from pathlib import Path
+
+import lit.formats
+
+root = Path(__file__).resolve().parent.parent
+build = root / os.environ.get("CARGO_TARGET_DIR", "target")
+gpu_opt = Path(lit_config.params.get("gpu_opt", build / "debug/gpu-opt")).resolve()
+
+config.name = "gpu-opt"
+config.test_format = lit.formats.ShTest(execute_external=True)
+config.suffixes = [".mlir", ".test"]
+config.excludes = ["Inputs"]
+config.test_source_root = str(root / "lit")
+config.test_exec_root = str(build / "lit")
+config.substitutions += [
+    ("%describe", f"'{sys.executable}' '{root}/scripts/describe_objects.py'"),
+    ("%python", f"'{sys.executable}'"),
+    ("%inputs", f"'{root}/lit/Inputs'"),
+    ("%root", f"'{root}'"),
+]
+
+config.environment["PATH"] = f"{gpu_opt.parent}{os.pathsep}{os.environ['PATH']}"
+for name in ("HOME", "XDG_DATA_HOME", "CUDA_ROOT", "ROCM_PATH", "AMD_COMGR"):
+    config.environment.update({name: os.environ[name]} if name in os.environ else {})
+
+tools = ("gpu-opt", "FileCheck", "mlir-translate", "llvm-readelf", "ptxas", "cuobjdump", "strace")
+missing = [tool for tool in tools if not shutil.which(tool, path=config.environment["PATH"])]
+missing += [f"${name}" for name in ("CUDA_ROOT", "ROCM_PATH", "AMD_COMGR") if name not in os.environ]
+if missing:
+    lit_config.fatal(f"{', '.join(missing)} not found; run the tests with scripts/test")
+
+# Links the host object %t.o with a runtime that prints its calls, and runs it.
+libraries = Path(shutil.which("mlir-translate", path=config.environment["PATH"])).resolve().parent.parent / "lib"
+link = f"-L'{libraries}' -Wl,-rpath,'{libraries}' -lmlir_c_runner_utils -lmlir_runner_utils -lmlir_async_runtime -lm"
+config.substitutions.insert(0, ("%run-host", f"clang %t.o %inputs/trace_runtime.c {link} -o %t.exe && %t.exe"))
