@@ -85,7 +85,7 @@ install_toolkits() {
 # The tests judge output with other people's tools, at the versions that they were written against.
 install_test_tools() {
     [[ $llvm != /usr/lib/llvm-22 ]] || apt_install llvm-22 llvm-22-tools clang-22 python3
-    apt_install strace
+    apt_install make redis-server strace
     install_own_cuda
     install_own_rocm
     has_file "$data/cuda-tools/bin/cuobjdump" || install_wheels "$data/cuda-tools" nvidia-cuda-cuobjdump nvidia-cuda-nvdisasm

@@ -1,7 +1,9 @@
 //! The entry point of the library.
 
 use std::collections::HashSet;
+use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use indexmap::IndexMap;
 
@@ -9,6 +11,7 @@ use crate::driver::Run;
 use crate::pool::{Pool, isolated};
 use crate::target::registry::Registry;
 use crate::target::{Object, Shared, TargetKind};
+use crate::timing::Timings;
 use crate::{Component, Diagnostic, Error, Kind, Options, Pipeline, Report, Result, Severity, Source};
 
 /// What a compile made.
@@ -23,6 +26,12 @@ pub struct Output {
     pub warnings: Vec<Diagnostic>,
     /// The passes that were chosen, a line for each thing that they ran on.
     pub chosen_passes: Vec<String>,
+    /// The files besides the source on which the result depends: linked bitcode, device libraries and tools.
+    pub input_files: Vec<PathBuf>,
+    /// How many of the objects came from the cache.
+    pub cache_hits: usize,
+    /// The time that each stage took, summed over threads. The stages' names are for people.
+    pub timings: Vec<(&'static str, Duration)>,
 }
 
 impl Output {
@@ -50,11 +59,8 @@ impl Compiler {
             .jobs
             .filter(|&jobs| jobs > 0)
             .unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));
-        Self {
-            options,
-            registry: Registry::built_in(),
-            shared: Shared { pool: Pool::new(threads), machines: Default::default() },
-        }
+        let shared = Shared { pool: Pool::new(threads, options.permits.clone()), machines: Default::default() };
+        Self { options, registry: Registry::built_in(), shared }
     }
 
     /// Adds a kind of target, which is asked before those that it already has.
@@ -86,16 +92,29 @@ impl Compiler {
 
     fn attempt(&self, source: &Source, pipeline: &Pipeline) -> Result<Output> {
         let Self { options, registry, shared } = self;
-        let mut run = Run { registry, shared, options, objects: Vec::new(), warnings: Vec::new(), chosen: Vec::new() };
+        let timings = Timings::default();
+        let mut run = Run::new(registry, shared, options, &timings);
         let program = isolated(|| run.execute(source, pipeline));
-        let mut warnings = merge_repeats(run.warnings);
-        for warning in warnings.iter_mut().filter(|it| options.deny_warnings && it.severity == Severity::Warning) {
+        let Run { objects, warnings, chosen: chosen_passes, input_files, cache_hits, .. } = run;
+        let mut warnings = merge_repeats(warnings);
+        for warning in warnings
+            .iter_mut()
+            .filter(|it| options.deny_warnings && it.severity == Severity::Warning && it.kind != Kind::Cache)
+        {
             warning.severity = Severity::Error;
             *warning = warning.clone().note("this is a warning, made an error by `--deny-warnings`");
         }
         match program {
             Ok(_) if warnings.iter().any(|it| it.severity == Severity::Error) => Err(warnings.into_iter().collect()),
-            Ok(program) => Ok(Output { program, objects: run.objects, warnings, chosen_passes: run.chosen }),
+            Ok(program) => Ok(Output {
+                program,
+                objects,
+                warnings,
+                chosen_passes,
+                input_files: input_files.into_iter().collect(),
+                cache_hits,
+                timings: timings.into_stages(),
+            }),
             Err(error) => Err(warnings.into_iter().chain(merge_repeats(error.into_diagnostics())).collect()),
         }
     }
@@ -103,8 +122,10 @@ impl Compiler {
     /// An input's own `loc(…)` may be unknown, or point into the front end's source. Failing again without them
     /// gives the places in this file.
     fn relocate(&self, error: Error, source: &Source, pipeline: &Pipeline) -> Error {
-        let is_elsewhere =
-            |it: &Diagnostic| it.kind != Kind::Usage && it.location.as_ref().is_none_or(|at| at.file != source.name());
+        let is_elsewhere = |it: &Diagnostic| {
+            !matches!(it.kind, Kind::Usage | Kind::Cache)
+                && it.location.as_ref().is_none_or(|at| at.file != source.name())
+        };
         let plain = error.diagnostics().iter().any(is_elsewhere).then(|| source.without_locations()).flatten();
         let Some(Err(again)) = plain.map(|plain| self.attempt(&plain, pipeline)) else { return error };
         error.map(|mut it| {

@@ -19,6 +19,7 @@
 //!
 //! The library never prints, exits or panics on input. To add a target, see [`target`].
 
+mod cache;
 mod compiler;
 mod driver;
 mod flow;
@@ -32,13 +33,15 @@ mod report;
 mod rocdl;
 mod source;
 pub mod target;
+mod timing;
 mod toolkit;
 
+pub use cache::{Cache, CacheStats};
 pub use compiler::{Compiler, Output};
 pub use driver::Pipeline;
 pub use gpu_opt_objects as objects;
 pub use gpu_opt_passes::{Diagnostic, Error, Kind, Location, Note, Result, Severity};
-pub use options::{DeviceLibs, Options, Payload, ProgramForm};
+pub use options::{DeviceLibs, Options, Payload, ProgramForm, Progress};
 pub use render::render;
 pub use report::{Report, ReportEntry};
 pub use source::{MAX_INPUT_SIZE, MAX_NESTING, Source};

@@ -10,6 +10,8 @@ use std::sync::Arc;
 use gpu_opt_passes::mlir::PrintOptions;
 use serde::{Deserialize, Serialize};
 
+use crate::Cache;
+
 /// How far a module is taken. The names are those of `gpu-module-to-binary`'s `format`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -85,6 +87,34 @@ pub enum ProgramForm {
     Omitted,
 }
 
+/// How far the serializing of one input has got.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Progress {
+    /// The objects that are finished.
+    pub done: usize,
+    /// The objects to compile, which leaves out those that were in the cache.
+    pub total: usize,
+}
+
+/// A caller's closure.
+pub(crate) struct Callback<F: ?Sized>(pub Arc<F>);
+
+/// Gives something to hold while an extra thread works, or `None` if it may not start yet.
+pub(crate) type Permits = Callback<dyn Fn() -> Option<Box<dyn Send>> + Send + Sync>;
+
+impl<F: ?Sized> Clone for Callback<F> {
+    fn clone(&self) -> Self {
+        Self(self.0.clone())
+    }
+}
+
+impl<F: ?Sized> fmt::Debug for Callback<F> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("…")
+    }
+}
+
 /// Bitcode to link in: a file, or bytes with a name for messages.
 #[derive(Clone, PartialEq, Eq)]
 pub(crate) enum LinkInput {
@@ -147,6 +177,9 @@ pub struct Options {
     pub(crate) host_bare_pointers: bool,
     pub(crate) index_bitwidth: Option<u32>,
     pub(crate) jobs: Option<usize>,
+    pub(crate) permits: Option<Permits>,
+    pub(crate) cache: Option<Cache>,
+    pub(crate) progress: Option<Callback<dyn Fn(Progress) + Send + Sync>>,
     pub(crate) deny_warnings: bool,
     pub(crate) allow_unregistered_dialects: bool,
     pub(crate) program_form: ProgramForm,
@@ -207,7 +240,16 @@ impl Options {
         fn index_bitwidth(it, bits: u32) { it.index_bitwidth = Some(bits) }
         /// Sets the most threads that work at once. The default is one for each core. It never affects the result.
         fn jobs(it, threads: usize) { it.jobs = Some(threads) }
-        /// Makes warnings errors.
+        /// Has each thread besides the caller's ask `try_acquire` for a permit, such as a jobserver's token, and
+        /// hold it while it works. The closure must not block; it is asked again while there is work to do.
+        fn thread_permits(it, try_acquire: impl Fn() -> Option<Box<dyn Send>> + Send + Sync + 'static) {
+            it.permits = Some(Callback(Arc::new(try_acquire)))
+        }
+        /// Looks for objects in `cache` before compiling them, and keeps them there afterwards.
+        fn cache(it, cache: Cache) { it.cache = Some(cache) }
+        /// Calls `report`, from any thread, as serializing starts and as each object is finished.
+        fn progress(it, report: impl Fn(Progress) + Send + Sync + 'static) { it.progress = Some(Callback(Arc::new(report))) }
+        /// Makes warnings errors, other than those about the cache.
         fn deny_warnings(it, on: bool) { it.deny_warnings = on }
         /// Accepts operations, types and attributes of dialects that MLIR does not know.
         fn allow_unregistered_dialects(it, on: bool) { it.allow_unregistered_dialects = on }

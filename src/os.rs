@@ -88,3 +88,41 @@ pub(crate) fn capture<T>(write: impl FnOnce(&str) -> T) -> io::Result<(T, Vec<u8
         Ok((value, marked.and(written)?))
     })
 }
+
+/// The linker's identifier for the executable or shared library that this code is in; empty if it has none.
+pub(crate) fn build_id() -> Vec<u8> {
+    const NT_GNU_BUILD_ID: u32 = 3;
+    fn find(mut notes: &[u8]) -> Option<&[u8]> {
+        loop {
+            let (words, rest) = notes.split_first_chunk::<12>()?;
+            let [name, size, kind] = [0, 1, 2].map(|n| u32::from_ne_bytes(words.as_chunks().0[n]));
+            let (owner, rest) = rest.split_at_checked((name as usize).next_multiple_of(4))?;
+            if (owner, kind) == (b"GNU\0", NT_GNU_BUILD_ID) {
+                return rest.get(..size as usize);
+            }
+            notes = rest.get((size as usize).next_multiple_of(4)..)?;
+        }
+    }
+    unsafe extern "C" fn visit(info: *mut libc::dl_phdr_info, _: usize, id: *mut libc::c_void) -> libc::c_int {
+        // SAFETY: the loader passes a description of a mapped object, whose notes are mapped with it, and `id` is the
+        // vector below.
+        unsafe {
+            let headers = std::slice::from_raw_parts((*info).dlpi_phdr, (*info).dlpi_phnum.into());
+            let extent =
+                |it: &libc::Elf64_Phdr| ((*info).dlpi_addr.wrapping_add(it.p_vaddr) as usize, it.p_memsz as usize);
+            let is_ours = headers
+                .iter()
+                .map(extent)
+                .any(|(start, size)| (start..start + size).contains(&(build_id as *const ()).addr()));
+            let notes = headers.iter().filter(|it| is_ours && it.p_type == libc::PT_NOTE).map(extent);
+            let mut notes =
+                notes.map(|(start, size)| std::slice::from_raw_parts(std::ptr::with_exposed_provenance(start), size));
+            (*id.cast::<Vec<u8>>()).extend(notes.find_map(find).unwrap_or_default());
+            is_ours.into()
+        }
+    }
+    let mut id = Vec::new();
+    // SAFETY: `id` outlives the call.
+    unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut id).cast()) };
+    id
+}

@@ -6,6 +6,7 @@ use std::thread::{self, Scope, ScopedJoinHandle};
 
 use gpu_opt_passes::mlir::contain;
 
+use crate::options::Permits;
 use crate::{Diagnostic, Kind, Result};
 
 /// MLIR and LLVM recurse over the input. Untouched pages cost nothing.
@@ -35,11 +36,29 @@ pub(crate) struct Pool {
     threads: usize,
     spare: Mutex<usize>,
     changed: Condvar,
+    /// A further limit, shared with other processes.
+    outside: Option<Permits>,
 }
 
 impl Pool {
-    pub fn new(threads: usize) -> Self {
-        Self { threads, spare: Mutex::new(threads.saturating_sub(1)), changed: Condvar::new() }
+    pub fn new(threads: usize, outside: Option<Permits>) -> Self {
+        Self { threads, spare: Mutex::new(threads.saturating_sub(1)), changed: Condvar::new(), outside }
+    }
+
+    pub fn has_spare_thread(&self) -> bool {
+        self.outside.is_none() && *self.spare() > 0
+    }
+
+    /// Waits for the outside limit too, unless the work runs out first.
+    fn outside_permit(&self, has_work: impl Fn() -> bool) -> Option<Box<dyn Send>> {
+        let Some(outside) = &self.outside else { return Some(Box::new(())) };
+        let ask = |()| {
+            outside.0().or_else(|| {
+                thread::sleep(std::time::Duration::from_millis(2));
+                None
+            })
+        };
+        std::iter::repeat(()).take_while(|()| has_work()).find_map(ask)
     }
 
     fn spare(&self) -> MutexGuard<'_, usize> {
@@ -85,10 +104,11 @@ impl Pool {
                 .collect::<Vec<_>>()
         };
         let help = || {
-            if !self.acquire(|| next.load(Ordering::Relaxed) < items.len()) {
+            let has_work = || next.load(Ordering::Relaxed) < items.len();
+            if !self.acquire(has_work) {
                 return Vec::new();
             }
-            let done = drain(&fresh());
+            let done = self.outside_permit(has_work).map_or(Vec::new(), |_held| drain(&fresh()));
             self.release();
             done
         };
@@ -114,7 +134,7 @@ mod tests {
 
     #[test]
     fn nested_work_keeps_its_order_and_the_limit() {
-        let (pool, busy, most) = (Pool::new(3), AtomicUsize::new(0), AtomicUsize::new(0));
+        let (pool, busy, most) = (Pool::new(3, None), AtomicUsize::new(0), AtomicUsize::new(0));
         let items: Vec<usize> = (0..12).collect();
         let rows = pool.map(&items, |row| {
             let cell = |column: &usize| {
@@ -139,7 +159,7 @@ mod tests {
                 std::hint::black_box(descend(std::hint::black_box([depth + 1; 64])[63])) + 1
             }
         }
-        let results = Pool::new(2).map(&[0, 1, 2, 3], |item| match item {
+        let results = Pool::new(2, None).map(&[0, 1, 2, 3], |item| match item {
             0 => panic!("on purpose"),
             1 => std::process::abort(),
             2 => Ok(descend(0)),

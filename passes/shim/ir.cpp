@@ -14,7 +14,27 @@
 using namespace gpu_opt;
 using namespace mlir;
 
+namespace {
+/// The C API's stream has no buffer, and makes a call for each character of an object that is printed.
+struct SinkStream : llvm::raw_ostream {
+  explicit SinkStream(Sink sink) : sink(sink) { SetBufferSize(1 << 16); }
+  ~SinkStream() override { flush(); }
+  void write_impl(const char *text, size_t count) override {
+    sink({text, count});
+    written += count;
+  }
+  uint64_t current_pos() const override { return written; }
+  Sink sink;
+  uint64_t written = 0;
+};
+} // namespace
+
 extern "C" {
+
+void gpuOptOperationPrint(MlirOperation op, MlirOpPrintingFlags flags, Sink sink) {
+  SinkStream stream(sink);
+  unwrap(op)->print(stream, *unwrap(flags));
+}
 
 void gpuOptContextHideOperationsInDiagnostics(MlirContext context) { unwrap(context)->printOpOnDiagnostic(false); }
 

@@ -75,6 +75,8 @@ pub enum Kind {
     Tool,
     /// A file that could not be read or written.
     Io,
+    /// A cache that could not be used. This is only ever a warning.
+    Cache,
     /// A contained crash, or an object that failed its final check.
     Internal,
 }

@@ -6,6 +6,8 @@ use std::path::PathBuf;
 use clap::{ArgAction, CommandFactory, Parser, Subcommand, ValueEnum, value_parser};
 use gpu_opt::{DeviceLibs, Options, Payload, Pipeline};
 
+use crate::cache::{CacheArgs, CacheLocation};
+
 const EXAMPLES: &str = "\
 Any MLIR pass is a flag, run in the order given; --list-passes shows this tool's own.
 
@@ -59,6 +61,14 @@ pub struct Args {
     device_libs: DeviceLibs,
     #[command(flatten)]
     toolkits: Toolkits,
+    #[command(flatten)]
+    pub cache: CacheLocation,
+    /// List the files that were read, in make's syntax
+    #[arg(long, value_name = "FILE")]
+    pub depfile: Option<PathBuf>,
+    /// Show the time that each stage took
+    #[arg(long)]
+    pub timing: bool,
     /// Pass each memref to a kernel as one pointer
     #[arg(long)]
     bare_pointers: bool,
@@ -117,6 +127,8 @@ pub struct Toolkits {
 pub enum Command {
     /// Show the toolkits that were found, and where they were sought
     Doctor(DoctorArgs),
+    /// Count or remove what a cache holds
+    Cache(CacheArgs),
 }
 
 #[derive(clap::Args)]

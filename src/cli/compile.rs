@@ -2,10 +2,13 @@
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
-use gpu_opt::{Compiler, Diagnostic, Kind, Object, Output, Payload, Pipeline, ProgramForm, Report, Source};
+use gpu_opt::{Compiler, Diagnostic, Kind, Object, Options, Output, Payload, Pipeline, ProgramForm, Report, Source};
+use indexmap::IndexMap;
 
 use crate::args::{Args, Emit, Invocation};
+use crate::build_systems::depfile;
 use crate::console::{Console, Failure};
 use crate::files;
 
@@ -16,8 +19,8 @@ fn usage(message: &str, help: &str) -> Failure {
     Diagnostic::error(Kind::Usage, message).help(help).into()
 }
 
-pub fn run(invocation: &Invocation, console: &Console) -> Result<(), Failure> {
-    let args = &invocation.args;
+pub fn run(invocation: &Invocation, console: &Console, jobserver: Option<jobserver::Client>) -> Result<(), Failure> {
+    let (args, start) = (&invocation.args, Instant::now());
     let (form, payload) = match args.emit {
         Emit::Mlir if args.out_dir.is_some() && args.output.is_none() => {
             (ProgramForm::Omitted, args.format.or(Some(Payload::Bin)))
@@ -35,8 +38,15 @@ pub fn run(invocation: &Invocation, console: &Console) -> Result<(), Failure> {
         Emit::Asm => (ProgramForm::Omitted, Some(Payload::Isa)),
         Emit::Llvm => (ProgramForm::Omitted, Some(Payload::Llvm)),
     };
-    let compiler =
-        Compiler::new(payload.into_iter().fold(args.options().program_form(form), gpu_opt::Options::payload));
+    let mut options = payload.into_iter().fold(args.options().program_form(form), Options::payload);
+    options = args.cache.open()?.into_iter().fold(options, Options::cache);
+    if let Some(client) = jobserver {
+        options = options.thread_permits(move || Some(Box::new(client.try_acquire().ok()??)));
+    }
+    if let Some(bar) = console.bar.clone() {
+        options = options.progress(move |progress| bar.update(progress));
+    }
+    let compiler = Compiler::new(options);
     if args.list_targets {
         return files::print((compiler.target_names().join("\n") + "\n").as_bytes());
     }
@@ -62,7 +72,13 @@ pub fn run(invocation: &Invocation, console: &Console) -> Result<(), Failure> {
     std::mem::forget(compiler);
 
     let report = Report::of(&output.objects);
+    let timing = args.timing.then(|| timing_table(&output, start.elapsed()));
+    let inputs: Vec<_> =
+        [&args.input].into_iter().filter(|path| *path != Path::new("-")).chain(&output.input_files).cloned().collect();
     let mut outputs = outputs(args, form, output)?;
+    if let Some(path) = &args.depfile {
+        outputs.push((path.clone(), depfile(outputs.iter().map(|(path, _)| path.as_path()), &inputs)?));
+    }
     if let Some(Some(path)) = &args.report {
         outputs.push((path.clone(), format!("{:#}\n", serde_json::json!(report)).into_bytes()));
     }
@@ -70,7 +86,25 @@ pub fn run(invocation: &Invocation, console: &Console) -> Result<(), Failure> {
     if args.report == Some(None) {
         console.print(&report.to_string());
     }
+    timing.iter().for_each(|table| console.print(table));
     Ok(())
+}
+
+fn timing_table(output: &Output, wall: Duration) -> String {
+    let mut stages = IndexMap::<_, Duration>::new();
+    output.timings.iter().for_each(|&(stage, time)| *stages.entry(stage).or_default() += time);
+    let (total, milliseconds) = (stages.values().sum::<Duration>(), |time: &Duration| time.as_secs_f64() * 1e3);
+    let row = |(stage, time): (&&str, &Duration)| {
+        format!("{stage:22} {:9.1} ms {:5.1}%\n", milliseconds(time), 100.0 * time.div_duration_f64(total))
+    };
+    let rows: String = stages.iter().chain([(&"all threads", &total)]).map(row).collect();
+    format!(
+        "{rows}{:22} {:9.1} ms\n{} objects, {} from the cache\n",
+        "wall clock",
+        milliseconds(&wall),
+        output.objects.len(),
+        output.cache_hits
+    )
 }
 
 fn pipeline(invocation: &Invocation, form: ProgramForm) -> Result<Pipeline, Failure> {
@@ -116,6 +150,9 @@ fn compile(
                 whole.program.extend(output.program);
             }
             whole.objects.extend(output.objects);
+            whole.input_files.extend(output.input_files);
+            whole.timings.extend(output.timings);
+            whole.cache_hits += output.cache_hits;
         }
         // A mistake in the command is the same for every part.
         Err(_) if failure == Some(Kind::Usage) => {}

@@ -6,6 +6,7 @@ use clap::ColorChoice;
 use gpu_opt::{Diagnostic, Error, Kind, Severity, Source, render};
 
 use crate::args::{Args, DiagnosticForm};
+use crate::progress::Bar;
 
 /// More than this many in one go help nobody, so the rest are counted.
 const MAX_SHOWN: usize = 20;
@@ -26,6 +27,7 @@ impl<E: Into<Error>> From<E> for Failure {
 pub struct Console {
     form: DiagnosticForm,
     colour: bool,
+    pub bar: Option<Bar>,
 }
 
 impl Console {
@@ -36,7 +38,11 @@ impl Console {
         };
         let colour = args.color == ColorChoice::Always
             || args.color == ColorChoice::Auto && std::io::stderr().is_terminal() && wanted();
-        Self { form: args.diagnostics, colour }
+        Self {
+            form: args.diagnostics,
+            colour,
+            bar: (args.diagnostics == DiagnosticForm::Human).then(Bar::start).flatten(),
+        }
     }
 
     /// There is nowhere to report a failure to write here.
@@ -45,6 +51,7 @@ impl Console {
     }
 
     pub fn show(&self, diagnostics: &[Diagnostic], source: Option<&Source>) {
+        self.bar.iter().for_each(Bar::clear);
         if self.form == DiagnosticForm::Json {
             return diagnostics
                 .iter()

@@ -1,10 +1,13 @@
 //! The `gpu-opt` command. Only the code in this folder prints or exits.
 
 mod args;
+mod build_systems;
+mod cache;
 mod compile;
 mod console;
 mod doctor;
 mod files;
+mod progress;
 mod signals;
 mod startup;
 
@@ -14,6 +17,7 @@ use crate::args::{Command, Invocation};
 use crate::console::Console;
 
 fn main() {
+    let jobserver = build_systems::jobserver();
     let invocation = Invocation::parse(std::env::args_os());
     let console = Console::new(&invocation.args);
     // A panic is contained, and then reported as an error like any other.
@@ -21,7 +25,8 @@ fn main() {
     signals::ignore_file_size_signal();
     let outcome = match &invocation.args.command {
         Some(Command::Doctor(args)) => doctor::run(args),
-        None => compile::run(&invocation, &console),
+        Some(Command::Cache(args)) => cache::run(args),
+        None => compile::run(&invocation, &console, jobserver),
     };
     startup::exit(match outcome.map_err(|failure| console.fail(failure)) {
         Ok(()) => 0,

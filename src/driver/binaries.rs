@@ -1,97 +1,90 @@
-//! Replaces each `gpu.module` with a `gpu.binary`, running one job for each of its targets.
-
-use std::cmp::Reverse;
+//! Replaces each `gpu.module` with a `gpu.binary`, with one job for each of its targets.
 
 use gpu_opt_passes::bail;
-use gpu_opt_passes::mlir::{Attribute, AttributeExt, Context, Ir, NewOp, Op};
+use gpu_opt_passes::mlir::{Attribute, AttributeExt, Ir, NewOp, Op};
 use indexmap::IndexMap;
 
-use super::job::{Finished, Work};
+use super::job::Finished;
 use super::{Run, attributes};
 use crate::target::TargetAttr;
-use crate::{Diagnostic, Kind, Options, Result, Severity};
+use crate::{Kind, Options, Result};
 
-/// A module with its targets, as positions among the distinct ones.
-struct Module<'a> {
-    op: Op<'a>,
-    targets: Vec<usize>,
-    bytecode: Vec<u8>,
+/// The modules of one input, and the distinct targets that they have.
+#[derive(Default)]
+pub(super) struct Batch<'a> {
+    pub targets: IndexMap<Attribute<'a>, Box<dyn TargetAttr>>,
+    pub modules: Vec<Op<'a>>,
+    /// By module, and then in the order of the module's targets.
+    pub jobs: Vec<JobSpec>,
+}
+
+/// Positions among a batch's modules, among that module's own targets, and among the batch's targets.
+#[derive(Clone, Copy)]
+pub(super) struct JobSpec {
+    pub module: usize,
+    pub slot: usize,
+    pub target: usize,
 }
 
 impl Run<'_> {
     pub(super) fn serialize_modules(&mut self, ir: &mut Ir<'_>, options: &Options) -> Result<()> {
-        let context = ir.context();
-        self.warnings.extend(context.take_reported());
-        let mut targets = IndexMap::<Attribute<'_>, Box<dyn TargetAttr>>::new();
-        let mut modules = Vec::new();
-        let attributes_of = |names: &[String]| {
-            names.iter().map(|name| self.registry.attribute(context, name, options)).collect::<Result<Vec<_>>>()
-        };
-        let (replacements, defaults) = (attributes_of(&options.targets)?, attributes_of(&options.default_targets)?);
-        for op in ir.root().find("gpu.module").into_iter().filter(|op| *op != ir.root()) {
-            let mut positions = Vec::new();
-            for attribute in attach_targets(ir, op, &replacements, &defaults)? {
-                if !targets.contains_key(&attribute) {
-                    let (target, warnings) = self
-                        .registry
-                        .resolve(context, attribute, options)
-                        .map_err(|error| error.map(|it| it.at(op.location())))?;
-                    self.warnings.extend(warnings.into_iter().map(|warning| warning.at(op.location())));
-                    targets.insert(attribute, target);
-                }
-                positions.extend(targets.get_index_of(&attribute));
-            }
-            modules.push(Module { op, targets: positions, bytecode: op.to_bytecode() });
-        }
-
-        let foreign: Vec<_> = self.registry.kinds().flat_map(|kind| kind.dialects()).copied().collect();
-        let mut work = Vec::new();
-        for module in &modules {
-            let for_target = |(slot, &target): (usize, &usize)| Work {
-                bytecode: &module.bytecode,
-                slot,
-                target: targets[target].as_ref(),
-                vendor_dialects: &foreign,
-                options,
-                shared: self.shared,
-            };
-            work.extend(module.targets.iter().enumerate().map(for_target));
-        }
-        // The largest start first, so that no thread is left with one at the end.
-        let mut order = Vec::from_iter(0..work.len());
-        order.sort_by_key(|&job| Reverse(work[job].bytecode.len()));
-        let fresh = || Context::new(options.allow_unregistered_dialects);
-        let mut results: Vec<_> = order
-            .iter()
-            .zip(self.shared.pool.map_with(&order, context, fresh, |context, &job| Ok(work[job].run(context))))
-            .collect();
-        results.sort_by_key(|(job, _)| **job);
-
+        self.warnings.extend(ir.context().take_reported());
+        let batch = self.gather(ir, options)?;
         let (mut objects, mut errors) = (Vec::new(), Vec::new());
-        for (_, result) in results {
-            let Finished { object, warnings, chosen } = result?;
+        for Finished { object, warnings, chosen } in self.finish_jobs(ir.context(), &batch, options) {
             self.warnings.extend(warnings);
             self.chosen.extend(chosen);
             object.map_or_else(|error| errors.extend(error.into_diagnostics()), |object| objects.push(object));
         }
-        if errors.iter().any(|diagnostic: &Diagnostic| diagnostic.severity == Severity::Error) {
+        if !errors.is_empty() {
             return Err(errors.into_iter().collect());
         }
-        let mut made = objects.iter();
-        for Module { op, targets: positions, .. } in modules {
-            let pairs = positions.iter().filter_map(|&position| targets.get_index(position)).zip(made.by_ref());
-            let entries = pairs
-                .map(|((attribute, _), object)| attributes::object(ir.attributes(), *attribute, object))
-                .collect::<Result<Vec<_>>>()?;
-            let (make, name) = (ir.attributes(), op.attribute("sym_name").map(|name| ("sym_name", name)));
-            let handler = op.attribute("offloadingHandler").map_or_else(|| make.parse("#gpu.select_object"), Ok)?;
-            let attributes: Vec<_> =
-                name.into_iter().chain([("offloadingHandler", handler), ("objects", make.array(&entries))]).collect();
+        self.input_files.extend(batch.targets.values().flat_map(|target| target.input_files()));
+
+        let (make, mut made) = (ir.attributes(), batch.jobs.iter().zip(&objects).peekable());
+        let default_handler = (!batch.modules.is_empty()).then(|| make.parse("#gpu.select_object")).transpose()?;
+        for (number, &op) in batch.modules.iter().enumerate() {
+            let own = std::iter::from_fn(|| made.next_if(|(job, _)| job.module == number));
+            let entries = own.filter_map(|(job, object)| {
+                Some(attributes::object(make, *batch.targets.get_index(job.target)?.0, object))
+            });
+            let entries = make.array(&entries.collect::<Result<Vec<_>>>()?);
+            let attributes = [
+                ("sym_name", op.attribute("sym_name")),
+                ("offloadingHandler", op.attribute("offloadingHandler").or(default_handler)),
+                ("objects", Some(entries)),
+            ];
+            let attributes: Vec<_> = attributes.into_iter().filter_map(|(name, value)| Some((name, value?))).collect();
             ir.insert_before(op, NewOp { name: "gpu.binary", attributes: &attributes, ..NewOp::default() });
             ir.erase(op);
         }
         self.objects.extend(objects);
         Ok(())
+    }
+
+    /// Finds the modules, and validates each distinct target once.
+    fn gather<'a>(&mut self, ir: &'a Ir<'_>, options: &Options) -> Result<Batch<'a>> {
+        let attributes_of = |names: &[String]| {
+            names.iter().map(|name| self.registry.attribute(ir.context(), name, options)).collect::<Result<Vec<_>>>()
+        };
+        let (replacements, defaults) = (attributes_of(&options.targets)?, attributes_of(&options.default_targets)?);
+        let mut batch = Batch::default();
+        for op in ir.root().find("gpu.module").into_iter().filter(|op| *op != ir.root()) {
+            for (slot, attribute) in attach_targets(ir, op, &replacements, &defaults)?.into_iter().enumerate() {
+                let target = match batch.targets.get_index_of(&attribute) {
+                    Some(known) => known,
+                    None => {
+                        let resolved = self.registry.resolve(ir.context(), attribute, options);
+                        let (target, warnings) = resolved.map_err(|error| error.map(|it| it.at(op.location())))?;
+                        self.warnings.extend(warnings.into_iter().map(|warning| warning.at(op.location())));
+                        batch.targets.insert_full(attribute, target).0
+                    }
+                };
+                batch.jobs.push(JobSpec { module: batch.modules.len(), slot, target });
+            }
+            batch.modules.push(op);
+        }
+        Ok(batch)
     }
 }
 

@@ -22,7 +22,11 @@ impl Run<'_> {
     fn lower_host(&mut self, ir: &mut Ir<'_>, lowering: &Lowering) -> Result<()> {
         let mut passes = Vec::new();
         let outcome = for_each_module(ir, &mut |module| {
-            if has_host_code(module) { lowering.run(module, &mut passes) } else { Ok(()) }
+            if has_host_code(module) {
+                self.timings.time("host side", || lowering.run(module, &mut passes))
+            } else {
+                Ok(())
+            }
         });
         self.chosen.extend((!passes.is_empty()).then(|| format!("host: {}", passes.join(","))));
         outcome

@@ -6,8 +6,10 @@ use gpu_opt_passes::mlir::{AttributeExt, Context, Ir, Nesting, Op, contain};
 
 use super::checks::check_module;
 use crate::target::{GpuModule, Job, LOCATING_FILE, Object, Shared, TargetAttr};
+use crate::timing::Timings;
 use crate::{Diagnostic, Error, Kind, Location, Options, Result};
 
+#[derive(Clone, Copy)]
 pub(super) struct Work<'a> {
     /// The `gpu.module`, with all its targets attached.
     pub bytecode: &'a [u8],
@@ -17,6 +19,7 @@ pub(super) struct Work<'a> {
     pub vendor_dialects: &'a [&'a str],
     pub options: &'a Options,
     pub shared: &'a Shared,
+    pub timings: &'a Timings,
 }
 
 pub(super) struct Finished {
@@ -38,9 +41,9 @@ impl Work<'_> {
         }
         let (mut passes, mut warnings, mut module) = (Vec::new(), Vec::new(), (String::new(), None));
         let object = contain("the compiler", || {
-            let mut ir = Ir::parse(context, "", self.bytecode)?;
+            let mut ir = self.timings.time("parse", || Ir::parse(context, "", self.bytecode))?;
             module = (gpu_module(&ir).symbol().unwrap_or_default(), gpu_module(&ir).location());
-            self.lower(&mut ir, &mut passes)?;
+            self.timings.time("lower", || self.lower(&mut ir, &mut passes))?;
             self.serialize(&ir, &mut warnings)
         });
         let (name, location) = module;
@@ -80,23 +83,21 @@ impl Work<'_> {
         })
     }
 
-    fn job(&self, module: Op<'_>, is_locating: bool) -> Job<'_> {
-        let symbol_locations =
-            module.children().into_iter().filter_map(|op| Some((op.symbol()?, op.location()?))).collect();
-        let (options, shared) = (self.options, self.shared);
-        Job {
-            options,
-            shared,
-            module_location: module.location(),
-            symbol_locations,
-            is_locating,
-            warnings: Mutex::default(),
-        }
+    fn job(&self, module: Option<Op<'_>>, is_locating: bool) -> Job<'_> {
+        let symbols = module.into_iter().flat_map(Op::children);
+        let symbol_locations = symbols.filter_map(|op| Some((op.symbol()?, op.location()?))).collect();
+        let (Self { options, shared, timings, .. }, module_location) = (*self, module.and_then(Op::location));
+        Job { options, shared, timings, module_location, symbol_locations, is_locating, warnings: Mutex::default() }
+    }
+
+    /// Runs beside the job, on a thread that would otherwise be idle.
+    pub fn warm_up(&self) {
+        self.target.warm_up(&self.job(None, false));
     }
 
     fn serialize(&self, ir: &Ir<'_>, warnings: &mut Vec<Diagnostic>) -> Result<Object> {
         let module = GpuModule { context: ir.context(), op: gpu_module(ir) };
-        let job = self.job(module.op, false);
+        let job = self.job(Some(module.op), false);
         let serialized = self.target.serialize_to_object(&module, &job).map_err(|error| self.locate(ir, error))?;
         let object = self.target.create_object(&module, serialized, &job)?;
         warnings.extend(job.take_warnings());
@@ -128,7 +129,7 @@ impl Work<'_> {
             )
             .map(|()| {
                 let module = GpuModule { context: ir.context(), op: gpu_module(&copy) };
-                self.target.serialize_to_object(&module, &self.job(module.op, true))
+                self.target.serialize_to_object(&module, &self.job(Some(module.op), true))
             });
         let Ok(Err(again)) = again else { return error };
         let mut found =

@@ -2,36 +2,49 @@
 
 mod attributes;
 mod binaries;
+mod caching;
 mod checks;
 mod compile;
 mod host_object;
 mod job;
 mod pipeline;
 mod plan;
-pub(crate) mod preset;
+mod schedule;
+
+use std::path::PathBuf;
 
 use gpu_opt_passes::device::check_bare_pointers;
 use gpu_opt_passes::mlir::{Context, Ir, Nesting, Op};
 use gpu_opt_passes::registry::Pass;
+use indexmap::IndexSet;
 
 pub use self::pipeline::Pipeline;
 use self::plan::Step;
 use crate::target::registry::Registry;
 use crate::target::{Object, Shared};
+use crate::timing::Timings;
 use crate::{Diagnostic, Error, Kind, Location, Options, ProgramForm, Result, Source};
 
 /// One input on its way through a pipeline.
 pub(crate) struct Run<'a> {
-    pub registry: &'a Registry,
-    pub shared: &'a Shared,
-    pub options: &'a Options,
+    registry: &'a Registry,
+    shared: &'a Shared,
+    options: &'a Options,
     pub objects: Vec<Object>,
     pub warnings: Vec<Diagnostic>,
     /// The passes that were chosen, a line for each thing that they ran on.
     pub chosen: Vec<String>,
+    pub input_files: IndexSet<PathBuf>,
+    pub cache_hits: usize,
+    timings: &'a Timings,
 }
 
-impl Run<'_> {
+impl<'a> Run<'a> {
+    pub fn new(registry: &'a Registry, shared: &'a Shared, options: &'a Options, timings: &'a Timings) -> Self {
+        let (objects, warnings, chosen, input_files) = Default::default();
+        Self { registry, shared, options, objects, warnings, chosen, input_files, cache_hits: 0, timings }
+    }
+
     /// Returns the program in the form that the options ask for.
     pub fn execute(&mut self, source: &Source, pipeline: &Pipeline) -> Result<Vec<u8>> {
         let context = Context::new(self.options.allow_unregistered_dialects);
@@ -48,9 +61,10 @@ impl Run<'_> {
 
     fn execute_in(&mut self, context: &Context, source: &Source, pipeline: &Pipeline) -> Result<Vec<u8>> {
         let steps = plan::plan(context, pipeline, self.registry, self.options)?;
-        source.check()?;
-        let mut ir = Ir::parse(context, source.name(), source.bytes())?;
-        if let Err(error) = ir.verify() {
+        let timings = self.timings;
+        let mut ir = timings
+            .time("parse", || source.check().and_then(|()| Ir::parse(context, source.name(), source.bytes())))?;
+        if let Err(error) = timings.time("verify", || ir.verify()) {
             // A kernel may use a function from outside its module, which is valid only once that is copied in.
             let import = Pass::named("gpu-import-symbols").filter(|_| steps.first().is_some_and(Step::imports_symbols));
             import.ok_or(error)?.run(&mut ir, "")?;
@@ -58,14 +72,14 @@ impl Run<'_> {
         }
         let start = ir.root().children().first().and_then(|op| op.location());
         self.run(&mut ir, &steps, pipeline.nesting()).map_err(|error| locate_failures(error, &start))?;
-        match self.options.program_form {
+        timings.time("write", || match self.options.program_form {
             ProgramForm::Text => ir.print(self.options.print),
             ProgramForm::Bytecode => Ok(ir.root().to_bytecode()),
             ProgramForm::HostObject => {
                 host_object::emit(&ir, self.shared, self.options).map_err(|error| locate_failures(error, &start))
             }
             ProgramForm::Omitted => Ok(Vec::new()),
-        }
+        })
     }
 
     fn run(&mut self, ir: &mut Ir<'_>, steps: &[Step], nesting: Nesting) -> Result<()> {
@@ -77,7 +91,7 @@ impl Run<'_> {
                         .contains("use-bare-ptr-memref-call-conv")
                         .then(|| check_bare_pointers(ir.root()).err())
                         .flatten();
-                    ir.run_upstream(passes, nesting, true).map_err(|error| {
+                    self.timings.time("passes", || ir.run_upstream(passes, nesting, true)).map_err(|error| {
                         bare.filter(|_| error.to_string().contains("bare pointer")).unwrap_or(error)
                     })?;
                     continue;
@@ -87,11 +101,11 @@ impl Run<'_> {
                     ir.for_each_child(is_anchor, |child| self.run(child, steps, nesting))?;
                     continue;
                 }
-                Step::Ours(pass, options) => pass.run(ir, options)?,
+                Step::Ours(pass, options) => self.timings.time("passes", || pass.run(ir, options))?,
                 Step::ToBinary(options) => self.module_to_binary(ir, options)?,
                 Step::Compile(options) => self.compile(ir, options)?,
             }
-            ir.verify()?;
+            self.timings.time("verify", || ir.verify())?;
         }
         Ok(())
     }

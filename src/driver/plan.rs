@@ -11,7 +11,7 @@ use crate::target::registry::Registry;
 use crate::{Diagnostic, Kind, Options, Result};
 
 const TO_BINARY: &str = "gpu-module-to-binary";
-pub(super) const COMPILE: &str = "gpu-compile";
+const COMPILE: &str = "gpu-compile";
 
 /// The passes that serialize.
 pub(super) const OWN_PASSES: &[(&str, &str)] = &[

@@ -20,6 +20,7 @@ pub(crate) struct Library {
     pub triple: String,
     pub bitcode: Arc<[u8]>,
     symbols: OnceLock<BTreeSet<String>>,
+    digest: OnceLock<blake3::Hash>,
 }
 
 fn offered(globals: Vec<Global<'_>>) -> BTreeSet<String> {
@@ -57,7 +58,13 @@ impl Library {
                 .note(complaint.lines().next().unwrap_or_default())
         })?;
         let bitcode = if bytes.starts_with(BITCODE_MAGIC) { bytes } else { module.to_bitcode().into() };
-        Ok(Self { name, triple: module.triple(), bitcode, symbols: offered(module.globals()).into() })
+        Ok(Self {
+            name,
+            triple: module.triple(),
+            bitcode,
+            symbols: offered(module.globals()).into(),
+            digest: OnceLock::new(),
+        })
     }
 
     /// A vendor's library, of which nothing is read until it is linked.
@@ -65,13 +72,17 @@ impl Library {
         if !bitcode.starts_with(BITCODE_MAGIC) {
             bail!(Diagnostic::error(Kind::Link, format!("`{name}` is not LLVM bitcode")).help("install it again"));
         }
-        Ok(Self { name, triple: String::new(), bitcode, symbols: OnceLock::new() })
+        Ok(Self { name, triple: String::new(), bitcode, symbols: OnceLock::new(), digest: OnceLock::new() })
     }
 
     /// The symbols that it offers.
     pub fn symbols(&self) -> &BTreeSet<String> {
         self.symbols
             .get_or_init(|| LlvmModule::inspect(&self.bitcode, |module| offered(module.globals())).unwrap_or_default())
+    }
+
+    pub fn digest(&self) -> blake3::Hash {
+        *self.digest.get_or_init(|| blake3::hash(&self.bitcode))
     }
 
     pub fn suits(&self, architecture: &str) -> bool {

@@ -7,9 +7,12 @@ mod graph;
 mod library;
 mod link;
 pub(crate) mod math;
+pub(crate) mod preset;
 mod split;
 mod vendor;
 mod verify;
+
+use std::path::PathBuf;
 
 use gpu_opt_objects::{CodeObject, Format, Kernel};
 use gpu_opt_passes::lowering::check_lowered;
@@ -71,10 +74,10 @@ pub trait Steps: Sync {
 pub fn serialize(steps: &dyn Steps, module: &GpuModule<'_>, job: &Job<'_>) -> Result<Serialized> {
     let vendor = steps.base().vendor.as_ref();
     let kernels: Vec<_> = module.kernels().into_keys().collect();
-    let mut linked = steps.translate(module, job)?;
-    steps.link(&mut linked, job)?;
+    let mut linked = job.timings.time("translate", || steps.translate(module, job))?;
+    job.timings.time("link libraries", || steps.link(&mut linked, job))?;
     let optimized = |mut module: LlvmModule| {
-        steps.optimize(&mut module, job)?;
+        job.timings.time("optimize (LLVM)", || steps.optimize(&mut module, job))?;
         checks::check_optimized(vendor, &module, job)?;
         Ok::<_, Error>(module)
     };
@@ -86,7 +89,10 @@ pub fn serialize(steps: &dyn Steps, module: &GpuModule<'_>, job: &Job<'_>) -> Re
         contents.kernels.sort_by(|a, b| a.name.cmp(&b.name));
         Serialized::new(module.to_bitcode(), Payload::Llvm, contents)
     } else {
-        let compile = |module| steps.emit_isa(optimized(module)?, job);
+        let compile = |module| {
+            optimized(module)
+                .and_then(|module| job.timings.time("generate code (LLVM)", || steps.emit_isa(module, job)))
+        };
         let parts = match split::plan(&linked, vendor.part_size())
             .filter(|_| job.payload() != Payload::Isa && !job.is_locating)
         {
@@ -96,7 +102,9 @@ pub fn serialize(steps: &dyn Steps, module: &GpuModule<'_>, job: &Job<'_>) -> Re
                 drop(linked);
                 job.shared
                     .pool
-                    .map(&parts, |part| compile(part.extract(steps.base(), &bitcode, job)?))
+                    .map(&parts, |part| {
+                        compile(job.timings.time("split", || part.extract(steps.base(), &bitcode, job))?)
+                    })
                     .into_iter()
                     .collect::<Result<_>>()?
             }
@@ -182,6 +190,19 @@ impl TargetAttr for LlvmTarget {
 
     fn lowering(&self) -> Lowering {
         self.vendor.lowering()
+    }
+
+    fn fingerprint(&self) -> Option<Vec<u8>> {
+        let linked: Vec<_> = self.vendor.common().link.iter().map(|library| library.digest()).collect();
+        Some(format!("{:?}", (self.vendor.machine(), linked, self.vendor.fingerprint())).into_bytes())
+    }
+
+    fn input_files(&self) -> Vec<PathBuf> {
+        self.vendor.common().files.iter().cloned().chain(self.vendor.toolkit_files()).collect()
+    }
+
+    fn warm_up(&self, job: &Job<'_>) {
+        self.vendor.warm_up(job);
     }
 
     fn serialize_to_object(&self, module: &GpuModule<'_>, job: &Job<'_>) -> Result<Serialized> {

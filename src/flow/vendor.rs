@@ -1,5 +1,6 @@
 //! What the shared flow asks of a vendor, and the parameters that both vendors' attributes have.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use gpu_opt_objects::CodeObject;
@@ -7,6 +8,7 @@ use gpu_opt_passes::bail;
 
 use super::{Isa, Library, LlvmTarget};
 use crate::llvm::{FileKind, LlvmModule, MachineSpec};
+use crate::options::LinkInput;
 use crate::target::{Job, Lowering, Parameters, Property, Serialized};
 use crate::{Diagnostic, Error, Kind, Options, Payload, Result};
 
@@ -53,6 +55,11 @@ pub(crate) trait Vendor: Send + Sync {
     /// How a finished object differs from what was asked for.
     fn discrepancy(&self, contents: &CodeObject) -> Option<String>;
     fn properties(&self, payload: Payload) -> Vec<(&'static str, Property)>;
+    /// What affects its objects besides the machine and the user's bitcode: flags, device libraries and tools.
+    fn fingerprint(&self) -> String;
+    /// The files of its toolkit that it has looked at.
+    fn toolkit_files(&self) -> Vec<PathBuf>;
+    fn warm_up(&self, job: &Job<'_>);
     /// The same target with a default raised, if that may cure `error`.
     fn fallback(&self, _error: &Error) -> Option<LlvmTarget> {
         None
@@ -67,6 +74,8 @@ pub(crate) struct Common {
     pub features: Vec<(String, bool)>,
     /// The user's bitcode.
     pub link: Vec<Arc<Library>>,
+    /// The files that were read for it.
+    pub files: Vec<PathBuf>,
     /// The options of the pass that converts to the LLVM dialect.
     pub conversion_options: String,
 }
@@ -97,7 +106,14 @@ impl Common {
 
         // The options' files serve every target, so each takes those of its own architecture.
         let shared = options.link.iter().map(Library::load).collect::<Result<Vec<_>>>()?;
-        let own = attribute.link()?.iter().map(Library::load).collect::<Result<Vec<_>>>()?;
+        let own = attribute.link()?;
+        let files = options
+            .link
+            .iter()
+            .chain(&own)
+            .filter_map(|input| if let LinkInput::File(path) = input { Some(path.clone()) } else { None })
+            .collect();
+        let own = own.iter().map(Library::load).collect::<Result<Vec<_>>>()?;
         let shared = shared.into_iter().filter(|library| library.suits(architecture) || !library.is_for_a_gpu());
         let link: Vec<_> = shared.chain(own).map(Arc::new).collect();
         if let Some(library) = link.iter().find(|library| !library.suits(architecture)) {
@@ -108,7 +124,7 @@ impl Common {
 
         let width = options.index_bitwidth.map_or(String::new(), |bits| format!(" index-bitwidth={bits}"));
         let conversion_options = format!("use-bare-ptr-memref-call-conv={}{width}", options.bare_pointers);
-        Ok(Self { level: level as u8, features, link, conversion_options })
+        Ok(Self { level: level as u8, features, link, files, conversion_options })
     }
 }
 

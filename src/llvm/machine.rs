@@ -1,13 +1,14 @@
 //! Back ends and target machines.
 
+use std::cell::Cell;
 use std::sync::{Mutex, Once, PoisonError};
 
 use gpu_opt_passes::mlir::guard;
 use llvm_sys::target::*;
 use llvm_sys::target_machine::*;
 
-use super::Failure;
 use super::ffi::{self, Sink, bytes, gpuOptInitializeAllTargetInfos, take_message, text};
+use super::{Failure, LlvmModule};
 
 /// Registers the GPU back ends and the host's. They are registered together because LLVM's registry has no lock.
 fn initialize() {
@@ -99,6 +100,7 @@ pub(crate) struct Machine {
     pub(super) raw: LLVMTargetMachineRef,
     pub spec: MachineSpec,
     pub data_layout: String,
+    pub(super) has_emitted: Cell<bool>,
 }
 
 // SAFETY: a target machine has no tie to a thread, and this is its only owner.
@@ -135,7 +137,7 @@ impl Machine {
             LLVMDisposeTargetData(layout);
             data_layout
         };
-        Ok(Self { raw, spec: spec.clone(), data_layout })
+        Ok(Self { raw, spec: spec.clone(), data_layout, has_emitted: Cell::new(false) })
     }
 
     /// Assembles text into a relocatable object.
@@ -163,12 +165,28 @@ pub(crate) struct Machines(Mutex<Vec<Machine>>);
 const MAX_IDLE_MACHINES: usize = 128;
 
 impl Machines {
+    /// Has a machine compile the IR `sample`, unless it has compiled before. A failure will recur in the real job.
+    pub fn prime(&self, spec: &MachineSpec, sample: &str) {
+        let _ = self.with(spec, |machine| {
+            if !machine.has_emitted.get() {
+                let mut module = LlvmModule::parse(sample.as_bytes())?;
+                module.set_machine(machine);
+                module.emit(machine, FileKind::Object)?;
+            }
+            Ok(())
+        });
+    }
+
     /// Lends a machine to `work`. One that was lent to a failure is not used again.
     pub fn with<T>(&self, spec: &MachineSpec, work: impl FnOnce(&Machine) -> Result<T, Failure>) -> Result<T, Failure> {
         let idle = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let found = {
             let mut idle = idle();
-            idle.iter().rposition(|machine| machine.spec == *spec).map(|position| idle.remove(position))
+            let suitable = idle.iter().enumerate().filter(|(_, machine)| machine.spec == *spec);
+            suitable
+                .max_by_key(|(_, machine)| machine.has_emitted.get())
+                .map(|(position, _)| position)
+                .map(|position| idle.remove(position))
         };
         let machine = found.map_or_else(|| Machine::new(spec), Ok)?;
         let value = work(&machine)?;

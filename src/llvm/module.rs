@@ -221,6 +221,7 @@ impl LlvmModule {
     /// Generates code. This rewrites the module, which is of no further use.
     pub(crate) fn emit(&mut self, machine: &Machine, kind: FileKind) -> Result<Vec<u8>, Failure> {
         let mut output = Vec::new();
+        machine.has_emitted.set(true);
         // SAFETY: as for `run_passes`.
         let able = self.call(|_, module| unsafe {
             ffi::gpuOptMachineEmit(machine.raw, module, kind == FileKind::Object, Sink::append_to(&mut output))

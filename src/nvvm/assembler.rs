@@ -13,6 +13,7 @@ use crate::os::{MemoryFile, tie_to_this_thread};
 use crate::target::Job;
 use crate::{Diagnostic, Kind, Result};
 
+const STAGE: &str = "assemble (ptxas)";
 const SMALLEST_PTX: &str = ".version 4.0\n.target sm_20\n.address_size 64\n";
 
 pub(super) struct Assembler<'a> {
@@ -38,7 +39,7 @@ impl Assembler<'_> {
         let program = ptxas.path.as_deref().ok_or_else(|| missing().at(job.module_location.clone()))?;
         let (cubin, log) = match self.in_process(parts, whole, job) {
             Some(done) => done,
-            None => self.with_ptxas(program, whole, job)?,
+            None => job.timings.time(STAGE, || self.with_ptxas(program, whole, job))?,
         };
         complaints(&log, &["warning"])
             .for_each(|it| job.warn(Diagnostic::warning(Kind::Tool, format!("ptxas: {}", it.text))));
@@ -59,13 +60,16 @@ impl Assembler<'_> {
             format!("-Xptxas=-O{}", self.level),
             "-Xptxas=-v".into(),
         ];
+        let link = |kind, inputs: &[&[u8]], options: &[String]| {
+            job.timings.time(STAGE, || library.link(kind, inputs, options))
+        };
         if let [ptx] = parts {
-            return library.link(Input::Ptx, &[ptx.as_bytes()], &options);
+            return link(Input::Ptx, &[ptx.as_bytes()], &options);
         }
         let relocatable = [&options[..], &["-r".into()]].concat();
-        let pieces = job.shared.pool.map(parts, |ptx| Ok(library.link(Input::Ptx, &[ptx.as_bytes()], &relocatable)));
+        let pieces = job.shared.pool.map(parts, |ptx| Ok(link(Input::Ptx, &[ptx.as_bytes()], &relocatable)));
         let (cubins, logs): (Vec<_>, Vec<_>) = pieces.into_iter().map(|piece| piece.ok()?).collect::<Option<_>>()?;
-        let (cubin, _) = library.link(Input::Cubin, &cubins.iter().map(Vec::as_slice).collect::<Vec<_>>(), &options)?;
+        let (cubin, _) = link(Input::Cubin, &cubins.iter().map(Vec::as_slice).collect::<Vec<_>>(), &options)?;
         Some((cubin, logs.join("\n")))
     }
 

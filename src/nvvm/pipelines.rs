@@ -3,7 +3,7 @@
 use gpu_opt_passes::pipeline::PassOptions;
 
 use crate::Result;
-use crate::driver::preset::{Preset, SHARED_OPTIONS, literal};
+use crate::flow::preset::{Preset, SHARED_OPTIONS, literal};
 
 /// Takes upstream's options. Unlike upstream's, it derives the PTX version from the chip unless one is given.
 pub(super) fn lower_to_nvvm(name: &str, options: &str) -> Result<String> {

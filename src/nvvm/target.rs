@@ -1,5 +1,6 @@
 //! One validated `#nvvm.target`, and its part in the shared flow.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use gpu_opt_objects::nvidia::{Chip, Variant, fatbin};
@@ -8,6 +9,7 @@ use gpu_opt_passes::{bail, device};
 
 use super::assembler::Assembler;
 use super::chip::{self, BACK_END};
+use super::jitlink::JitLink;
 use super::toolkit::Toolkit;
 use super::{DIALECTS, TRIPLE, log};
 use crate::flow::{Common, Library, Vendor, math};
@@ -247,6 +249,21 @@ impl Vendor for NvvmTarget {
 
     fn discrepancy(&self, contents: &CodeObject) -> Option<String> {
         (contents.target != self.name()).then(|| format!("it is for {}", contents.target))
+    }
+
+    fn fingerprint(&self) -> String {
+        let libdevice = self.toolkit.libdevice("").ok().map(|library| library.digest());
+        format!("{:?}", (self.fast, self.ftz, &self.assembler_options, libdevice, self.toolkit.assembler_versions()))
+    }
+
+    fn toolkit_files(&self) -> Vec<PathBuf> {
+        self.toolkit.files()
+    }
+
+    fn warm_up(&self, job: &Job<'_>) {
+        if matches!(job.payload(), Payload::Bin | Payload::Fatbin) && self.assembler_options.is_empty() {
+            self.toolkit.jitlink().path.as_deref().and_then(JitLink::load);
+        }
     }
 
     fn properties(&self, payload: Payload) -> Vec<(&'static str, Property)> {

@@ -1,6 +1,7 @@
 //! Finds NVIDIA's assembler and libdevice. Nothing is sought until it is needed.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::sync::{Arc, OnceLock};
 
 use crate::flow::{DeviceLibraries, Library};
@@ -68,6 +69,20 @@ impl Toolkit {
     pub fn libdevice(&self, symbol: &str) -> Result<Arc<Library>> {
         let library = self.libraries.get("libdevice", &self.options, "this code", || self.libdevice_file());
         library.map_err(|error| error.map(|it| it.note(format!("it calls `{symbol}`"))))
+    }
+
+    /// The assemblers' versions. The library cannot be asked without loading it, so its size stands for its build.
+    pub fn assembler_versions(&self) -> (Option<Vec<u8>>, Option<u64>) {
+        let version = |ptxas| Some(Command::new(ptxas).arg("--version").output().ok()?.stdout);
+        let size = |library: &PathBuf| Some(library.metadata().ok()?.len());
+        (self.ptxas().path.as_ref().and_then(version), self.jitlink().path.as_ref().and_then(size))
+    }
+
+    pub fn files(&self) -> Vec<PathBuf> {
+        [&self.libdevice, &self.ptxas, &self.jitlink]
+            .iter()
+            .filter_map(|component| component.get()?.path.clone())
+            .collect()
     }
 
     pub fn components(&self) -> Vec<Component> {

@@ -1,5 +1,6 @@
 //! Chooses and finds ROCm's device libraries.
 
+use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use gpu_opt_passes::bail;
@@ -74,6 +75,15 @@ impl Libraries {
         self.read
             .get(name, &self.options, "this code", found)
             .map_err(|error| error.map(|it| it.note(format!("it calls `{symbol}`"))))
+    }
+
+    /// Stands for the contents of each library that could be linked.
+    pub fn digests(&self) -> [Option<blake3::Hash>; 4] {
+        DeviceLibs::NAMES.map(|name| self.get(name, "").ok().map(|library| library.digest()))
+    }
+
+    pub fn files(&self) -> Vec<PathBuf> {
+        self.found.iter().filter_map(|component| component.get()?.path.clone()).collect()
     }
 
     pub fn library_for(&self, symbol: &str) -> Result<Option<Arc<Library>>> {

@@ -3,7 +3,7 @@
 use gpu_opt_passes::pipeline::PassOptions;
 
 use crate::Result;
-use crate::driver::preset::{Preset, SHARED_OPTIONS};
+use crate::flow::preset::{Preset, SHARED_OPTIONS};
 
 pub(super) fn replace(name: &str, options: &str) -> Result<Option<String>> {
     match name {

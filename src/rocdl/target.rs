@@ -1,5 +1,6 @@
 //! One validated `#rocdl.target`, and its part in the shared flow.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use gpu_opt_objects::amd::merge_metadata;
@@ -15,6 +16,8 @@ use crate::target::{Isa, Job, Lowering, Parameters, Property, Serialized};
 use crate::{Diagnostic, Kind, Options, Payload, Result};
 
 const FLAGS: &[&str] = &["wave64", "no_wave64", "fast", "daz", "finite_only", "unsafe_math", "unsafe_sqrt"];
+const SMALLEST_KERNEL: &str =
+    "define amdgpu_kernel void @k(ptr addrspace(1) %p) { store i32 1, ptr addrspace(1) %p ret void }";
 const VERSION_FLAG: &str = "amdhsa_code_object_version";
 
 pub(super) struct RocdlTarget {
@@ -184,7 +187,7 @@ impl Vendor for RocdlTarget {
         let version = self.hardware.code_object_version * 100;
         match module.flag(VERSION_FLAG) {
             None => module.add_flag(VERSION_FLAG, version),
-            Some(flag) if flag == version.into() => {}
+            Some(flag) if flag == u64::from(version) => {}
             Some(flag) => bail!(Diagnostic::error(
                 Kind::Target,
                 format!("the module's `{VERSION_FLAG}` is {flag}, but the target's is {version}")
@@ -277,7 +280,10 @@ impl Vendor for RocdlTarget {
         if objects.len() > 1 {
             merge_metadata(&mut objects).map_err(unreadable)?;
         }
-        let hsaco = link_shared(&objects).map_err(|failure| self.tool_failure("lld", &failure, job))?;
+        let hsaco = job
+            .timings
+            .time("link (lld)", || link_shared(&objects))
+            .map_err(|failure| self.tool_failure("lld", &failure, job))?;
         let mut contents = CodeObject::parse(&hsaco).map_err(unreadable)?;
         Ok(match assembly.filter(|_| job.payload() == Payload::Isa) {
             Some(assembly) => {
@@ -290,14 +296,31 @@ impl Vendor for RocdlTarget {
 
     fn discrepancy(&self, contents: &CodeObject) -> Option<String> {
         let Hardware { id, wave_size, code_object_version, .. } = self.hardware;
-        let wrong_wave =
-            contents.kernels.iter().find(|kernel| kernel.wavefront_size.is_some_and(|size| size != wave_size.into()));
+        let wrong_wave = contents
+            .kernels
+            .iter()
+            .find(|kernel| kernel.wavefront_size.is_some_and(|size| size != u64::from(wave_size)));
         if contents.target != id.to_string() {
             Some(format!("it is for {}", contents.target))
         } else if let Some(version) = contents.code_object_version.filter(|&version| version != code_object_version) {
             Some(format!("it has code object version {version}, not {code_object_version}"))
         } else {
             wrong_wave.map(|kernel| format!("`{}` is not built for wave{wave_size}", kernel.name))
+        }
+    }
+
+    fn fingerprint(&self) -> String {
+        format!("{:?}", (self.control_variables(), self.libraries.digests()))
+    }
+
+    fn toolkit_files(&self) -> Vec<PathBuf> {
+        self.libraries.files()
+    }
+
+    /// The back end builds its register tables on its first function, which takes as long as a small kernel does.
+    fn warm_up(&self, job: &Job<'_>) {
+        if job.payload() != Payload::Llvm {
+            job.shared.machines.prime(&self.machine, SMALLEST_KERNEL);
         }
     }
 

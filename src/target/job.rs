@@ -5,6 +5,7 @@ use std::sync::{Mutex, PoisonError};
 
 use crate::llvm::Machines;
 use crate::pool::Pool;
+use crate::timing::Timings;
 use crate::{Diagnostic, Location, Options, Payload};
 
 /// The file name in the debug locations of a job that is locating an error. The line is an operation's number.
@@ -20,6 +21,7 @@ pub(crate) struct Shared {
 pub struct Job<'a> {
     pub(crate) options: &'a Options,
     pub(crate) shared: &'a Shared,
+    pub(crate) timings: &'a Timings,
     pub(crate) module_location: Option<Location>,
     pub(crate) symbol_locations: HashMap<String, Location>,
     /// Whether this is a second run, with line tables, to find the operation that the first failed at.

@@ -10,6 +10,8 @@ mod object;
 mod parameters;
 pub(crate) mod registry;
 
+use std::path::PathBuf;
+
 pub use gpu_opt_passes::lowering::Lowering;
 pub use job::Job;
 pub(crate) use job::{LOCATING_FILE, Shared};
@@ -44,6 +46,20 @@ pub trait TargetAttr: Send + Sync {
     fn create_object(&self, module: &GpuModule<'_>, serialized: Serialized, _job: &Job<'_>) -> Result<Object> {
         Ok(Object::new(module, serialized))
     }
+
+    /// Bytes that differ whenever anything but the module, the attribute and the lowering would make the object
+    /// differ: linked files, tools and their versions. Without them, the target's objects are not cached.
+    fn fingerprint(&self) -> Option<Vec<u8>> {
+        None
+    }
+
+    /// The files that it has read, for a build system to watch.
+    fn input_files(&self) -> Vec<PathBuf> {
+        Vec::new()
+    }
+
+    /// Loads what a job will soon need. This is called beside a lone job, if a thread is idle.
+    fn warm_up(&self, _job: &Job<'_>) {}
 }
 
 /// A kind of target attribute. Kinds that were registered later are asked first.

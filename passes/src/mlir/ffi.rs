@@ -3,7 +3,9 @@
 use std::ffi::c_void;
 use std::marker::PhantomData;
 
-use mlir_sys::{MlirAttribute, MlirContext, MlirOperation, MlirPassManager, MlirStringRef, MlirType};
+use mlir_sys::{
+    MlirAttribute, MlirContext, MlirOpPrintingFlags, MlirOperation, MlirPassManager, MlirStringRef, MlirType,
+};
 
 /// Borrowed bytes, as C++ takes them.
 pub type Bytes = MlirStringRef;
@@ -87,6 +89,7 @@ unsafe extern "C" {
     pub(super) fn gpuOptContextHideOperationsInDiagnostics(context: MlirContext);
     pub(super) fn gpuOptContextGetResource(context: MlirContext, name: Bytes, sink: Sink<'_>) -> bool;
     pub(super) fn gpuOptParse(context: MlirContext, name: Bytes, source: Bytes) -> MlirOperation;
+    pub(super) fn gpuOptOperationPrint(op: MlirOperation, flags: MlirOpPrintingFlags, sink: Sink<'_>);
     pub(super) fn gpuOptOperationDropAllReferences(op: MlirOperation);
     pub(super) fn gpuOptOperationVisitSymbolRefs(op: MlirOperation, visit: Visitor<MlirAttribute>, state: *mut c_void);
     pub(super) fn gpuOptOperationReplaceTypes(

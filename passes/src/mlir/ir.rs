@@ -7,7 +7,7 @@ use melior::ir::attribute::AttributeLike;
 use melior::ir::{TypeLike, ValueLike};
 use mlir_sys::*;
 
-use super::ffi::{self, bytes, written};
+use super::ffi::{self, bytes};
 use super::pass_manager::PassManager;
 use super::{Attribute, Attributes, Context, Nesting, Op, Type, Value, ValueExt};
 use crate::{Kind, Result};
@@ -87,21 +87,7 @@ impl<'c> Ir<'c> {
 
     /// Its text. It must have been verified.
     pub fn print(&self, options: PrintOptions) -> Result<Vec<u8>> {
-        // SAFETY: the root is live, and the flags and the state are freed after their last use.
-        self.context.call("printing", Kind::Internal, || unsafe {
-            let flags = mlirOpPrintingFlagsCreate();
-            mlirOpPrintingFlagsAssumeVerified(flags);
-            mlirOpPrintingFlagsEnableDebugInfo(flags, options.debug_info, false);
-            if options.generic {
-                mlirOpPrintingFlagsPrintGenericOpForm(flags);
-            }
-            if options.local_scope {
-                mlirOpPrintingFlagsUseLocalScope(flags);
-            }
-            let printed = written(|write, state| mlirOperationPrintWithFlags(self.root, flags, write, state));
-            mlirOpPrintingFlagsDestroy(flags);
-            Some(printed)
-        })
+        self.context.call("printing", Kind::Internal, || Some(self.root().print(options)))
     }
 
     /// Runs upstream passes, given as comma-separated pipeline text. `verify` checks the IR after each.

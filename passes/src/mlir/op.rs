@@ -9,8 +9,8 @@ use melior::ir::{OperationRef, ValueLike};
 use mlir_sys::*;
 
 use super::context::file_location;
-use super::ffi::{self, bytes, slice, text, visited, written};
-use super::{Attribute, AttributeExt, Type};
+use super::ffi::{self, Sink, bytes, slice, text, visited, written};
+use super::{Attribute, AttributeExt, PrintOptions, Type};
 use crate::{Diagnostic, Kind, Location};
 
 /// An SSA value.
@@ -249,6 +249,35 @@ impl<'a> Op<'a> {
         let mut found = self.walk();
         found.retain(|op| op.name() == name);
         found
+    }
+
+    /// Whether its location carries debug information, as opposed to a bare position.
+    pub fn has_debug_scope(self) -> bool {
+        // SAFETY: the operation is live, and the location is tested to be fused.
+        unsafe {
+            let location = mlirOperationGetLocation(self.raw);
+            mlirLocationIsAFused(location) && !mlirLocationFusedGetMetadata(location).ptr.is_null()
+        }
+    }
+
+    /// Its text. Unless the form is generic, it must have been verified.
+    pub fn print(self, options: PrintOptions) -> Vec<u8> {
+        // SAFETY: the operation is live, and the flags are freed after their last use.
+        unsafe {
+            let flags = mlirOpPrintingFlagsCreate();
+            mlirOpPrintingFlagsAssumeVerified(flags);
+            mlirOpPrintingFlagsEnableDebugInfo(flags, options.debug_info, false);
+            if options.generic {
+                mlirOpPrintingFlagsPrintGenericOpForm(flags);
+            }
+            if options.local_scope {
+                mlirOpPrintingFlagsUseLocalScope(flags);
+            }
+            let mut printed = Vec::new();
+            ffi::gpuOptOperationPrint(self.raw, flags, Sink::append_to(&mut printed));
+            mlirOpPrintingFlagsDestroy(flags);
+            printed
+        }
     }
 
     /// It and all inside it as MLIR bytecode.

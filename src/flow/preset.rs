@@ -3,7 +3,6 @@
 use gpu_opt_passes::mlir::quote;
 use gpu_opt_passes::pipeline::PassOptions;
 
-use super::plan::COMPILE;
 use crate::{Diagnostic, Kind, Payload, Result};
 
 /// The options that both vendors' pipelines have.
@@ -53,7 +52,7 @@ impl Preset {
         }
         let key = if self.names_chip { "targets" } else { "default-targets" };
         Ok(format!(
-            "{COMPILE}{{{key}='#{}<{}>' {}}}",
+            "gpu-compile{{{key}='#{}<{}>' {}}}",
             self.attribute,
             self.parameters.join(", "),
             self.options.join(" ")

@@ -1,0 +1,10 @@
+//! The library as an embedding program sees it. These are one executable because each takes long to link.
+
+mod cache;
+mod cases;
+mod custom_target;
+mod embedding;
+mod soak;
+mod support;
+mod sweep;
+mod tidy;
