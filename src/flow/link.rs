@@ -26,7 +26,7 @@ pub(super) fn link(target: &LlvmTarget, module: &mut LlvmModule, job: &Job<'_>) 
             global.export();
         } else {
             // A helper may hold a barrier or a shuffle. The optimizer takes the mark off those that do not.
-            global.set_convergent();
+            global.set_flag("convergent");
         }
     }
     let users = &vendor.common().link;

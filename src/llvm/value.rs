@@ -161,6 +161,11 @@ impl<'m> Value<'m> {
     }
 }
 
+fn flag_kind(name: &str) -> u32 {
+    // SAFETY: the name outlives the call.
+    unsafe { LLVMGetEnumAttributeKindForName(name.as_ptr().cast(), name.len()) }
+}
+
 impl<'m> Global<'m> {
     pub fn value(self) -> Value<'m> {
         Value(self.0, PhantomData)
@@ -318,13 +323,16 @@ impl<'m> Global<'m> {
         });
     }
 
-    /// Tells the optimizer that a function may communicate between lanes.
-    pub fn set_convergent(self) {
-        let name = "convergent";
-        // SAFETY: the name is a kind of attribute without a value.
-        self.add_attribute(|context| unsafe {
-            LLVMCreateEnumAttribute(context, LLVMGetEnumAttributeKindForName(name.as_ptr().cast(), name.len()), 0)
-        });
+    /// Whether a function has an attribute without a value, such as `noinline`.
+    pub fn has_flag(self, name: &str) -> bool {
+        // SAFETY: it is a function; a missing attribute is null.
+        self.is_function() && unsafe { !LLVMGetEnumAttributeAtIndex(self.0, LLVMAttributeFunctionIndex, flag_kind(name)).is_null() }
+    }
+
+    /// Gives a function an attribute without a value.
+    pub fn set_flag(self, name: &str) {
+        // SAFETY: the context is live.
+        self.add_attribute(|context| unsafe { LLVMCreateEnumAttribute(context, flag_kind(name), 0) });
     }
 
     fn add_attribute(self, make: impl FnOnce(LLVMContextRef) -> LLVMAttributeRef) {

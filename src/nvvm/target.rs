@@ -200,7 +200,7 @@ impl Vendor for NvvmTarget {
     }
 
     fn part_size(&self) -> usize {
-        1000
+        1500
     }
 
     fn make_binary(&self, parts: Vec<Isa>, job: &Job<'_>) -> Result<Serialized> {

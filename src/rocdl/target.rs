@@ -259,7 +259,7 @@ impl Vendor for RocdlTarget {
     }
 
     fn part_size(&self) -> usize {
-        500
+        1500
     }
 
     fn make_binary(&self, parts: Vec<Isa>, job: &Job<'_>) -> Result<Serialized> {
