@@ -26,7 +26,10 @@ def check_with_readelf(entry, path):
     expect(entry["code_object_version"], int(re.search(r"ABI Version: +(\d)", text)[1]) + 2, "version")
     expect(entry["target"], re.search(r"amdhsa\.target: +'?amdgcn-amd-amdhsa--([^'\s]+)", text)[1], "target")
     expect(1, text.count("NT_AMDGPU_METADATA"), "notes")
-    blocks = {re.search(r"^    \.name: +(\S+)", it, re.M)[1]: "    " + it for it in re.split(r"^  - (?=\.)", text, flags=re.M)[1:]}
+    blocks = {
+        re.search(r"^    \.name: +(\S+)", it, re.M)[1]: "    " + it
+        for it in re.split(r"^  - (?=\.)", text, flags=re.M)[1:]
+    }
     expect([kernel["name"] for kernel in entry["kernels"]], sorted(blocks), "kernels")
     for kernel in entry["kernels"]:
         block = blocks[kernel["name"]]
@@ -71,7 +74,9 @@ def check_with_comgr(entry, path):
     comgr = Comgr(path)
     expect(f"amdgcn-amd-amdhsa--{entry['target']}", comgr.string("get_data_isa_name", comgr.data), "ISA name")
     kernels = comgr.get("metadata_lookup", comgr.get("get_data_metadata", comgr.data), b"amdhsa.kernels")
-    nodes = [comgr.get("index_list_metadata", kernels, n) for n in range(comgr.get("get_metadata_list_size", kernels).value)]
+    nodes = [
+        comgr.get("index_list_metadata", kernels, n) for n in range(comgr.get("get_metadata_list_size", kernels).value)
+    ]
     by_name = {comgr.field(node, ".name"): node for node in nodes}
     expect([kernel["name"] for kernel in entry["kernels"]], sorted(by_name), "kernels")
     for kernel in entry["kernels"]:

@@ -7,7 +7,9 @@ INTRINSICS = "sin cos tan asin acos atan sinh cosh tanh exp exp2 exp10 log log2 
 
 def chain(ty, steps):
     body = [f"%v{n + 1} = {step.replace('X', f'%v{n}')}" for n, step in enumerate(steps)]
-    return "\n".join([f"%v0 = llvm.load %p : !llvm.ptr -> {ty}", *body, f"llvm.store %v{len(steps)}, %p : {ty}, !llvm.ptr"])
+    return "\n".join(
+        [f"%v0 = llvm.load %p : !llvm.ptr -> {ty}", *body, f"llvm.store %v{len(steps)}, %p : {ty}, !llvm.ptr"]
+    )
 
 
 for n, ty in enumerate(["f16", "bf16", "f32", "f64", "vector<2xf32>"]):
