@@ -326,7 +326,8 @@ impl<'m> Global<'m> {
     /// Whether a function has an attribute without a value, such as `noinline`.
     pub fn has_flag(self, name: &str) -> bool {
         // SAFETY: it is a function; a missing attribute is null.
-        self.is_function() && unsafe { !LLVMGetEnumAttributeAtIndex(self.0, LLVMAttributeFunctionIndex, flag_kind(name)).is_null() }
+        self.is_function()
+            && unsafe { !LLVMGetEnumAttributeAtIndex(self.0, LLVMAttributeFunctionIndex, flag_kind(name)).is_null() }
     }
 
     /// Gives a function an attribute without a value.

@@ -170,8 +170,10 @@ mod tests {
     fn the_chip_table_agrees_with_llvm() {
         for name in BACK_END.chips.iter().filter(|name| !name.starts_with("generic")) {
             let chip = target_id(name).unwrap_or_else(|error| panic!("{error}")).chip;
-            assert_eq!(chip.supports_xnack(), has_feature(chip, "xnack-support"), "{chip}");
-            assert_eq!(chip.supports_sramecc(), has_feature(chip, "sramecc-support"), "{chip}");
+            // gfx125x has both features, but its target ID may name neither: clang refuses `gfx1250:xnack+`.
+            let is_selectable = |feature| has_feature(chip, feature) && !name.starts_with("gfx125");
+            assert_eq!(chip.supports_xnack(), is_selectable("xnack-support"), "{chip}");
+            assert_eq!(chip.supports_sramecc(), is_selectable("sramecc-support"), "{chip}");
             assert!(
                 has_feature(chip, &format!("addressablelocalmemorysize{}", chip.workgroup_memory_limit())),
                 "{chip}"

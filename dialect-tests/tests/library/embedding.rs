@@ -95,15 +95,11 @@ fn a_module_that_is_cut_into_parts_ends_as_one_object_whatever_the_threads() {
     assert!(one.timings.iter().any(|(stage, _)| *stage == "split"));
     assert!(one.program == many.program);
 
-    let hsaco = judge("llvm-readelf", &["--notes", "--symbols"], &one.objects[0].bytes);
-    assert_eq!(
-        (
-            hsaco.matches("NT_AMDGPU_METADATA").count(),
-            hsaco.matches(".symbol:").count(),
-            hsaco.matches("counter").count()
-        ),
-        (1, 24, 1)
-    );
+    let hsaco = judge("llvm-readelf", &["--notes"], &one.objects[0].bytes);
+    assert_eq!((hsaco.matches("NT_AMDGPU_METADATA").count(), hsaco.matches(".symbol:").count()), (1, 24));
+    let sections = judge("llvm-size", &["--format=sysv"], &one.objects[0].bytes);
+    let zeroed = sections.lines().find_map(|line| line.strip_prefix(".bss")?.split_whitespace().next());
+    assert_eq!(zeroed, Some("4"), "there is one counter:\n{sections}");
     assert_eq!(judge("cuobjdump", &["-res-usage"], &one.objects[1].bytes).matches(" Function ").count(), 24);
     let listing = judge("cuobjdump", &["-ptx"], &one.objects[1].bytes);
     let ptx = &listing[listing.find(".version").unwrap()..];

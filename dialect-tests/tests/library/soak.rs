@@ -1,5 +1,5 @@
 //! A long run that must leak nothing. It counts the whole process's resources, so it runs alone:
-//! `cargo test -p dialect-tests soak -- --ignored --nocapture`.
+//! `cargo test --workspace soak -- --ignored --nocapture`.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -8,10 +8,10 @@ use gpu_opt::{Compiler, Options, Pipeline, Source};
 use crate::support::{FATAL_IN_LLVM, FATAL_IN_MLIR, kernel};
 
 const THREADS: usize = 8;
-const ROUNDS: usize = 10;
+const ROUNDS: usize = 20;
 const COMPILES_PER_ROUND: usize = 1000;
-/// The rounds in which the allocator and the pools of target machines reach their size.
-const WARM_UP: usize = 2;
+/// The rounds in which each of glibc's arenas grows to hold the largest compile.
+const WARM_UP: usize = 10;
 
 fn entries(folder: impl AsRef<std::path::Path>) -> usize {
     std::fs::read_dir(folder).unwrap().count()
@@ -22,6 +22,14 @@ fn resident_mib() -> f64 {
     let kib =
         status.lines().find_map(|line| line.strip_prefix("RssAnon:")?.trim().strip_suffix(" kB")?.parse::<f64>().ok());
     kib.unwrap() / 1024.0
+}
+
+/// What the allocator has handed out. Resident memory adds the free space in its arenas.
+#[allow(unsafe_code)]
+fn heap_mib() -> f64 {
+    // SAFETY: this only reads the allocator's counters.
+    let counters = unsafe { libc::mallinfo2() };
+    (counters.uordblks + counters.hblkhd) as f64 / f64::from(1 << 20)
 }
 
 /// One in ten fails: by turns fatally in LLVM, at a missing symbol, in the parser, by a fault in a pass, and in ptxas.
@@ -60,15 +68,16 @@ fn ten_thousand_compiles_leak_nothing() {
                 .collect();
             threads.into_iter().for_each(|thread| thread.join().unwrap());
         });
-        memory.push(resident_mib());
+        let (resident, heap) = (resident_mib(), heap_mib());
+        memory.push((resident, heap));
         println!(
-            "{} compiles in {:.0?}: {:.0} MiB, [descriptors, temporary files, threads] {:?}",
+            "{} compiles in {:.0?}: {resident:.0} MiB resident, {heap:.1} in use, [descriptors, files, threads] {:?}",
             next.into_inner() - THREADS,
             start.elapsed(),
-            memory[round],
             counts()
         );
     }
     assert_eq!(counts(), before);
-    assert!(memory[ROUNDS - 1] < 1.1 * memory[WARM_UP], "{memory:?}");
+    let (warm, last) = (memory[WARM_UP - 1], memory[ROUNDS - 1]);
+    assert!(last.0 < 1.15 * warm.0 && last.1 < warm.1 + 10.0, "{memory:?}");
 }
