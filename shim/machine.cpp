@@ -22,13 +22,13 @@ extern "C" {
 
 void gpuOptInitializeAllTargetInfos() { InitializeAllTargetInfos(); }
 
-/// Lists the chips and all features of the triple's back end, and the features that `chip` has by itself.
-void gpuOptDescribeBackEnd(Bytes tripleName, Bytes chip, Sink chips, Sink features, Sink enabled) {
+/// Lists the chips and all features of the triple's back end, and the features that `chip` has after `changes`.
+void gpuOptDescribeBackEnd(Bytes tripleName, Bytes chip, Bytes changes, Sink chips, Sink features, Sink enabled) {
   Triple triple{StringRef(tripleName)};
   const Target *target = findTarget(triple);
   if (!target)
     return;
-  std::unique_ptr<MCSubtargetInfo> info(target->createMCSubtargetInfo(triple, chip, ""));
+  std::unique_ptr<MCSubtargetInfo> info(target->createMCSubtargetInfo(triple, chip, changes));
   for (const SubtargetSubTypeKV &entry : info->getAllProcessorDescriptions())
     chips(entry.Key);
   for (const SubtargetFeatureKV &entry : info->getAllProcessorFeatures()) {

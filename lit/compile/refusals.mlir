@@ -136,3 +136,14 @@ func.func @tensors_on_the_host(%n: index) -> tensor<?xf32> {
   %t = tensor.empty(%n) : tensor<?xf32>
   return %t : tensor<?xf32>
 }
+
+// -----
+
+gpu.module @kernels {
+  // CHECK: [[#@LINE+1]]:3: error: gfx942 has neither an instruction nor a routine for an operation here
+  gpu.func @quadruple(%x: f128, %y: f128, %out: memref<f128>) kernel {
+    %q = arith.divf %x, %y : f128
+    memref.store %q, %out[] : memref<f128>
+    gpu.return
+  }
+}

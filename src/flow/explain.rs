@@ -78,6 +78,12 @@ pub(super) fn explain(failure: &Failure, vendor: &dyn Vendor, sites: &Sites, job
             .map(|(_, rest)| format!("llvm.{}", rest.split([',', ' ', '>']).next().unwrap_or_default()));
         let operation = intrinsic.as_deref().or(operation.split([' ', '<', ',']).next()).unwrap_or_default();
         Diagnostic::error(Kind::Unsupported, format!("{chip} has no instruction for this (`{operation}` on {types})"))
+    } else if gist == "unsupported library call operation" {
+        Diagnostic::error(
+            Kind::Unsupported,
+            format!("{chip} has neither an instruction nor a routine for an operation here"),
+        )
+        .help("look for floats wider than f64")
     } else if message.contains("inline asm") || message.contains("constraint") {
         let quoted = message.lines().nth(1).map(str::trim).filter(|line| !line.is_empty());
         let error = Diagnostic::error(Kind::Unsupported, format!("this inline asm is not valid for {chip}: {gist}"))

@@ -9,7 +9,14 @@ use mlir_sys::MlirOperation;
 
 unsafe extern "C" {
     pub fn gpuOptInitializeAllTargetInfos();
-    pub fn gpuOptDescribeBackEnd(triple: Bytes, chip: Bytes, chips: Sink<'_>, features: Sink<'_>, enabled: Sink<'_>);
+    pub fn gpuOptDescribeBackEnd(
+        triple: Bytes,
+        chip: Bytes,
+        changes: Bytes,
+        chips: Sink<'_>,
+        features: Sink<'_>,
+        enabled: Sink<'_>,
+    );
     pub fn gpuOptCanonicalAmdChip(name: Bytes, canonical: Sink<'_>);
     pub fn gpuOptMachineCreate(
         triple: Bytes,

@@ -38,13 +38,13 @@ fn initialize() {
 pub(crate) struct BackEnd {
     pub chips: Vec<String>,
     pub features: Vec<String>,
-    /// The features that the chip in question has by itself.
+    /// The features that the chip in question has.
     pub enabled: Vec<String>,
 }
 
 impl BackEnd {
-    /// `chip` must be empty or one of the back end's, or LLVM prints a complaint.
-    pub fn describe(triple: &str, chip: &str) -> Self {
+    /// `chip` and the features in `changes` must be empty or the back end's own, or LLVM prints a complaint.
+    pub fn describe(triple: &str, chip: &str, changes: &str) -> Self {
         initialize();
         let mut found = Self::default();
         let [mut chips, mut features, mut enabled] =
@@ -54,6 +54,7 @@ impl BackEnd {
             ffi::gpuOptDescribeBackEnd(
                 bytes(triple),
                 bytes(chip),
+                bytes(changes),
                 Sink::new(&mut chips),
                 Sink::new(&mut features),
                 Sink::new(&mut enabled),

@@ -16,6 +16,11 @@ use crate::{Diagnostic, Kind, Result};
 const STAGE: &str = "assemble (ptxas)";
 const SMALLEST_PTX: &str = ".version 4.0\n.target sm_20\n.address_size 64\n";
 
+/// Text that shows that PTX will have calls: its own, or those by which the assembler divides and takes roots.
+const CALLS: &[&str] = &[".func", "div.r", "rcp.r", "sqrt.r", "div.s64", "div.u64", "rem.s64", "rem.u64"];
+/// How the sections of the assembler's own routines begin.
+const ROUTINE: &[u8] = b".text.__cuda_";
+
 pub(super) struct Assembler<'a> {
     pub toolkit: &'a Toolkit,
     pub chip: Chip,
@@ -47,9 +52,9 @@ impl Assembler<'_> {
     }
 
     /// The library compiles each function separately and then links, so code that still has calls goes to `ptxas`,
-    /// which optimizes across them. So does code with the user's options, which the library may not know.
+    /// which optimizes across them and needs far fewer registers. So does code with the user's options, which the library may not know.
     fn in_process(&self, parts: &[String], whole: &str, job: &Job<'_>) -> Option<(Vec<u8>, String)> {
-        if !self.options.is_empty() || whole.contains(".func") || job.is_locating {
+        if !self.options.is_empty() || CALLS.iter().any(|call| whole.contains(call)) || job.is_locating {
             return None;
         }
         let library = JitLink::load(self.toolkit.jitlink().path.as_deref()?)?;
@@ -61,7 +66,8 @@ impl Assembler<'_> {
             "-Xptxas=-v".into(),
         ];
         let link = |kind, inputs: &[&[u8]], options: &[String]| {
-            job.timings.time(STAGE, || library.link(kind, inputs, options))
+            let linked = job.timings.time(STAGE, || library.link(kind, inputs, options));
+            linked.filter(|(cubin, _)| !cubin.windows(ROUTINE.len()).any(|text| text == ROUTINE))
         };
         if let [ptx] = parts {
             return link(Input::Ptx, &[ptx.as_bytes()], &options);

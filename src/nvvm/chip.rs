@@ -9,7 +9,7 @@ use super::TRIPLE;
 use crate::llvm::BackEnd;
 use crate::{Diagnostic, Kind, Result};
 
-pub(super) static BACK_END: LazyLock<BackEnd> = LazyLock::new(|| BackEnd::describe(TRIPLE, ""));
+pub(super) static BACK_END: LazyLock<BackEnd> = LazyLock::new(|| BackEnd::describe(TRIPLE, "", ""));
 
 /// The chips that LLVM can compile for, oldest first.
 pub(super) fn known() -> Vec<Chip> {

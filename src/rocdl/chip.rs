@@ -10,7 +10,7 @@ use crate::llvm::{BackEnd, canonical_amd_chip};
 use crate::target::Parameters;
 use crate::{Diagnostic, Kind, Options, Result};
 
-pub(super) static BACK_END: LazyLock<BackEnd> = LazyLock::new(|| BackEnd::describe(TRIPLE, ""));
+pub(super) static BACK_END: LazyLock<BackEnd> = LazyLock::new(|| BackEnd::describe(TRIPLE, "", ""));
 
 /// Features that choose a mode or tune code generation. Any other describes hardware, which a flag cannot add.
 const CHOICES: &[&str] = &[
@@ -45,7 +45,7 @@ pub(super) fn known() -> impl Iterator<Item = Chip> {
 }
 
 pub(super) fn has_feature(chip: Chip, feature: &str) -> bool {
-    BackEnd::describe(TRIPLE, chip.name()).enabled.iter().any(|enabled| enabled == feature)
+    BackEnd::describe(TRIPLE, chip.name(), "").enabled.iter().any(|enabled| enabled == feature)
 }
 
 /// The hardware and the ABI that code is built for.
@@ -88,6 +88,12 @@ impl Hardware {
                             .help(format!("remove `+{name}`"))
                     )
                 }
+                (_, false) if !can_disable(chip, name) => {
+                    bail!(
+                        invalid(format!("`{name}` is part of the instruction set of {chip}, and cannot be turned off"))
+                            .help(format!("remove `-{name}`"))
+                    )
+                }
                 _ => others.push((name.as_str(), *on)),
             }
         }
@@ -127,6 +133,13 @@ fn can_enable(chip: Chip, feature: &str) -> bool {
         "enable-flat-scratch" => has_feature(chip, "flat-scratch-insts"),
         _ => CHOICES.contains(&feature) || has_feature(chip, feature),
     }
+}
+
+/// With a feature, LLVM turns off every one that implies it. If that is the chip's generation, it goes on to encode
+/// instructions for another.
+fn can_disable(chip: Chip, feature: &str) -> bool {
+    let count = |changes: &str| BackEnd::describe(TRIPLE, chip.name(), changes).enabled.len();
+    count(&format!("-{feature}")) + 1 >= count("")
 }
 
 fn target_id(text: &str) -> Result<TargetId> {

@@ -23,6 +23,8 @@ const AMD_PARAMETERS: &[&str] = &[
     "features = \"+tgsplit\"",
     "features = \"+mai-insts\"",
     "features = \"-dpp\"",
+    "features = \"-fma-mix-insts,-packed-fp32-ops\"",
+    "features = \"-mai-insts\"",
     "features = \"-real-true16\"",
     "features = \"+enable-flat-scratch\"",
     "triple = \"r600\"",
@@ -132,7 +134,7 @@ fn no_mutant_crashes_or_gives_an_unsound_object() {
                 Err(error) => {
                     assert!(error.diagnostics().iter().all(|it| it.location.is_some()), "{error}\n{text}");
                     if error.kind() == Kind::Internal {
-                        println!("{error}");
+                        println!("{error}\n{text}");
                         contained += 1;
                     }
                     refused += 1;
