@@ -87,7 +87,8 @@ impl<'c> Ir<'c> {
 
     /// Its text. It must have been verified.
     pub fn print(&self, options: PrintOptions) -> Result<Vec<u8>> {
-        self.context.call("printing", Kind::Internal, || Some(self.root().print(options)))
+        self.context
+            .call("printing", Kind::Internal, || Some(super::payloads::print(self.root(), self.attributes(), options)))
     }
 
     /// Runs upstream passes, given as comma-separated pipeline text. `verify` checks the IR after each.

@@ -13,6 +13,7 @@ mod guard;
 mod ir;
 mod op;
 mod pass_manager;
+mod payloads;
 mod types;
 
 pub use attribute::{Attribute, AttributeExt, Attributes, quote};

@@ -1,0 +1,68 @@
+//! Prints IR that holds GPU objects. MLIR escapes their bytes one call at a time, which would be the largest cost of
+//! a compile that the cache answers, so it is given short stand-ins and the bytes are put in afterwards.
+
+use melior::ir::attribute::AttributeLike;
+use mlir_sys::*;
+
+use super::ffi::slice;
+use super::{Attribute, AttributeExt, Attributes, Op, PrintOptions};
+
+const STAND_IN: &str = "gpu-opt payload ";
+
+/// A `#gpu.object`'s bytes, and the same object with `stand_in` for them.
+fn swap<'a>(make: Attributes<'a>, object: Attribute<'a>, stand_in: &str) -> Option<(&'a [u8], Attribute<'a>)> {
+    let raw = object.to_raw();
+    // SAFETY: it is tested to be an object, whose parts its context owns, and to have the optional one.
+    unsafe {
+        mlirAttributeIsAGPUObjectAttr(raw).then(|| {
+            let (target, format) =
+                (Attribute::from_raw(mlirGPUObjectAttrGetTarget(raw)), mlirGPUObjectAttrGetFormat(raw));
+            let properties =
+                mlirGPUObjectAttrHasProperties(raw).then(|| Attribute::from_raw(mlirGPUObjectAttrGetProperties(raw)));
+            let light = make.gpu_object(target, format, stand_in.as_bytes(), properties, object.as_object_kernels());
+            (slice(mlirGPUObjectAttrGetObject(raw)), light)
+        })
+    }
+}
+
+/// The same text as `root.print(options)`.
+pub(super) fn print<'a>(root: Op<'a>, make: Attributes<'a>, options: PrintOptions) -> Vec<u8> {
+    let (mut payloads, mut originals) = (Vec::new(), Vec::new());
+    for binary in root.find("gpu.binary") {
+        let Some((original, objects)) = binary.attribute("objects").and_then(|it| Some((it, it.as_array()?))) else {
+            continue;
+        };
+        let lighten = |object| {
+            let Some((payload, light)) = swap(make, object, &format!("{STAND_IN}{}", payloads.len())) else {
+                return object;
+            };
+            payloads.push(payload);
+            light
+        };
+        binary.set("objects", make.array(&objects.into_iter().map(lighten).collect::<Vec<_>>()));
+        originals.push((binary, original));
+    }
+    let text = root.print(options);
+    originals.into_iter().for_each(|(binary, original)| binary.set("objects", original));
+    if payloads.is_empty() { text } else { splice(&text, &payloads).unwrap_or_else(|| root.print(options)) }
+}
+
+/// `None` if the program's own text looks like a stand-in.
+fn splice(text: &[u8], payloads: &[&[u8]]) -> Option<Vec<u8>> {
+    let mut pieces = std::str::from_utf8(text).ok()?.split(STAND_IN);
+    let mut whole = Vec::with_capacity(text.len() + 3 * payloads.iter().map(|payload| payload.len()).sum::<usize>());
+    whole.extend(pieces.next()?.as_bytes());
+    for (number, payload) in payloads.iter().enumerate() {
+        let rest = pieces.next()?.strip_prefix(&number.to_string()).filter(|rest| rest.starts_with('"'))?;
+        for &byte in *payload {
+            let digit = |value: u8| b"0123456789ABCDEF"[usize::from(value & 15)];
+            match byte {
+                b'\\' => whole.extend_from_slice(b"\\\\"),
+                b' '..=b'~' if byte != b'"' => whole.push(byte),
+                _ => whole.extend_from_slice(&[b'\\', digit(byte >> 4), digit(byte)]),
+            }
+        }
+        whole.extend(rest.as_bytes());
+    }
+    pieces.next().is_none().then_some(whole)
+}
