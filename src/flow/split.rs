@@ -31,8 +31,10 @@ fn can_copy(global: Global<'_>) -> bool {
         // A function whose address is taken could be compared with its copy.
         !global.is_kernel() && global.calls().len() == global.value().users().len()
     } else {
+        // Device libraries have tables that are never written, yet not marked constant.
+        let is_table = global.is_local() && (global.is_constant() || global.value().is_only_read());
         // Workgroup memory belongs to one launch of one kernel.
-        global.is_local() && global.is_constant() || global.address_space() == WORKGROUP
+        is_table || global.address_space() == WORKGROUP
     }
 }
 

@@ -159,6 +159,15 @@ impl<'m> Value<'m> {
             })
             .collect()
     }
+
+    /// Whether nothing is done with this address but to load from it, or from an offset of it.
+    pub fn is_only_read(self) -> bool {
+        self.users().into_iter().all(|user| {
+            // SAFETY: the user is live, and these test its kind.
+            let (load, offset) = unsafe { (LLVMIsALoadInst(user.0), LLVMIsAGetElementPtrInst(user.0)) };
+            !load.is_null() || !offset.is_null() && user.is_only_read()
+        })
+    }
 }
 
 fn flag_kind(name: &str) -> u32 {
