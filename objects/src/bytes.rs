@@ -28,7 +28,17 @@ impl<'data> Span<'data> {
         Ok(Self { data, offset, what })
     }
 
-    fn array<const N: usize>(self, at: usize) -> Result<[u8; N], Error> {
+    /// The structure `what`, from `start` to the end.
+    pub fn rest(self, what: &'static str, start: u64) -> Result<Self, Error> {
+        self.part(what, start, self.len().saturating_sub(start))
+    }
+
+    /// Says that an error, whose own offsets count from the start of this slice, arose in it.
+    pub fn around(self, error: Error) -> Error {
+        Error::Within { what: self.what, offset: self.offset, cause: Box::new(error) }
+    }
+
+    pub fn array<const N: usize>(self, at: usize) -> Result<[u8; N], Error> {
         let bytes = self.data.get(at..).and_then(|rest| rest.first_chunk());
         bytes.copied().ok_or(Error::Truncated { what: self.what, offset: self.offset })
     }
@@ -43,6 +53,14 @@ impl<'data> Span<'data> {
 
     pub fn u32(self, at: usize) -> Result<u32, Error> {
         self.array(at).map(u32::from_le_bytes)
+    }
+
+    pub fn u64(self, at: usize) -> Result<u64, Error> {
+        self.array(at).map(u64::from_le_bytes)
+    }
+
+    pub fn too_large(self, limit: u64, unit: &'static str) -> Error {
+        Error::TooLarge { what: self.what, offset: self.offset, limit, unit }
     }
 
     pub fn malformed(self, why: impl ToString) -> Error {

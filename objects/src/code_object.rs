@@ -5,7 +5,7 @@ use object::read::elf::FileHeader;
 use serde::{Deserialize, Serialize};
 
 use crate::elf::{self, Elf};
-use crate::{Error, Kernel, amd, nvidia};
+use crate::{Error, Kernel, Metadata, amd, nvidia};
 
 /// How a code object is encoded.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -22,6 +22,8 @@ pub enum Format {
     Ptx,
     /// NVIDIA's container of cubins and PTX.
     Fatbin,
+    /// Clang's container of AMD code objects, which HIP loads.
+    OffloadBundle,
     /// LLVM bitcode.
     Bitcode,
     /// A format that a target outside this project defines.
@@ -37,6 +39,7 @@ impl Format {
             Self::Cubin => "cubin",
             Self::Ptx => "ptx",
             Self::Fatbin => "fatbin",
+            Self::OffloadBundle => "hipfb",
             Self::Bitcode => "bc",
             Self::Other => "bin",
         }
@@ -54,6 +57,9 @@ pub struct CodeObject {
     /// AMD's code object version, from 3 to 6.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub code_object_version: Option<u32>,
+    /// AMD: the note's entries besides the kernels, such as `amdhsa.printf`.
+    #[serde(default, skip_serializing_if = "Metadata::is_empty")]
+    pub metadata: Metadata,
     /// Its kernels, sorted by name.
     pub kernels: Vec<Kernel>,
     /// Symbols that it uses and does not define.
@@ -71,13 +77,14 @@ impl CodeObject {
             target: target.into(),
             format,
             code_object_version: None,
+            metadata: Metadata::new(),
             kernels: Vec::new(),
             undefined_symbols: Vec::new(),
             problems: Vec::new(),
         }
     }
 
-    /// Reads an hsaco, a cubin or PTX.
+    /// Reads an hsaco, a cubin or PTX. [`unpack`](crate::unpack) reads containers too.
     pub fn parse(bytes: &[u8]) -> Result<Self, Error> {
         let mut object = if bytes.starts_with(elf::MAGIC) {
             let elf = Elf::parse(bytes)?;
@@ -94,7 +101,21 @@ impl CodeObject {
         object.kernels.sort_by(|a, b| a.name.cmp(&b.name));
         object.undefined_symbols.sort();
         object.undefined_symbols.dedup();
+        object.estimate_occupancy(None, 0);
         Ok(object)
+    }
+
+    /// Sets each kernel's [`occupancy`](Kernel::occupancy), for blocks of `block_size` threads with
+    /// `dynamic_shared_memory` bytes besides the kernel's own. A kernel that requires a block size is given that one.
+    /// Without either, the figure is the best that the kernel allows, as after [`parse`](Self::parse).
+    pub fn estimate_occupancy(&mut self, block_size: Option<u32>, dynamic_shared_memory: u64) {
+        let (amd, nvidia) = (self.target.parse::<amd::TargetId>().ok(), self.target.parse().ok());
+        for kernel in &mut self.kernels {
+            let threads = kernel.required_threads().or(block_size.map(u64::from));
+            kernel.occupancy = amd
+                .and_then(|id| amd::occupancy::estimate(id.chip, kernel, threads, dynamic_shared_memory))
+                .or_else(|| nvidia::occupancy::estimate(nvidia?, kernel, threads, dynamic_shared_memory));
+        }
     }
 
     /// The kernel called `name`.

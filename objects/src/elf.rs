@@ -1,13 +1,14 @@
 //! The parts of a 64-bit little-endian ELF file that both vendors' readers need.
 
-use object::LittleEndian as LE;
 use object::elf::{FileHeader64, SHT_DYNSYM, SHT_NOBITS, SHT_SYMTAB, SectionHeader64, Sym64};
 use object::read::elf::{FileHeader, SectionHeader, SectionTable, Sym};
+use object::{LittleEndian as LE, SectionIndex};
 
 use crate::Error;
 use crate::bytes::Span;
 
 pub(crate) const MAGIC: &[u8] = b"\x7fELF";
+const MAX_OVERLAP: usize = 4;
 
 pub(crate) struct Elf<'data> {
     pub data: &'data [u8],
@@ -36,7 +37,25 @@ impl<'data> Elf<'data> {
         let sections = header
             .sections(LE, data)
             .map_err(|error| Error::malformed("section header table", header.e_shoff(LE), error))?;
-        Ok(Self { data, header, sections })
+        let elf = Self { data, header, sections };
+        let mut budget = elf.overlap_budget("section header table", header.e_shoff(LE));
+        for section in sections.iter() {
+            // A size past the end is reported if the section is read.
+            let size = section.file_range(LE).map_or(0, |(_, size)| size);
+            budget(elf.name(section).len() + usize::try_from(size).ok().filter(|&it| it <= data.len()).unwrap_or(0))?;
+        }
+        Ok(elf)
+    }
+
+    /// Counts the bytes that a table's entries refer to. Entries can all share the same ones, which would make a
+    /// small file cost the square of its size.
+    fn overlap_budget(&self, what: &'static str, offset: u64) -> impl FnMut(usize) -> Result<(), Error> + use<> {
+        let mut left = self.data.len().saturating_mul(MAX_OVERLAP);
+        move |size| {
+            let why = || format!("its entries refer to more than {MAX_OVERLAP} times the file's size");
+            left = left.checked_sub(size).ok_or_else(|| Error::malformed(what, offset, why()))?;
+            Ok(())
+        }
     }
 
     pub fn name(&self, section: &SectionHeader64<LE>) -> &'data [u8] {
@@ -63,8 +82,21 @@ impl<'data> Elf<'data> {
         let offset = self.sections.iter().find(|section| section.sh_type(LE) == kind).map_or(0, |s| s.sh_offset(LE));
         let malformed = |error| Error::malformed(what, offset, error);
         let symbols = self.sections.symbols(LE, self.data, kind).map_err(malformed)?;
-        let named = |entry| Ok(Symbol { name: Sym::name(entry, LE, symbols.strings()).map_err(malformed)?, entry });
+        let mut budget = self.overlap_budget(what, offset);
+        let named = |entry| {
+            let name = Sym::name(entry, LE, symbols.strings()).map_err(malformed)?;
+            budget(name.len()).map(|()| Symbol { name, entry })
+        };
         symbols.iter().map(named).collect()
+    }
+
+    /// The structure `what`, of `size` bytes, that `symbol` names.
+    pub fn pointee(&self, what: &'static str, symbol: &Symbol<'_>, size: u64) -> Result<Span<'data>, Error> {
+        let address = symbol.entry.st_value(LE);
+        let outside = || Error::malformed(what, address, format!("`{}` is in no section", text(symbol.name)));
+        let section = self.sections.section(SectionIndex(symbol.entry.st_shndx(LE).into())).map_err(|_| outside())?;
+        let start = address.checked_sub(section.sh_addr(LE)).ok_or_else(outside)?;
+        self.contents("section", section)?.part(what, start, size)
     }
 }
 

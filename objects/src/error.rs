@@ -1,4 +1,4 @@
-//! What can be wrong with an object or a chip name.
+//! What can be wrong with an object, a chip name or a kernel's arguments.
 
 /// Why bytes or a name could not be read.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -25,6 +25,31 @@ pub enum Error {
         /// What is wrong with it.
         why: String,
     },
+    /// A structure is past one of the [`limits`](crate::limits).
+    #[error("the {what} at offset {offset:#x} goes past the limit of {limit} {unit}")]
+    TooLarge {
+        /// The structure.
+        what: &'static str,
+        /// Where it starts.
+        offset: u64,
+        /// The limit.
+        limit: u64,
+        /// What the limit counts.
+        unit: &'static str,
+    },
+    /// Something is wrong inside a member of a container.
+    #[error("in the {what} at offset {offset:#x}: {cause}")]
+    Within {
+        /// The member.
+        what: &'static str,
+        /// Where it starts.
+        offset: u64,
+        /// What is wrong. Its offsets count from the start of the member, decompressed.
+        cause: Box<Error>,
+    },
+    /// Arguments or launch sizes do not suit a kernel.
+    #[error("{0}")]
+    Arguments(String),
     /// A chip name or target ID is not valid.
     #[error("{0}")]
     Target(String),

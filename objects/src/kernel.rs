@@ -1,6 +1,13 @@
 //! One kernel's resources and arguments, whichever format they came from.
 
+use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
+
+use crate::Occupancy;
+use crate::amd::Descriptor;
+
+/// Entries of AMD's metadata note, as JSON values.
+pub type Metadata = IndexMap<String, serde_json::Value>;
 
 /// Declares [`Kernel`] with its whole-number fields, and the iterator that lists them by name.
 macro_rules! kernel {
@@ -28,9 +35,21 @@ macro_rules! kernel {
             /// The block size that the kernel's author expects.
             #[serde(skip_serializing_if = "Option::is_none")]
             pub workgroup_size_hint: Option<[u32; 3]>,
-            /// The arguments in order, hidden ones included.
+            /// NVIDIA: the barriers that a block uses.
+            #[serde(skip_serializing_if = "Option::is_none")]
+            pub barrier_count: Option<u64>,
+            /// AMD: the note's other entries, such as `language`, without their leading dots.
+            #[serde(flatten)]
+            pub other: Metadata,
+            /// The arguments in order, hidden ones included. [`Layout`](crate::kernarg::Layout) packs them.
             #[serde(skip_serializing_if = "Option::is_none")]
             pub args: Option<Vec<Argument>>,
+            /// AMD: what the loader and the hardware go by.
+            #[serde(skip_serializing_if = "Option::is_none")]
+            pub descriptor: Option<Descriptor>,
+            /// See [`CodeObject::estimate_occupancy`](crate::CodeObject::estimate_occupancy).
+            #[serde(skip_serializing_if = "Option::is_none")]
+            pub occupancy: Option<Occupancy>,
         }
 
         impl Kernel {
@@ -40,7 +59,7 @@ macro_rules! kernel {
             }
 
             /// The whole-number field called `key`.
-            pub(crate) fn count_mut(&mut self, key: &str) -> Option<&mut Option<u64>> {
+            pub fn count_mut(&mut self, key: &str) -> Option<&mut Option<u64>> {
                 match key {
                     $(stringify!($count) => Some(&mut self.$count),)*
                     _ => None,
@@ -92,6 +111,39 @@ impl Kernel {
     pub fn new(name: impl Into<String>) -> Self {
         Self { name: name.into(), ..Self::default() }
     }
+
+    /// Vector registers for each thread, for either vendor.
+    pub fn registers(&self) -> Option<u64> {
+        self.vgpr_count.or(self.register_count)
+    }
+
+    /// Bytes of static shared memory for each block, for either vendor.
+    pub fn shared_memory(&self) -> Option<u64> {
+        let allocated = self.descriptor.as_ref().and_then(|it| it.count("group_segment_fixed_size"));
+        allocated.or(self.group_segment_fixed_size).or(self.shared_memory_size)
+    }
+
+    /// Bytes of scratch memory or stack for each thread, for either vendor. With
+    /// [`uses_dynamic_stack`](Self::uses_dynamic_stack), the kernel needs more than this.
+    pub fn scratch(&self) -> Option<u64> {
+        self.private_segment_fixed_size.or(self.stack_size)
+    }
+
+    /// Registers spilled, for either vendor. For NVIDIA that is 32-bit words stored; a cubin alone shows only that a
+    /// kernel without a stack has none.
+    pub fn spills(&self) -> Option<u64> {
+        let amd = self.vgpr_spill_count.map(|count| count.saturating_add(self.sgpr_spill_count.unwrap_or(0)));
+        amd.or(self.spill_store_size.map(|size| size.div_ceil(4))).or(self.stack_size.filter(|&size| size == 0))
+    }
+
+    /// The only block size that the kernel may be launched with, in threads.
+    pub(crate) fn required_threads(&self) -> Option<u64> {
+        self.reqd_workgroup_size.map(thread_count).filter(|&threads| threads > 0)
+    }
+}
+
+pub(crate) fn thread_count(block: [u32; 3]) -> u64 {
+    block.iter().fold(1, |count: u64, &size| count.saturating_mul(size.into()))
 }
 
 /// One argument of a kernel.
@@ -110,6 +162,12 @@ pub struct Argument {
     /// The address space that it points into.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub address_space: Option<String>,
+    /// Its alignment, which only PTX records. [`Layout`](crate::kernarg::Layout) derives it for the other formats.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub align: Option<u64>,
+    /// AMD: the note's other entries, such as `type_name`, without their leading dots.
+    #[serde(flatten)]
+    pub other: Metadata,
 }
 
 impl Argument {

@@ -150,6 +150,28 @@ impl Chip {
         matches!(self.version(), (9, 0, 10) | (9, 4.., _))
     }
 
+    /// The most waves that one SIMD holds.
+    pub(crate) fn max_waves(self) -> u64 {
+        match self.version() {
+            _ if self.has_unified_registers() => 8,
+            (..10, ..) => 10,
+            (10, 1, _) => 20,
+            _ => 16,
+        }
+    }
+
+    /// The vector registers that one SIMD's waves share, and the unit in which a wave is given them.
+    pub(crate) fn vgpr_pool(self, wave_size: u64) -> (u64, u64) {
+        let (pool, unit) = match self.version() {
+            _ if self.has_unified_registers() => return (512, 8),
+            (..10, ..) => return (256, 4),
+            (10, 1, _) => (1024, 8),
+            (11, 0, 0 | 1) | (11, 5, 1) | (12, 0, _) => (1536, 24),
+            _ => (1024, 16),
+        };
+        if wave_size == 32 { (pool, unit) } else { (pool / 2, unit / 2) }
+    }
+
     /// The unit in which a kernel descriptor counts vector registers.
     pub(crate) fn vgpr_encoding_granule(self, wave_size: u32) -> u64 {
         match self.version() {

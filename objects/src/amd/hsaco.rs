@@ -2,13 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use object::elf::{ET_REL, STB_LOCAL, STT_OBJECT};
-use object::read::elf::{FileHeader, SectionHeader, Sym};
-use object::{LittleEndian as LE, SectionIndex};
+use object::LittleEndian as LE;
+use object::elf::{ET_REL, STB_LOCAL, STT_FUNC, STT_OBJECT};
+use object::read::elf::{FileHeader, Sym};
 
 use super::descriptor::{self, Descriptor};
 use super::{TargetId, note};
 use crate::elf::{Elf, Symbol, Table, text};
+use crate::limits::check_kernel_count;
 use crate::{CodeObject, Error, Format, Kernel};
 
 const ELFOSABI_AMDGPU_HSA: u8 = 64;
@@ -31,6 +32,12 @@ pub(crate) fn read(elf: &Elf<'_>) -> Result<CodeObject, Error> {
     let mut described = BTreeMap::new();
     for note in note::read_all(elf)? {
         described.extend(note.kernels()?);
+        check_kernel_count(described.len(), 0)?;
+        note.add_metadata(&mut object.metadata);
+    }
+    let claimed = object.metadata.get("amdhsa.target").and_then(|it| it.as_str()?.split_once("--")?.1.parse().ok());
+    if let Some(claimed) = claimed.filter(|claimed: &TargetId| claimed.chip != id.chip) {
+        object.problems.push(format!("the note is for {claimed}, and the ELF header for {id}"));
     }
     let tables = [elf.symbols(Table::Static)?, elf.symbols(Table::Dynamic)?];
     let undefined = tables.iter().flatten().filter(|symbol| symbol.entry.is_undefined(LE) && !symbol.name.is_empty());
@@ -38,9 +45,16 @@ pub(crate) fn read(elf: &Elf<'_>) -> Result<CodeObject, Error> {
 
     let [in_static, in_dynamic] = tables.each_ref().map(|table| exported(table));
     let relocatable = elf.header.e_type(LE) == ET_REL;
-    for (symbol_name, symbol) in descriptors(&tables) {
+    let descriptors = descriptors(&tables);
+    check_kernel_count(descriptors.len(), 0)?;
+    for (symbol_name, symbol) in descriptors {
         let name = text(symbol_name.strip_suffix(b".kd").unwrap_or(symbol_name));
-        let from_descriptor = read_descriptor(elf, symbol)?.to_kernel(&name, id.chip);
+        let from_descriptor =
+            Descriptor::read(elf.pointee("kernel descriptor", symbol, descriptor::SIZE)?, id.chip, !relocatable)?
+                .into_kernel(&name, version);
+        if symbol.entry.st_type() != STT_OBJECT {
+            object.problems.push(format!("`{name}.kd` is not an object symbol, so no runtime takes it for a kernel"));
+        }
         if !in_static.contains(symbol_name) || !(relocatable || in_dynamic.contains(symbol_name)) {
             object
                 .problems
@@ -49,7 +63,7 @@ pub(crate) fn read(elf: &Elf<'_>) -> Result<CodeObject, Error> {
         object.kernels.push(match described.remove(&text(symbol_name)) {
             Some(kernel) => {
                 object.problems.extend(disagreements(&kernel, &from_descriptor));
-                kernel
+                complete(kernel, from_descriptor)
             }
             None => from_descriptor,
         });
@@ -66,28 +80,25 @@ fn exported<'data>(table: &[Symbol<'data>]) -> BTreeSet<&'data [u8]> {
 
 fn descriptors<'a, 'data>(tables: &'a [Vec<Symbol<'data>>]) -> BTreeMap<&'data [u8], &'a Symbol<'data>> {
     let is_descriptor = |symbol: &&Symbol<'_>| {
-        symbol.name.ends_with(b".kd") && symbol.entry.st_type() == STT_OBJECT && !symbol.entry.is_undefined(LE)
+        symbol.name.ends_with(b".kd") && symbol.entry.st_type() != STT_FUNC && !symbol.entry.is_undefined(LE)
     };
     tables.iter().flatten().filter(is_descriptor).map(|symbol| (symbol.name, symbol)).collect()
 }
 
-fn read_descriptor(elf: &Elf<'_>, symbol: &Symbol<'_>) -> Result<Descriptor, Error> {
-    let address = symbol.entry.st_value(LE);
-    let outside =
-        || Error::malformed("kernel descriptor", address, format!("`{}` is in no section", text(symbol.name)));
-    let section = elf.sections.section(SectionIndex(symbol.entry.st_shndx(LE).into())).map_err(|_| outside())?;
-    let start = address.checked_sub(section.sh_addr(LE)).ok_or_else(outside)?;
-    Descriptor::read(elf.contents("descriptors' section", section)?.part(
-        "kernel descriptor",
-        start,
-        descriptor::SIZE,
-    )?)
+/// Takes what the note leaves out from the descriptor.
+fn complete(mut kernel: Kernel, from_descriptor: Kernel) -> Kernel {
+    for (key, value) in from_descriptor.counts() {
+        if let Some(count) = kernel.count_mut(key) {
+            count.get_or_insert(value);
+        }
+    }
+    Kernel { descriptor: from_descriptor.descriptor, ..kernel }
 }
 
 fn disagreements(note: &Kernel, descriptor: &Kernel) -> Vec<String> {
     let claimed: BTreeMap<_, _> = note.counts().collect();
     let differs = |key: &str, note: u64, actual: u64| match key {
-        "vgpr_count" => note > actual,
+        "vgpr_count" | "sgpr_count" => note > actual,
         // Older producers leave the descriptor's field zero, and the note's size may be rounded up to 4.
         "kernarg_segment_size" => actual != 0 && note.div_ceil(4) != actual.div_ceil(4),
         _ => note != actual,

@@ -5,11 +5,10 @@ use object::elf::SHT_NOTE;
 use object::read::elf::{FileHeader, SectionHeader};
 use rmpv::Value;
 
-use super::note::{self, OWNER, TYPE};
+use super::note::{self, KERNELS, OWNER, TYPE};
 use crate::Error;
 use crate::elf::Elf;
 
-const KERNELS: &str = "amdhsa.kernels";
 /// Within a section header: the offset of the contents, which the size follows.
 const SH_OFFSET: usize = 24;
 

@@ -1,12 +1,15 @@
-//! AMD's chips, target IDs and HSA code objects.
+//! AMD's chips, target IDs, HSA code objects and offload bundles.
 
+pub(crate) mod bundle;
 mod chip;
 mod descriptor;
 pub(crate) mod hsaco;
 mod merge;
 mod note;
+pub(crate) mod occupancy;
 mod target_id;
 
 pub use chip::Chip;
+pub use descriptor::Descriptor;
 pub use merge::merge_metadata;
 pub use target_id::TargetId;

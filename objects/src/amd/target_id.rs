@@ -41,6 +41,19 @@ impl TargetId {
         Ok(())
     }
 
+    /// How closely code for this target suits `device`, higher being closer; `None` if it does not run there.
+    pub(crate) fn fit(self, device: Self) -> Option<u32> {
+        let settings = [(self.sramecc, device.sramecc), (self.xnack, device.xnack)];
+        let runs = (self.chip == device.chip || Some(self.chip) == device.chip.generic())
+            && settings.iter().all(|(needed, actual)| needed.is_none() || needed == actual);
+        runs.then(|| self.specificity())
+    }
+
+    /// Higher for a target that fewer devices run.
+    pub(crate) fn specificity(self) -> u32 {
+        4 * u32::from(!self.chip.is_generic()) + u32::from(self.sramecc.is_some()) + u32::from(self.xnack.is_some())
+    }
+
     /// Decodes the flags of an ELF header.
     pub(crate) fn from_flags(flags: u32, code_object_version: u32) -> Option<Self> {
         let chip = Chip::from_mach(flags as u8)?;

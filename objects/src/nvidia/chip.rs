@@ -32,6 +32,28 @@ impl Chip {
     pub fn new(sm: u32, variant: Variant) -> Self {
         Self { sm, variant }
     }
+
+    /// How closely PTX for this chip suits `device`, higher being closer; `None` if it does not run there.
+    pub(crate) fn ptx_fit(self, device: Self) -> Option<u32> {
+        let (runs, closeness) = match self.variant {
+            Variant::Portable => (self.sm <= device.sm, 0),
+            Variant::Family => (self.precedes_in_family(device), 1),
+            Variant::Exact => (self.sm == device.sm, 2),
+        };
+        runs.then_some(3 * self.sm + closeness)
+    }
+
+    /// The same for a cubin, which is closer than any PTX.
+    pub(crate) fn cubin_fit(self, device: Self) -> Option<u32> {
+        self.ptx_fit(device).filter(|_| self.precedes_in_family(device)).map(|fit| fit + 10_000)
+    }
+
+    /// Tegra chips share machine code with no other.
+    fn precedes_in_family(self, device: Self) -> bool {
+        let is_tegra = |chip: Self| matches!(chip.sm, 32 | 53 | 62 | 72 | 87 | 101 | 110);
+        self.sm == device.sm
+            || self.sm / 10 == device.sm / 10 && self.sm < device.sm && !is_tegra(self) && !is_tegra(device)
+    }
 }
 
 impl FromStr for Chip {

@@ -9,6 +9,8 @@ use object::read::elf::{FileHeader, SectionHeader, Sym};
 use super::{Chip, Variant};
 use crate::bytes::Span;
 use crate::elf::{Elf, Table, text};
+use crate::kernel::thread_count;
+use crate::limits::check_kernel_count;
 use crate::{Argument, CodeObject, Error, Format, Kernel};
 
 /// In a symbol's `st_other`: the function is a kernel.
@@ -24,6 +26,7 @@ const PARAMETER: u8 = 0x17;
 const PARAMETER_BYTES: u8 = 0x19;
 const REGISTERS: u8 = 0x2f;
 const WIDE_PARAMETER: u8 = 0x45;
+const BARRIERS: u8 = 0x4c;
 /// In `.nv.compat`: the code is for this chip alone.
 const EXACT_CHIP: u8 = 0x09;
 
@@ -78,6 +81,7 @@ pub(crate) fn read(elf: &Elf<'_>) -> Result<CodeObject, Error> {
             }
         } else if symbol.entry.st_type() == STT_FUNC && symbol.entry.st_other() & ENTRY != 0 {
             kernels.insert(index as u32, Kernel::new(text(symbol.name)));
+            check_kernel_count(kernels.len(), 0)?;
         }
     }
     for record in section_records(elf, ".nv.info")? {
@@ -93,9 +97,9 @@ pub(crate) fn read(elf: &Elf<'_>) -> Result<CodeObject, Error> {
             }
         }
     }
-    let sections: HashMap<_, _> = elf.sections.iter().map(|section| (elf.name(section), section)).collect();
+    let mut sections: HashMap<_, _> = elf.sections.iter().map(|section| (elf.name(section), section)).collect();
     for mut kernel in kernels.into_values() {
-        let section = |prefix: &str| sections.get(format!("{prefix}{}", kernel.name).as_bytes());
+        let mut section = |prefix: &str| sections.remove(format!("{prefix}{}", kernel.name).as_bytes());
         let (shared, info) = (section(".nv.shared.").map_or(0, |s| s.sh_size(LE)), section(".nv.info."));
         let reserved = if chip.sm >= 90 && shared >= RESERVED_SHARED { RESERVED_SHARED } else { 0 };
         kernel.shared_memory_size = Some(shared - reserved);
@@ -120,6 +124,7 @@ fn read_kernel_records(kernel: &mut Kernel, section: Span<'_>) -> Result<(), Err
                 parameters.insert(payload.u16(4)?, Argument::by_value(payload.u16(6)?.into(), size.into()));
             }
             PARAMETER_BYTES => kernel.kernarg_segment_size = Some(value.into()),
+            BARRIERS => kernel.barrier_count = Some((value & 0xff).into()),
             MAX_THREADS => kernel.max_flat_workgroup_size = Some(thread_count(triple()?)),
             REQUIRED_THREADS => kernel.reqd_workgroup_size = Some(triple()?),
             _ => {}
@@ -127,8 +132,4 @@ fn read_kernel_records(kernel: &mut Kernel, section: Span<'_>) -> Result<(), Err
     }
     kernel.args = Some(parameters.into_values().collect());
     Ok(())
-}
-
-pub(super) fn thread_count(block: [u32; 3]) -> u64 {
-    block.iter().fold(1, |count: u64, &size| count.saturating_mul(size.into()))
 }

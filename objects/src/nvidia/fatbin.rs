@@ -1,19 +1,75 @@
 //! NVIDIA's container of cubins and PTX. The format is undocumented; tests hold it against `fatbinary`.
 
 use super::{Chip, Variant, ptx};
-use crate::Error;
+use crate::bytes::Span;
+use crate::compression::Method;
 use crate::elf::{self, Elf};
+use crate::unpack::Unpacker;
+use crate::{CodeObject, Error, Format, Image};
 
-const MAGIC: u32 = 0xBA55_ED50;
+pub(crate) const MAGIC: &[u8] = &0xBA55_ED50_u32.to_le_bytes();
 const PTX: u16 = 1;
 const CUBIN: u16 = 2;
 const ENTRY_HEADER_SIZE: usize = 64;
 
 // An entry's flags.
 const LINUX_64_BIT: u64 = 0x11;
+const COMPRESSION: [(u64, Method); 3] = [(1 << 12, Method::Zlib), (1 << 13, Method::Lz4), (1 << 15, Method::Zstd)];
 const EXACT_CHIP: u64 = 1 << 20;
 const FAMILY: u64 = 1 << 21;
 const HAS_COMPATIBILITY_RECORDS: u64 = 1 << 24;
+
+/// Reads the fatbin that starts `bytes`, and returns its size.
+pub(crate) fn read<'data>(bytes: Span<'data>, found: &mut Unpacker<'data>) -> Result<u64, Error> {
+    let header = bytes.part("fatbin header", 0, 16)?;
+    let header_size = u64::from(header.u16(6)?);
+    if header.u16(4)? != 1 || header_size < 16 {
+        return Err(header.malformed("it is not of version 1"));
+    }
+    let entries = bytes.part("fatbin's list of entries", header_size, header.u64(8)?)?;
+    let mut at = 0;
+    while at < entries.len() {
+        let header = entries.part("fatbin entry", at, ENTRY_HEADER_SIZE as u64)?;
+        let header_size = u64::from(header.u32(4)?);
+        if header_size < header.len() {
+            return Err(header.malformed(format!("its header has {header_size} bytes")));
+        }
+        let payload = entries.part("fatbin's payload", at + header_size, header.u64(8)?)?;
+        read_entry(header, payload, found)?;
+        at += header_size + payload.len();
+    }
+    Ok(header_size + entries.len())
+}
+
+fn read_entry<'data>(header: Span<'_>, payload: Span<'data>, found: &mut Unpacker<'data>) -> Result<(), Error> {
+    let (kind, flags) = (header.u16(0)?, header.u64(40)?);
+    let mut bytes = match COMPRESSION.iter().find(|(flag, _)| flags & flag != 0) {
+        Some(&(_, method)) => {
+            let compressed = payload.part("compressed payload", 0, header.u32(16)?.into())?;
+            found.decompress(method, compressed, header.u64(56)?)?.0.into()
+        }
+        None => found.borrow(payload)?,
+    };
+    let variant = match flags {
+        _ if flags & EXACT_CHIP != 0 => Variant::Exact,
+        _ if flags & FAMILY != 0 => Variant::Family,
+        _ => Variant::Portable,
+    };
+    let chip = Chip::new(header.u32(28)?, variant);
+    let mut contents = match kind {
+        PTX | CUBIN => CodeObject::parse(&bytes).map_err(|error| payload.around(error))?,
+        // Such as NVVM IR for link-time optimization.
+        _ => CodeObject::new(chip.to_string(), Format::Other),
+    };
+    if contents.format == Format::Ptx {
+        let length = bytes.iter().position(|&byte| byte == 0).unwrap_or(bytes.len());
+        bytes.to_mut().truncate(length);
+    } else if contents.target == Chip::new(chip.sm, Variant::Portable).to_string() {
+        // A cubin does not say that it was built for a family.
+        contents.target = chip.to_string();
+    }
+    found.add(header, Image { bytes, contents })
+}
 
 /// Writes an uncompressed fatbin of `images`, each a cubin or PTX text with the chip that it was built for.
 pub fn write(images: &[(Chip, &[u8])]) -> Result<Vec<u8>, Error> {
@@ -21,7 +77,7 @@ pub fn write(images: &[(Chip, &[u8])]) -> Result<Vec<u8>, Error> {
     for &(chip, image) in images {
         write_entry(&mut entries, chip, image)?;
     }
-    Ok([&MAGIC.to_le_bytes()[..], &[1, 0, 16, 0], &(entries.len() as u64).to_le_bytes(), &entries].concat())
+    Ok([MAGIC, &[1, 0, 16, 0], &(entries.len() as u64).to_le_bytes(), &entries].concat())
 }
 
 fn write_entry(out: &mut Vec<u8>, chip: Chip, image: &[u8]) -> Result<(), Error> {

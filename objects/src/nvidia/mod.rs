@@ -3,6 +3,7 @@
 mod chip;
 pub(crate) mod cubin;
 pub mod fatbin;
+pub(crate) mod occupancy;
 pub(crate) mod ptx;
 
 pub use chip::{Chip, Variant};

@@ -4,8 +4,9 @@
 use std::collections::BTreeSet;
 
 use super::Chip;
-use super::cubin::thread_count;
 use crate::elf::text;
+use crate::kernel::thread_count;
+use crate::limits::check_kernel_count;
 use crate::{Argument, CodeObject, Error, Format, Kernel};
 
 /// Splits PTX into words and single punctuation marks, skipping comments.
@@ -104,7 +105,10 @@ pub(crate) fn read(source: &[u8]) -> Result<CodeObject, Error> {
                 object.target =
                     name.parse::<Chip>().map_err(|error| tokens.malformed("PTX target", error))?.to_string();
             }
-            b".entry" => object.kernels.extend(kernel(&mut tokens)?),
+            b".entry" => {
+                object.kernels.extend(kernel(&mut tokens)?);
+                check_kernel_count(object.kernels.len(), tokens.at as u64)?;
+            }
             b".func" => {
                 if tokens.eat(b"(") {
                     tokens.close("PTX function", b"(", b")")?;
@@ -134,7 +138,7 @@ fn kernel(tokens: &mut Tokens<'_>) -> Result<Option<Kernel>, Error> {
             let placed = offset.and_then(|offset| Some((offset, offset.checked_add(size)?)));
             let (offset, next) =
                 placed.ok_or_else(|| tokens.malformed("PTX parameter", "its size or alignment is impossible"))?;
-            args.push(Argument::by_value(offset, size));
+            args.push(Argument { align: Some(align), ..Argument::by_value(offset, size) });
             end = next;
             tokens.eat(b",");
         }
