@@ -25,12 +25,23 @@ config.substitutions += [
 ]
 
 config.environment["PATH"] = f"{gpu_opt.parent}{os.pathsep}{os.environ['PATH']}"
-for name in ("HOME", "XDG_DATA_HOME", "CUDA_ROOT", "ROCM_PATH", "AMD_COMGR"):
+variables = ("CUDA_ROOT", "ROCM_PATH", "AMD_COMGR", "CUDA_HEADERS")
+for name in ("HOME", "XDG_DATA_HOME", *variables):
     config.environment.update({name: os.environ[name]} if name in os.environ else {})
 
-tools = ("gpu-opt", "FileCheck", "mlir-translate", "llvm-readelf", "ptxas", "cuobjdump", "strace")
+tools = (
+    "gpu-opt",
+    "FileCheck",
+    "mlir-translate",
+    "llvm-readelf",
+    "ptxas",
+    "cuobjdump",
+    "strace",
+    "ld.lld",
+    "clang-offload-bundler",
+)
 missing = [tool for tool in tools if not shutil.which(tool, path=config.environment["PATH"])]
-missing += [f"${name}" for name in ("CUDA_ROOT", "ROCM_PATH", "AMD_COMGR") if name not in os.environ]
+missing += [f"${name}" for name in variables if name not in os.environ]
 if missing:
     lit_config.fatal(f"{', '.join(missing)} not found; run the tests with scripts/test")
 

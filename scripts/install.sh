@@ -84,13 +84,15 @@ install_toolkits() {
 
 # The tests judge output with other people's tools, at the versions that they were written against.
 install_test_tools() {
-    [[ $llvm != /usr/lib/llvm-22 ]] || apt_install llvm-22 llvm-22-tools clang-22 python3
+    [[ $llvm != /usr/lib/llvm-22 ]] || apt_install llvm-22 llvm-22-tools clang-22 clang-tools-22 lld-22 python3
     apt_install make redis-server strace
     install_own_cuda
     install_own_rocm
     has_file "$data/cuda-tools/bin/cuobjdump" || install_wheels "$data/cuda-tools" nvidia-cuda-cuobjdump nvidia-cuda-nvdisasm
+    has_file "$data/cuda-runtime/include/cuda.h" || install_wheels "$data/cuda-runtime" nvidia-cuda-runtime
     has_file "$data/comgr/lib/libamd_comgr.so" || install_conda_packages "$data/comgr" rocm-comgr=6.3.3
     export CUDA_ROOT=$data/cuda ROCM_PATH=$data/rocm AMD_COMGR=$data/comgr/lib/libamd_comgr.so
+    export CUDA_HEADERS=$data/cuda-runtime/include
     export PATH=$llvm/bin:$data/cuda/bin:$data/cuda-tools/bin:$PATH
 }
 

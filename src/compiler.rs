@@ -80,6 +80,12 @@ impl Compiler {
         self.attempt(source, pipeline).map_err(|error| self.relocate(error, source, pipeline))
     }
 
+    /// The objects in a compiled file: any that [`objects::unpack`](crate::objects::unpack) reads, or MLIR with
+    /// `gpu.binary` operations.
+    pub fn read_objects(&self, source: &Source) -> Result<Vec<Object>> {
+        crate::inspect::read(source, &self.registry, &self.options)
+    }
+
     /// The parts of the vendors' toolkits, and where each was found or sought.
     pub fn components(&self) -> Vec<Component> {
         self.registry.kinds().flat_map(|kind| kind.components(&self.options)).collect()

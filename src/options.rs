@@ -28,6 +28,18 @@ pub enum Payload {
     Fatbin,
 }
 
+impl Payload {
+    /// Its value in the dialect's `CompilationTarget`.
+    pub(crate) fn number(self) -> u32 {
+        match self {
+            Self::Llvm => 1,
+            Self::Isa => 2,
+            Self::Bin => 3,
+            Self::Fatbin => 4,
+        }
+    }
+}
+
 impl FromStr for Payload {
     type Err = String;
 

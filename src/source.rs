@@ -79,7 +79,7 @@ impl Source {
         &self.bytes
     }
 
-    fn text(&self) -> Option<&[u8]> {
+    pub(crate) fn text(&self) -> Option<&[u8]> {
         Some(&self.bytes[..]).filter(|bytes| !bytes.starts_with(BYTECODE_MAGIC))
     }
 

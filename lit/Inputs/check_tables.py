@@ -1,4 +1,7 @@
-"""Hold a report against what other tools read from the objects: check_tables.py REPORT.json FOLDER."""
+"""Hold kernel tables against what other tools read from the objects.
+
+check_tables.py REPORT.json FOLDER checks a compile's report, and check_tables.py OBJECT... checks `inspect`.
+"""
 
 import ctypes
 import json
@@ -36,7 +39,7 @@ def check_with_readelf(entry, path):
         fields = dict(re.findall(r"^    \.(\w+): +(\d+)$", block, re.M))
         for key in AMD_KEYS:
             expect(kernel.get(key), int(fields[key]) if key in fields else None, key)
-        args = re.findall(r"\.offset: +(\d+)\s+\.size: +(\d+)\s+\.value_kind: +(\w+)", block)
+        args = re.findall(r"\.offset: +(\d+).*?\.size: +(\d+).*?\.value_kind: +(\w+)", block, re.S)
         expect([(str(arg["offset"]), str(arg["size"]), arg["kind"]) for arg in kernel["args"]], args, "args")
 
 
@@ -44,6 +47,7 @@ class Comgr:
     """AMD's code object manager, through which ROCm's runtime reads the metadata."""
 
     EXECUTABLE = 8
+    MAP, LIST = 2, 3
 
     def __init__(self, path):
         self.library = ctypes.CDLL(os.environ["AMD_COMGR"])
@@ -66,37 +70,94 @@ class Comgr:
         self.call(name, handle, ctypes.byref(size), buffer)
         return buffer.value.decode()
 
-    def field(self, node, key):
-        return self.string("get_metadata_string", self.get("metadata_lookup", node, key.encode()))
+    def tree(self, node):
+        """Everything under a node of the metadata. Comgr gives each scalar as a string."""
+        kind = self.get("get_metadata_kind", node).value
+        if kind == self.LIST:
+            size = self.get("get_metadata_list_size", node).value
+            return [self.tree(self.get("index_list_metadata", node, n)) for n in range(size)]
+        if kind != self.MAP:
+            return self.string("get_metadata_string", node)
+        entries = {}
+
+        @ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_uint64, ctypes.c_uint64, ctypes.c_void_p)
+        def visit(key, value, _):
+            entries[self.tree(ctypes.c_uint64(key)).removeprefix(".")] = self.tree(ctypes.c_uint64(value))
+            return 0
+
+        self.call("iterate_map_metadata", node, visit, None)
+        return entries
+
+
+def as_comgr_gives(value):
+    if isinstance(value, dict):
+        return {key: as_comgr_gives(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [as_comgr_gives(item) for item in value]
+    return value if isinstance(value, str) else str(int(value))
 
 
 def check_with_comgr(entry, path):
     comgr = Comgr(path)
     expect(f"amdgcn-amd-amdhsa--{entry['target']}", comgr.string("get_data_isa_name", comgr.data), "ISA name")
-    kernels = comgr.get("metadata_lookup", comgr.get("get_data_metadata", comgr.data), b"amdhsa.kernels")
-    nodes = [
-        comgr.get("index_list_metadata", kernels, n) for n in range(comgr.get("get_metadata_list_size", kernels).value)
-    ]
-    by_name = {comgr.field(node, ".name"): node for node in nodes}
-    expect([kernel["name"] for kernel in entry["kernels"]], sorted(by_name), "kernels")
-    for kernel in entry["kernels"]:
+    note = comgr.tree(comgr.get("get_data_metadata", comgr.data))
+    theirs = sorted(note.pop("amdhsa.kernels"), key=lambda kernel: kernel["name"])
+    expect(as_comgr_gives(entry["metadata"]), note, "the note")
+    for ours, kernel in zip(as_comgr_gives(entry["kernels"]), theirs, strict=True):
         comgr.get("symbol_lookup", comgr.data, f"{kernel['name']}.kd".encode())
-        for key in filter(kernel.__contains__, AMD_KEYS):
-            expect(str(kernel[key]), comgr.field(by_name[kernel["name"]], f".{key}"), key)
+        del ours["descriptor"], ours["occupancy"]
+        for arg in ours["args"]:
+            arg["value_kind"] = arg.pop("kind")
+        expect(ours, {"args": []} | kernel, "a kernel")
+
+
+def check_with_objdump(entry, path):
+    for kernel in entry["kernels"]:
+        text = run("llvm-objdump", "-D", f"--disassemble-symbols={kernel['name']}.kd", path).stdout
+        theirs = {key: int(value) for key, value in re.findall(r"\.amdhsa_(\w+) (\d+)$", text, re.M)}
+        exceptions = [theirs.pop(key) for key in list(theirs) if key.startswith("exception_")]
+        theirs["exception_mask"] = sum(bit << n for n, bit in enumerate(exceptions))
+        if "system_sgpr_private_segment_wavefront_offset" in theirs:
+            theirs["enable_private_segment"] = theirs.pop("system_sgpr_private_segment_wavefront_offset")
+        # The disassembler also prints directives that the descriptor does not hold.
+        unencoded = ("reserve_", "next_free_sgpr") if "wavefront_size32" in theirs else "reserve_"
+        theirs = {key: value for key, value in theirs.items() if not key.startswith(unencoded)}
+        expect(True, len(theirs) > 15, "a whole descriptor")
+        expect({key: kernel["descriptor"].get(key) for key in theirs}, theirs, "the descriptor")
+        symbols = dict(reversed(line.split()[::2]) for line in run("llvm-nm", "-U", path).stdout.splitlines())
+        distance = int(symbols[kernel["name"]], 16) - int(symbols[f"{kernel['name']}.kd"], 16)
+        expect(kernel["descriptor"].get("kernel_code_entry_byte_offset", distance), distance, "the entry")
 
 
 def check_with_cuobjdump(entry, path):
     usage = dict(re.findall(r"Function (\S+):\n(.*)", run("cuobjdump", "-res-usage", path).stdout))
     expect([kernel["name"] for kernel in entry["kernels"]], sorted(usage), "kernels")
+    dump = run("cuobjdump", "-elf", path).stdout
     for kernel in entry["kernels"]:
         fields = {key: int(value) for key, value in re.findall(r"(\w+):(\d+)", usage[kernel["name"]])}
         expect(kernel["register_count"], fields["REG"], "registers")
         expect(kernel["stack_size"], fields["STACK"], "stack")
         expect(kernel["shared_memory_size"] + kernel.get("reserved_shared_memory_size", 0), fields["SHARED"], "shared")
+        info = re.search(rf"^\.nv\.info\.{kernel['name']}\n(.*?)^\.", dump, re.M | re.S)[1]
+        args = re.findall(r"Ordinal *: (\w+)\s+Offset *: (\w+)\s+Size *: (\w+)", info)
+        args = sorted(tuple(int(number, 16) for number in arg) for arg in args)
+        expect([(n, arg["offset"], arg["size"]) for n, arg in enumerate(kernel["args"])], args, "args")
+        for key, attribute in [("kernarg_segment_size", "CBANK_PARAM_SIZE"), ("barrier_count", "NUM_BARRIERS")]:
+            found = re.search(rf"EIATTR_{attribute}\s+Format:\s+\w+\s+Value:\s+(\w+)", info)
+            expect(kernel.get(key, 0), int(found[1], 16) if found else 0, key)
 
 
-for entry in json.loads(Path(sys.argv[1]).read_text())["objects"]:
-    path = Path(sys.argv[2], f"{entry['module']}.{entry['target']}.{entry['format']}")
-    for check in [check_with_readelf, check_with_comgr] if entry["format"] == "hsaco" else [check_with_cuobjdump]:
-        check(entry, path)
+def check(entry, path):
+    is_amd = entry["format"] == "hsaco"
+    for judge in [check_with_readelf, check_with_comgr, check_with_objdump] if is_amd else [check_with_cuobjdump]:
+        judge(entry, path)
     print(f"{entry['target']}: {len(entry['kernels'])} kernels agree")
+
+
+if sys.argv[1].endswith(".json"):
+    for entry in json.loads(Path(sys.argv[1]).read_text())["objects"]:
+        check(entry, Path(sys.argv[2], f"{entry['module']}.{entry['target']}.{entry['format']}"))
+else:
+    for path in sys.argv[1:]:
+        [entry] = json.loads(run("gpu-opt", "inspect", "--json", path).stdout)["objects"]
+        check(entry, Path(path))

@@ -7,6 +7,7 @@ use clap::{ArgAction, CommandFactory, Parser, Subcommand, ValueEnum, value_parse
 use gpu_opt::{DeviceLibs, Options, Payload, Pipeline};
 
 use crate::cache::{CacheArgs, CacheLocation};
+use crate::inspect::{ExtractArgs, InspectArgs};
 
 const EXAMPLES: &str = "\
 Any MLIR pass is a flag, run in the order given; --list-passes shows this tool's own.
@@ -44,6 +45,9 @@ pub struct Args {
     /// Show the kernel tables, or write them as JSON
     #[arg(long, value_name = "FILE", require_equals = true)]
     pub report: Option<Option<PathBuf>>,
+    /// Give the report's occupancy for blocks of this many threads
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=1024))]
+    pub block_size: Option<u32>,
     /// Optimization level [default: 2]
     #[arg(short = 'O', value_name = "0..3", value_parser = value_parser!(u8).range(0..=3))]
     opt_level: Option<u8>,
@@ -125,6 +129,10 @@ pub struct Toolkits {
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// Show the kernels in an object, a bundle, a host's file or a gpu.binary
+    Inspect(InspectArgs),
+    /// Write each object in such a file as a file of its own
+    Extract(ExtractArgs),
     /// Show the toolkits that were found, and where they were sought
     Doctor(DoctorArgs),
     /// Count or remove what a cache holds
@@ -147,6 +155,7 @@ pub enum Emit {
     Object,
     Asm,
     Llvm,
+    Bundle,
     HostObject,
 }
 

@@ -1,19 +1,16 @@
 //! The main command: run passes over an input, and write what was asked for.
 
-use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use gpu_opt::{Compiler, Diagnostic, Kind, Object, Options, Output, Payload, Pipeline, ProgramForm, Report, Source};
+use gpu_opt::{Compiler, Diagnostic, Kind, Options, Output, Payload, Pipeline, ProgramForm, Report, Source};
 use indexmap::IndexMap;
 
 use crate::args::{Args, Emit, Invocation};
 use crate::build_systems::depfile;
 use crate::console::{Console, Failure};
 use crate::files;
-
-/// Short enough that a name with its chip and extension fits any file system.
-const MAX_STEM: usize = 200;
+use crate::object_files::{self, ObjectFile};
 
 fn usage(message: &str, help: &str) -> Failure {
     Diagnostic::error(Kind::Usage, message).help(help).into()
@@ -35,6 +32,10 @@ pub fn run(invocation: &Invocation, console: &Console, jobserver: Option<jobserv
             ));
         }
         Emit::Object => (ProgramForm::Omitted, args.format.or(Some(Payload::Bin))),
+        Emit::Bundle if args.format == Some(Payload::Llvm) => {
+            return Err(usage("a bundle cannot hold `--format=llvm`", "use `--emit=llvm`"));
+        }
+        Emit::Bundle => (ProgramForm::Omitted, args.format.or(Some(Payload::Fatbin))),
         Emit::Asm => (ProgramForm::Omitted, Some(Payload::Isa)),
         Emit::Llvm => (ProgramForm::Omitted, Some(Payload::Llvm)),
     };
@@ -62,16 +63,13 @@ pub fn run(invocation: &Invocation, console: &Console, jobserver: Option<jobserv
         return Err(usage("`--emit=host-object` makes one object of one program", "leave out `--split-input-file`"));
     }
     let pipeline = pipeline(invocation, form)?;
-    let source = if args.input == Path::new("-") {
-        Source::read_from("<stdin>", std::io::stdin().lock())
-    } else {
-        Source::read(&args.input)
-    }?;
+    let source = files::read(&args.input)?;
     let output = compile(&compiler, &source, &pipeline, args, console)?;
     // Freeing its tables would only delay the exit.
     std::mem::forget(compiler);
 
-    let report = Report::of(&output.objects);
+    let mut report = Report::of(if args.report.is_some() { &output.objects } else { &[] });
+    report.objects.iter_mut().for_each(|entry| entry.contents.estimate_occupancy(args.block_size, 0));
     let timing = args.timing.then(|| timing_table(&output, start.elapsed()));
     let inputs: Vec<_> =
         [&args.input].into_iter().filter(|path| *path != Path::new("-")).chain(&output.input_files).cloned().collect();
@@ -172,10 +170,6 @@ fn compile(
 /// The files to write, with their contents.
 fn outputs(args: &Args, form: ProgramForm, output: Output) -> Result<Vec<(PathBuf, Vec<u8>)>, Failure> {
     let destination = args.output.clone().unwrap_or_else(|| "-".into());
-    let as_text = args.emit == Emit::Llvm && destination.extension().is_none_or(|extension| extension != "bc");
-    let contents = |object: &Object| {
-        if as_text { object.to_llvm_text().map(String::into_bytes) } else { Ok(object.bytes.clone()) }
-    };
     if form == ProgramForm::Omitted && output.objects.is_empty() {
         return Err(Diagnostic::error(
             Kind::Input,
@@ -183,38 +177,26 @@ fn outputs(args: &Args, form: ProgramForm, output: Output) -> Result<Vec<(PathBu
         )
         .into());
     }
-    let mut files = Vec::new();
-    if let Some(folder) = &args.out_dir {
-        let mut taken = HashSet::new();
-        for object in &output.objects {
-            let name = file_name(object, if as_text { "ll" } else { object.contents.format.extension() }, &mut taken);
-            files.push((folder.join(name), contents(object)?));
+    let objects = match args.emit {
+        Emit::Bundle => ObjectFile::bundles(&output.objects)?,
+        Emit::Llvm if destination.extension().is_none_or(|extension| extension != "bc") => {
+            output.objects.iter().map(ObjectFile::llvm_text).collect::<Result<_, _>>()?
         }
-        std::fs::create_dir_all(folder)
-            .map_err(|error| Diagnostic::error(Kind::Io, format!("cannot make `{}`: {error}", folder.display())))?;
-    }
+        _ => output.objects.into_iter().map(ObjectFile::new).collect(),
+    };
+    let mut files = args.out_dir.as_ref().map_or(Ok(Vec::new()), |folder| object_files::place(folder, &objects))?;
     if form != ProgramForm::Omitted {
         files.push((destination, output.program));
     } else if args.out_dir.is_none() || args.output.is_some() {
         // Several listings can be read one after another, but no tool takes them as one file.
-        if output.objects.len() > 1 && (args.emit == Emit::Object || destination != Path::new("-")) {
+        if objects.len() > 1 && (matches!(args.emit, Emit::Object | Emit::Bundle) || destination != Path::new("-")) {
+            let what = if args.emit == Emit::Bundle { "bundles" } else { "objects" };
             return Err(usage(
-                &format!("there are {} objects, and one file holds one", output.objects.len()),
+                &format!("there are {} {what}, and one file holds one", objects.len()),
                 "write them with `--out-dir=DIR`",
             ));
         }
-        files.push((destination, output.objects.iter().map(contents).collect::<Result<Vec<_>, _>>()?.concat()));
+        files.push((destination, objects.into_iter().flat_map(|object| object.bytes).collect()));
     }
     Ok(files)
-}
-
-/// `MODULE.CHIP.EXT`, with a number added if that is taken. The module's name cannot lead out of the folder.
-fn file_name(object: &Object, extension: &str, taken: &mut HashSet<String>) -> String {
-    let safe = |text: &str| text.replace(|c: char| matches!(c, '/' | '\\') || c.is_control(), "_");
-    let module = safe(&object.module[..object.module.floor_char_boundary(MAX_STEM)]);
-    let module = if module.is_empty() || module.starts_with('.') { format!("_{module}") } else { module };
-    let stem = format!("{module}.{}", safe(&object.contents.target));
-    let mut names =
-        [format!("{stem}.{extension}")].into_iter().chain((2..).map(|number| format!("{stem}.{number}.{extension}")));
-    names.find(|name| taken.insert(name.clone())).unwrap_or(stem)
 }

@@ -1,14 +1,19 @@
-//! Writes outputs so that a failure leaves what was there untouched.
+//! Reads inputs, and writes outputs so that a failure leaves what was there untouched.
 
 use std::fs::{self, File, Permissions};
 use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use gpu_opt::{Diagnostic, Kind};
+use gpu_opt::{Diagnostic, Kind, Source};
 
 use crate::console::Failure;
 use crate::signals;
+
+/// `-` is standard input.
+pub fn read(path: &Path) -> gpu_opt::Result<Source> {
+    if path == Path::new("-") { Source::read_from("<stdin>", io::stdin().lock()) } else { Source::read(path) }
+}
 
 fn unwritable(path: &Path, error: &io::Error) -> Failure {
     if error.kind() == io::ErrorKind::BrokenPipe {

@@ -1,12 +1,15 @@
 //! The `gpu-opt` command. Only the code in this folder prints or exits.
 
 mod args;
+mod budgets;
 mod build_systems;
 mod cache;
 mod compile;
 mod console;
 mod doctor;
 mod files;
+mod inspect;
+mod object_files;
 mod progress;
 mod signals;
 mod startup;
@@ -24,6 +27,8 @@ fn main() {
     std::panic::set_hook(Box::new(|_| {}));
     signals::ignore_file_size_signal();
     let outcome = match &invocation.args.command {
+        Some(Command::Inspect(args)) => inspect::run(args),
+        Some(Command::Extract(args)) => inspect::extract(args),
         Some(Command::Doctor(args)) => doctor::run(args),
         Some(Command::Cache(args)) => cache::run(args),
         None => compile::run(&invocation, &console, jobserver),

@@ -3,24 +3,17 @@
 use gpu_opt_objects::Kernel;
 use gpu_opt_passes::mlir::{Attribute, Attributes, quote};
 
+use crate::Result;
 use crate::target::{Object, Property, Signature};
-use crate::{Payload, Result};
 
 pub(super) fn object<'c>(make: Attributes<'c>, target: Attribute<'c>, object: &Object) -> Result<Attribute<'c>> {
-    // The values of the dialect's `CompilationTarget`.
-    let format = match object.payload {
-        Payload::Llvm => 1,
-        Payload::Isa => 2,
-        Payload::Bin => 3,
-        Payload::Fatbin => 4,
-    };
     let list = |open: &str, entries: Vec<String>, close: &str| {
         (!entries.is_empty()).then(|| make.parse(&format!("{open}{}{close}", entries.join(", ")))).transpose()
     };
     let properties = list("{", object.properties.iter().map(|(key, value)| property(key, value)).collect(), "}")?;
     let kernels = object.kernels().iter().filter_map(|it| Some(kernel(it, object.signatures.get(&it.name)?)));
     let kernels = list("#gpu.kernel_table<[", kernels.collect(), "]>")?;
-    Ok(make.gpu_object(target, format, &object.bytes, properties, kernels))
+    Ok(make.gpu_object(target, object.payload.number(), &object.bytes, properties, kernels))
 }
 
 fn property(key: &str, value: &Property) -> String {

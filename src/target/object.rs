@@ -53,7 +53,7 @@ pub enum Property {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Object {
-    /// The name of its `gpu.module`.
+    /// The name of its `gpu.module`. It is empty for an object that was read from a file of its own.
     pub module: String,
     /// How far it was taken.
     pub payload: Payload,
@@ -71,12 +71,16 @@ impl Object {
     /// An object without properties, with a kernel table of `module`'s kernels.
     pub fn new(module: &GpuModule<'_>, serialized: Serialized) -> Self {
         let Serialized { bytes, payload, contents } = serialized;
+        Self { signatures: module.kernels(), ..Self::without_table(&module.name(), payload, bytes, contents) }
+    }
+
+    pub(crate) fn without_table(module: &str, payload: Payload, bytes: Vec<u8>, contents: CodeObject) -> Self {
         Self {
-            module: module.name(),
+            module: module.into(),
             payload,
             bytes,
             contents,
-            signatures: module.kernels(),
+            signatures: IndexMap::new(),
             properties: IndexMap::new(),
         }
     }

@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
-use gpu_opt::{Compiler, Kind, Options, Payload, Pipeline, Report, Source};
+use gpu_opt::{Compiler, Diff, Kind, Options, Payload, Pipeline, Report, Source};
 
 use crate::support::{FATAL_IN_LLVM, FATAL_IN_MLIR, compile, input, judge, kernel};
 
@@ -108,7 +108,8 @@ fn a_module_that_is_cut_into_parts_ends_as_one_object_whatever_the_threads() {
 
     // Assembly is never cut up, so it shows what the whole module gives.
     let whole = compile(Options::new().target("gfx942").payload(Payload::Isa), &large_module()).unwrap();
-    assert_eq!(whole.objects[0].kernels(), one.objects[0].kernels());
+    assert_eq!(whole.report().to_string().replace("(s v6)", "(hsaco v6)"), Report::of(&one.objects[..1]).to_string());
+    assert!(Diff::new(&whole.report(), &one.report()).to_string().ends_with("0 removed, 24 unchanged\n"));
 }
 
 #[test]

@@ -49,6 +49,8 @@ pub trait AttributeExt<'a>: Copy {
     fn as_symbol_path(self) -> Option<Vec<String>>;
     /// The storage of dense elements.
     fn as_dense_bytes(self) -> Option<Vec<u8>>;
+    /// A `#gpu.object`'s target, format and bytes. The format is a value of the dialect's `CompilationTarget`.
+    fn as_object(self) -> Option<(Attribute<'a>, u32, &'a [u8])>;
     /// A `#gpu.object`'s kernel table.
     fn as_object_kernels(self) -> Option<Attribute<'a>>;
     /// The attributes and types that it directly holds, the types wrapped as attributes. This reads dialect
@@ -140,6 +142,16 @@ impl<'a> AttributeExt<'a> for Attribute<'a> {
             Some(
                 slice(ffi::Bytes { data: mlirDenseElementsAttrGetRawData(raw).cast(), length: width * count }).to_vec(),
             )
+        }
+    }
+
+    fn as_object(self) -> Option<(Attribute<'a>, u32, &'a [u8])> {
+        let raw = self.to_raw();
+        // SAFETY: it is tested to be an object, whose parts its context owns.
+        unsafe {
+            let target =
+                mlirAttributeIsAGPUObjectAttr(raw).then(|| Attribute::from_raw(mlirGPUObjectAttrGetTarget(raw)))?;
+            Some((target, mlirGPUObjectAttrGetFormat(raw), slice(mlirGPUObjectAttrGetObject(raw))))
         }
     }
 

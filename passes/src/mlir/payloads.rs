@@ -4,25 +4,18 @@
 use melior::ir::attribute::AttributeLike;
 use mlir_sys::*;
 
-use super::ffi::slice;
 use super::{Attribute, AttributeExt, Attributes, Op, PrintOptions};
 
 const STAND_IN: &str = "gpu-opt payload ";
 
 /// A `#gpu.object`'s bytes, and the same object with `stand_in` for them.
 fn swap<'a>(make: Attributes<'a>, object: Attribute<'a>, stand_in: &str) -> Option<(&'a [u8], Attribute<'a>)> {
-    let raw = object.to_raw();
-    // SAFETY: it is tested to be an object, whose parts its context owns, and to have the optional one.
-    unsafe {
-        mlirAttributeIsAGPUObjectAttr(raw).then(|| {
-            let (target, format) =
-                (Attribute::from_raw(mlirGPUObjectAttrGetTarget(raw)), mlirGPUObjectAttrGetFormat(raw));
-            let properties =
-                mlirGPUObjectAttrHasProperties(raw).then(|| Attribute::from_raw(mlirGPUObjectAttrGetProperties(raw)));
-            let light = make.gpu_object(target, format, stand_in.as_bytes(), properties, object.as_object_kernels());
-            (slice(mlirGPUObjectAttrGetObject(raw)), light)
-        })
-    }
+    let ((target, format, payload), raw) = (object.as_object()?, object.to_raw());
+    // SAFETY: it is an object, whose parts its context owns, and is tested to have this one.
+    let properties = unsafe {
+        mlirGPUObjectAttrHasProperties(raw).then(|| Attribute::from_raw(mlirGPUObjectAttrGetProperties(raw)))
+    };
+    Some((payload, make.gpu_object(target, format, stand_in.as_bytes(), properties, object.as_object_kernels())))
 }
 
 /// The same text as `root.print(options)`.
