@@ -8,8 +8,10 @@ cuda_version=13.2.51
 
 say() { printf '%s\n' "$*" >&2; }
 
+as_root() { if ((EUID == 0)); then "$@"; else sudo "$@"; fi; }
+
 apt_install() {
-    local package missing=() root=()
+    local package missing=()
     for package; do
         [[ $(dpkg-query -W -f '${Status}' "$package" 2>/dev/null) == *' installed' ]] || missing+=("$package")
     done
@@ -18,11 +20,10 @@ apt_install() {
         say "error: install the equivalents of these Debian packages: ${missing[*]}"
         return 1
     fi
-    ((EUID == 0)) || root=(sudo)
     say "installing ${missing[*]}"
     # One unreachable third-party source fails the update, though the rest of it worked.
-    "${root[@]}" apt-get update -qq || true
-    "${root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "${missing[@]}" >/dev/null
+    as_root apt-get update -qq || true
+    as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "${missing[@]}" >/dev/null
 }
 
 install_llvm() {
@@ -61,6 +62,19 @@ install_conda_packages() {
     "$data/venv/bin/python" scripts/conda_install.py "$@"
 }
 
+# Fills the folder $1 from one Debian package, without what that depends on.
+unpack_deb() {
+    local staging
+    say "unpacking $2 in $1"
+    mkdir -p "$data"
+    staging=$(mktemp -d "$data/staging.XXXXXX")
+    apt-cache show "$2" >/dev/null 2>&1 || as_root apt-get update -qq || true
+    (cd "$staging" && apt-get download -qq "$2" 2>/dev/null && dpkg-deb --extract ./*.deb files)
+    rm -rf "$1"
+    mv "$staging/files/usr" "$1"
+    rm -rf "$staging"
+}
+
 has_file() {
     local path
     for path; do [[ ! -e $path ]] || return 0; done
@@ -90,9 +104,11 @@ install_test_tools() {
     install_own_rocm
     has_file "$data/cuda-tools/bin/cuobjdump" || install_wheels "$data/cuda-tools" nvidia-cuda-cuobjdump nvidia-cuda-nvdisasm
     has_file "$data/cuda-runtime/include/cuda.h" || install_wheels "$data/cuda-runtime" nvidia-cuda-runtime
-    has_file "$data/comgr/lib/libamd_comgr.so" || install_conda_packages "$data/comgr" rocm-comgr=6.3.3
-    export CUDA_ROOT=$data/cuda ROCM_PATH=$data/rocm AMD_COMGR=$data/comgr/lib/libamd_comgr.so
-    export CUDA_HEADERS=$data/cuda-runtime/include
+    has_file "$data/hip-headers/include/hip" || unpack_deb "$data/hip-headers" libamdhip64-dev
+    has_file "$data/drivers/lib/libamdhip64.so" ||
+        install_conda_packages "$data/drivers" hip-runtime-amd=6.3.3 cuda-compat-impl=595.45.04
+    export CUDA_ROOT=$data/cuda ROCM_PATH=$data/rocm AMD_COMGR=$data/drivers/lib/libamd_comgr.so
+    export CUDA_HEADERS=$data/cuda-runtime/include HIP_HEADERS=$data/hip-headers/include VENDOR_DRIVERS=$data/drivers
     export PATH=$llvm/bin:$data/cuda/bin:$data/cuda-tools/bin:$PATH
 }
 

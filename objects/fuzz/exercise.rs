@@ -1,7 +1,7 @@
 //! What the fuzz targets and the mutation tests do with a file.
 
 use gpu_opt_objects::kernarg::{Dispatch, Layout};
-use gpu_opt_objects::{best_for, bundle, unpack};
+use gpu_opt_objects::{Format, best_for, bundle, unpack};
 
 /// Reads `bytes` and uses all that is found. Returns whether they were accepted; it panics on a broken promise.
 pub fn exercise(bytes: &[u8]) -> bool {
@@ -19,6 +19,8 @@ pub fn exercise(bytes: &[u8]) -> bool {
     for device in ["gfx942:xnack-", "sm_90"] {
         assert!(best_for(device, &images).ok().is_none_or(|best| best.contents.target[..2] == device[..2]));
     }
+    // A fatbin pads its payloads, which can change how a damaged one reads.
+    images.retain(|image| image.contents.format != Format::Cubin || image.bytes.len() % 8 == 0);
     if let Ok(bundles) = bundle(&images) {
         assert_eq!(bundles.iter().map(|it| unpack(&it.bytes).unwrap().len()).sum::<usize>(), images.len());
     }

@@ -20,3 +20,6 @@ bundle=(clang-offload-bundler --type=o "--targets=host-x86_64-unknown-linux-gnu,
 clang -c -x c /dev/null -o host/sections
 llvm-objcopy --add-section=.hip_fatbin=bundle/plain --add-section=.nv_fatbin=fatbin/speed host/sections
 clang -c -x assembler - -o host/symbol <<<'.type k_binary,@object; k_binary: .incbin "hsaco/linked"; .size k_binary, .-k_binary'
+table='{"version":1,"object":{"target":"cpu:sm_80","format":"cpu","kernels":[{"name":"k","args":[{"offset":0,"size":8,"kind":"by_value","align":8}]}]}}'
+clang -c -x c /dev/null -o host/cpu
+llvm-objcopy --add-section=.gpu_opt.cpu=<(printf %s "$table") host/cpu

@@ -14,9 +14,11 @@ pub struct Bundle {
     pub bytes: Vec<u8>,
 }
 
-/// One bundle for each vendor among `images`, which are one module's hsacos, cubins and PTX.
+/// One bundle for each vendor among `images`, which are one module's hsacos, cubins and PTX. Objects for the CPU
+/// device go in the offload bundle.
 pub fn bundle(images: &[Image<'_>]) -> Result<Vec<Bundle>, Error> {
-    let (mut amd, mut nvidia, mut seen) = (Vec::new(), Vec::new(), std::collections::HashSet::new());
+    let (mut amd, mut nvidia, mut cpu, mut seen) =
+        (Vec::new(), Vec::new(), Vec::new(), std::collections::HashSet::new());
     for Image { bytes, contents } in images {
         let target = &contents.target;
         if !seen.insert((target, contents.format)) {
@@ -25,12 +27,13 @@ pub fn bundle(images: &[Image<'_>]) -> Result<Vec<Bundle>, Error> {
         match contents.format {
             Format::Hsaco => amd.push((target.parse()?, &bytes[..])),
             Format::Cubin | Format::Ptx => nvidia.push((target.parse()?, &bytes[..])),
+            Format::Cpu => cpu.push((target.as_str(), &bytes[..])),
             _ => return Err(Error::Target(format!("the object for {target} is not an hsaco, a cubin or PTX"))),
         }
     }
     let mut bundles = Vec::new();
-    if !amd.is_empty() {
-        bundles.push(Bundle { format: Format::OffloadBundle, bytes: bundle::write(&amd) });
+    if !amd.is_empty() || !cpu.is_empty() {
+        bundles.push(Bundle { format: Format::OffloadBundle, bytes: bundle::write(&amd, &cpu) });
     }
     if !nvidia.is_empty() {
         bundles.push(Bundle { format: Format::Fatbin, bytes: fatbin::write(&nvidia)? });

@@ -5,7 +5,7 @@ use object::read::elf::FileHeader;
 use serde::{Deserialize, Serialize};
 
 use crate::elf::{self, Elf};
-use crate::{Error, Kernel, Metadata, amd, nvidia};
+use crate::{Error, Kernel, Metadata, amd, cpu, nvidia};
 
 /// How a code object is encoded.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -24,6 +24,8 @@ pub enum Format {
     Fatbin,
     /// Clang's container of AMD code objects, which HIP loads.
     OffloadBundle,
+    /// A shared library for the CPU device.
+    Cpu,
     /// LLVM bitcode.
     Bitcode,
     /// A format that a target outside this project defines.
@@ -40,6 +42,7 @@ impl Format {
             Self::Ptx => "ptx",
             Self::Fatbin => "fatbin",
             Self::OffloadBundle => "hipfb",
+            Self::Cpu => "so",
             Self::Bitcode => "bc",
             Self::Other => "bin",
         }
@@ -84,13 +87,14 @@ impl CodeObject {
         }
     }
 
-    /// Reads an hsaco, a cubin or PTX. [`unpack`](crate::unpack) reads containers too.
+    /// Reads an hsaco, a cubin, PTX, or an object for the CPU device. [`unpack`](crate::unpack) reads containers too.
     pub fn parse(bytes: &[u8]) -> Result<Self, Error> {
         let mut object = if bytes.starts_with(elf::MAGIC) {
             let elf = Elf::parse(bytes)?;
             match elf.header.e_machine(LE) {
                 object::elf::EM_AMDGPU => amd::hsaco::read(&elf)?,
                 object::elf::EM_CUDA => nvidia::cubin::read(&elf)?,
+                _ if elf.section(cpu::SECTION).is_some() => cpu::read(&elf)?,
                 machine => return Err(Error::Foreign(format!("an ELF file for machine {machine}"))),
             }
         } else if nvidia::ptx::is_ptx(bytes) {

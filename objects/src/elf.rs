@@ -40,9 +40,8 @@ impl<'data> Elf<'data> {
         let elf = Self { data, header, sections };
         let mut budget = elf.overlap_budget("section header table", header.e_shoff(LE));
         for section in sections.iter() {
-            // A size past the end is reported if the section is read.
-            let size = section.file_range(LE).map_or(0, |(_, size)| size);
-            budget(elf.name(section).len() + usize::try_from(size).ok().filter(|&it| it <= data.len()).unwrap_or(0))?;
+            // A section that reaches past the end is reported if it is read.
+            budget(elf.name(section).len() + elf.contents("section", section).map_or(0, |it| it.data.len()))?;
         }
         Ok(elf)
     }
@@ -98,6 +97,10 @@ impl<'data> Elf<'data> {
         let start = address.checked_sub(section.sh_addr(LE)).ok_or_else(outside)?;
         self.contents("section", section)?.part(what, start, size)
     }
+}
+
+pub(crate) fn undefined(table: &[Symbol<'_>]) -> impl Iterator<Item = String> {
+    table.iter().filter(|it| it.entry.is_undefined(LE) && !it.name.is_empty()).map(|it| text(it.name))
 }
 
 pub(crate) fn text(name: &[u8]) -> String {

@@ -23,6 +23,8 @@ mod bundling;
 mod bytes;
 mod code_object;
 mod compression;
+#[doc(hidden)]
+pub mod cpu;
 mod elf;
 mod error;
 pub mod kernarg;

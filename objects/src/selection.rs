@@ -1,21 +1,23 @@
 //! Picks the object that suits a device best.
 
-use crate::{CodeObject, Error, Format, Image, amd, nvidia};
+use crate::{CodeObject, Error, Format, Image, amd, cpu, nvidia};
 
 /// The image that suits `device` best, the first if several suit it equally.
 ///
-/// `device` is as its driver reports it: `gfx90a:sramecc+:xnack-` or `sm_90`. For AMD, the chip's own code comes
+/// `device` is as its driver reports it: `gfx90a:sramecc+:xnack-`, `sm_90` or `cpu`. For AMD, the chip's own code comes
 /// before its generic chip's, and code for the device's settings before code for any. For NVIDIA, the newest cubin
 /// that runs comes before the newest PTX that does.
 pub fn best_for<'a, 'data>(device: &str, images: &'a [Image<'data>]) -> Result<&'a Image<'data>, Error> {
-    let (amd, nvidia) = match device.starts_with("sm_") {
-        true => (None, Some(device.parse::<nvidia::Chip>()?)),
-        false => (Some(device.parse::<amd::TargetId>()?), None),
+    let (amd, nvidia) = match device {
+        cpu::DEVICE => (None, None),
+        _ if device.starts_with("sm_") => (None, Some(device.parse::<nvidia::Chip>()?)),
+        _ => (Some(device.parse::<amd::TargetId>()?), None),
     };
     let fit = |object: &CodeObject| match object.format {
         Format::Hsaco => object.target.parse::<amd::TargetId>().ok()?.fit(amd?),
         Format::Cubin => object.target.parse::<nvidia::Chip>().ok()?.cubin_fit(nvidia?),
         Format::Ptx => object.target.parse::<nvidia::Chip>().ok()?.ptx_fit(nvidia?),
+        Format::Cpu => (device == cpu::DEVICE).then_some(0),
         _ => None,
     };
     let fitting = images.iter().rev().filter_map(|image| Some((fit(&image.contents)?, image)));

@@ -12,7 +12,7 @@ use crate::compression::{Method, decompress};
 use crate::elf::{self, Elf, Table};
 use crate::limits::{MAX_OBJECTS, MAX_UNPACKED_SIZE, check_kernel_count};
 use crate::nvidia::{fatbin, ptx};
-use crate::{CodeObject, Error};
+use crate::{CodeObject, Error, cpu};
 
 const HOST_SECTIONS: [&[u8]; 3] = [b".hip_fatbin", b".nv_fatbin", b"__nv_relfatbin"];
 
@@ -46,7 +46,9 @@ fn is_container(bytes: &[u8]) -> bool {
 pub fn unpack(bytes: &[u8]) -> Result<Vec<Image<'_>>, Error> {
     let (file, mut found) = (Span::new("file", bytes, 0), Unpacker::default());
     let elf = bytes.starts_with(elf::MAGIC).then(|| Elf::parse(bytes)).transpose()?;
-    match elf.filter(|elf| !matches!(elf.header.e_machine(LE), EM_AMDGPU | EM_CUDA)) {
+    let is_device_code =
+        |elf: &Elf<'_>| matches!(elf.header.e_machine(LE), EM_AMDGPU | EM_CUDA) || elf.section(cpu::SECTION).is_some();
+    match elf.filter(|elf| !is_device_code(elf)) {
         Some(host) => found.host_file(&host)?,
         None if is_container(bytes) => found.containers(file)?,
         None => {

@@ -95,13 +95,14 @@ pub(crate) fn read_compressed<'data>(bytes: Span<'data>, found: &mut Unpacker<'d
     Ok(total.unwrap_or((header_size + taken) as u64))
 }
 
-/// Writes a plain bundle.
-pub(crate) fn write(objects: &[(TargetId, &[u8])]) -> Vec<u8> {
+/// Writes a plain bundle of hsacos and of objects for the CPU device, which have a kind of their own that HIP skips.
+pub(crate) fn write(objects: &[(TargetId, &[u8])], for_cpu: &[(&str, &[u8])]) -> Vec<u8> {
     // A loader may take the first object that runs, so the most specific go first.
     let mut objects = objects.to_vec();
     objects.sort_by_key(|(id, _)| std::cmp::Reverse(id.specificity()));
     let devices = objects.into_iter().map(|(id, bytes)| (format!("hipv4-amdgcn-amd-amdhsa--{id}"), bytes));
-    let entries: Vec<_> = [(HOST_ID.to_owned(), &[][..])].into_iter().chain(devices).collect();
+    let for_cpu = for_cpu.iter().map(|(target, bytes)| (format!("gpuopt-unknown-unknown-linux--{target}"), *bytes));
+    let entries: Vec<_> = [(HOST_ID.to_owned(), &[][..])].into_iter().chain(devices).chain(for_cpu).collect();
 
     let mut table = [MAGIC, &(entries.len() as u64).to_le_bytes()].concat();
     let mut out = vec![0; table.len() + entries.iter().map(|(id, _)| ENTRY_SIZE as usize + id.len()).sum::<usize>()];

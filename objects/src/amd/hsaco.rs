@@ -8,7 +8,7 @@ use object::read::elf::{FileHeader, Sym};
 
 use super::descriptor::{self, Descriptor};
 use super::{TargetId, note};
-use crate::elf::{Elf, Symbol, Table, text};
+use crate::elf::{Elf, Symbol, Table, text, undefined};
 use crate::limits::check_kernel_count;
 use crate::{CodeObject, Error, Format, Kernel};
 
@@ -40,8 +40,7 @@ pub(crate) fn read(elf: &Elf<'_>) -> Result<CodeObject, Error> {
         object.problems.push(format!("the note is for {claimed}, and the ELF header for {id}"));
     }
     let tables = [elf.symbols(Table::Static)?, elf.symbols(Table::Dynamic)?];
-    let undefined = tables.iter().flatten().filter(|symbol| symbol.entry.is_undefined(LE) && !symbol.name.is_empty());
-    object.undefined_symbols = undefined.map(|symbol| text(symbol.name)).collect();
+    object.undefined_symbols = tables.iter().flat_map(|table| undefined(table)).collect();
 
     let [in_static, in_dynamic] = tables.each_ref().map(|table| exported(table));
     let relocatable = elf.header.e_type(LE) == ET_REL;

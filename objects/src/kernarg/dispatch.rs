@@ -59,6 +59,8 @@ pub struct Dispatch {
     pub remainder: [u32; 3],
     /// Bytes of shared memory for each block, besides the kernel's own.
     pub dynamic_shared_memory: u32,
+    /// Blocks in a cluster, in each dimension, on the NVIDIA chips that have clusters.
+    pub cluster: Option<[u32; 3]>,
     offset: [u64; 3],
     dimensions: u8,
     supplied: Vec<(String, u64)>,
@@ -68,7 +70,7 @@ impl Dispatch {
     /// `grid` blocks of `block` threads.
     pub fn new(grid: [u32; 3], block: [u32; 3]) -> Self {
         let (remainder, dynamic_shared_memory, offset, supplied) = Default::default();
-        Self { grid, block, remainder, dynamic_shared_memory, offset, dimensions: 3, supplied }
+        Self { grid, block, remainder, dynamic_shared_memory, cluster: None, offset, dimensions: 3, supplied }
     }
 
     /// `threads` in all, in blocks of `block` and a partial one, as HSA and OpenCL count.
@@ -81,6 +83,17 @@ impl Dispatch {
     #[must_use]
     pub fn dynamic_shared_memory(self, bytes: u32) -> Self {
         Self { dynamic_shared_memory: bytes, ..self }
+    }
+
+    /// Groups the blocks into clusters.
+    #[must_use]
+    pub fn cluster(self, blocks: [u32; 3]) -> Self {
+        Self { cluster: Some(blocks), ..self }
+    }
+
+    /// Whether it has partial blocks or an offset, which only a launch through HSA or OpenCL can have.
+    pub fn is_irregular(&self) -> bool {
+        self.remainder != [0; 3] || self.offset != [0; 3]
     }
 
     /// Sets OpenCL's global offset.

@@ -1,0 +1,184 @@
+//! Devices and their memory.
+
+use std::fmt;
+use std::path::Path;
+use std::str::FromStr;
+use std::sync::Arc;
+
+use crate::driver::{Driver, Handle};
+use crate::{Error, Module, Result, Stream, Value, cpu, gpu};
+
+/// A way to run kernels.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Backend {
+    /// NVIDIA's driver.
+    Cuda,
+    /// AMD's HIP runtime.
+    Hip,
+    /// This process's own threads, for kernels compiled for the target `cpu`.
+    Cpu,
+}
+
+impl Backend {
+    /// Every back end, the GPUs first.
+    pub const ALL: &[Self] = &[Self::Cuda, Self::Hip, Self::Cpu];
+}
+
+impl fmt::Display for Backend {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Cuda => "CUDA",
+            Self::Hip => "HIP",
+            Self::Cpu => "CPU",
+        })
+    }
+}
+
+impl FromStr for Backend {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        let found = Self::ALL.iter().find(|backend| backend.to_string().eq_ignore_ascii_case(name));
+        found.copied().ok_or_else(|| Error::Invalid(format!("`{name}` is not one of cuda, hip and cpu")))
+    }
+}
+
+/// A GPU, or the CPU. Clones share it, and any thread may use it. A call makes it that thread's current device.
+#[derive(Clone)]
+pub struct Device {
+    backend: Backend,
+    pub(crate) driver: Arc<dyn Driver>,
+}
+
+impl Device {
+    /// The back end's device number `ordinal`, counted from 0. `GPU_OPT_CUDA_DRIVER` and `GPU_OPT_HIP_DRIVER` name
+    /// a driver's library in place of the system's.
+    pub fn open(backend: Backend, ordinal: u32) -> Result<Self> {
+        Self::new(backend, ordinal, None)
+    }
+
+    /// The same, through the driver in the file `library`.
+    pub fn open_with(backend: Backend, ordinal: u32, library: impl AsRef<Path>) -> Result<Self> {
+        Self::new(backend, ordinal, Some(library.as_ref()))
+    }
+
+    fn new(backend: Backend, ordinal: u32, library: Option<&Path>) -> Result<Self> {
+        match backend {
+            Backend::Cpu if ordinal == 0 => Ok(Self::cpu()),
+            Backend::Cpu => Err(Error::NoDevice(backend, format!("there is 1, so none has the number {ordinal}"))),
+            Backend::Cuda => Ok(Self { backend, driver: gpu::cuda(ordinal, library)? }),
+            Backend::Hip => Ok(Self { backend, driver: gpu::hip(ordinal, library)? }),
+        }
+    }
+
+    /// The CPU device, which every machine has.
+    pub fn cpu() -> Self {
+        Self { backend: Backend::Cpu, driver: Arc::new(cpu::Cpu::new()) }
+    }
+
+    /// The first device of the first back end that has a GPU.
+    pub fn first_gpu() -> Result<Self> {
+        let mut reasons = Vec::new();
+        let mut gpus = Backend::ALL.iter().filter(|&&backend| backend != Backend::Cpu);
+        gpus.find_map(|&it| Self::open(it, 0).map_err(|error| reasons.push(error)).ok()).ok_or(Error::NoGpu(reasons))
+    }
+
+    /// Its back end.
+    pub fn backend(&self) -> Backend {
+        self.backend
+    }
+
+    /// Its product name.
+    pub fn name(&self) -> &str {
+        &self.driver.properties().name
+    }
+
+    /// What to compile for: `sm_90`, `gfx90a:sramecc+:xnack-` or `cpu`.
+    pub fn target(&self) -> &str {
+        &self.driver.properties().target
+    }
+
+    /// `size` bytes of its memory, with any contents.
+    pub fn allocate(&self, size: usize) -> Result<Buffer> {
+        self.buffer(size, false)
+    }
+
+    /// The same, at an address that the host can use too.
+    pub fn allocate_shared(&self, size: usize) -> Result<Buffer> {
+        self.buffer(size, true)
+    }
+
+    fn buffer(&self, size: usize, is_shared: bool) -> Result<Buffer> {
+        let (address, _memory) = self.driver.allocate(size.max(1), is_shared)?;
+        Ok(Buffer { address, size, _memory, device: self.clone() })
+    }
+
+    /// A new queue of work, which runs beside the others.
+    pub fn stream(&self) -> Result<Stream> {
+        Ok(Stream { handle: self.driver.stream()?, device: self.clone() })
+    }
+
+    /// Loads the object that suits it best from an hsaco, a cubin, PTX, a fatbin or an offload bundle. Loading an
+    /// object for the CPU device runs native code, so trust it as you would a shared library.
+    pub fn load(&self, file: &[u8]) -> Result<Module> {
+        self.load_best([file])
+    }
+
+    /// The same from several files, such as the objects of one `gpu.binary`.
+    pub fn load_best<'a>(&self, files: impl IntoIterator<Item = &'a [u8]>) -> Result<Module> {
+        let images = files.into_iter().map(gpu_opt_objects::unpack).collect::<Result<Vec<_>, _>>()?;
+        Module::load(self, &images.into_iter().flatten().collect::<Vec<_>>())
+    }
+
+    /// Waits for all its streams, and reports a failure that none of them has reported.
+    pub fn synchronize(&self) -> Result<()> {
+        self.driver.synchronize()
+    }
+
+    pub(crate) fn check_owns(&self, what: &str, owner: &Self) -> Result<()> {
+        let is_same = Arc::ptr_eq(&self.driver, &owner.driver);
+        if is_same { Ok(()) } else { Err(Error::Invalid(format!("the {what} belongs to another `Device`"))) }
+    }
+}
+
+impl fmt::Debug for Device {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} ({})", self.name(), self.target())
+    }
+}
+
+/// Memory on a device. It is freed when it is dropped.
+#[derive(Debug)]
+pub struct Buffer {
+    address: u64,
+    size: usize,
+    _memory: Handle,
+    pub(crate) device: Device,
+}
+
+impl Buffer {
+    /// Its address on the device.
+    pub fn address(&self) -> u64 {
+        self.address
+    }
+
+    /// Its size in bytes.
+    pub fn size(&self) -> usize {
+        self.size
+    }
+
+    /// It as a kernel's argument: a pointer, or a memref under the bare pointer convention.
+    pub fn pointer(&self) -> Value {
+        Value::pointer(self.address)
+    }
+
+    /// It as the arguments that a row-major memref of `shape` becomes by default: two pointers, an offset, the sizes
+    /// and the strides.
+    pub fn memref(&self, shape: &[usize]) -> Vec<Value> {
+        let strides =
+            (1..=shape.len()).map(|inner| shape[inner..].iter().fold(1_usize, |all, it| all.saturating_mul(*it)));
+        let numbers = [0].into_iter().chain(shape.iter().copied()).chain(strides).map(Value::from);
+        [self.pointer(), self.pointer()].into_iter().chain(numbers).collect()
+    }
+}

@@ -1,0 +1,89 @@
+//! The one interface that the back ends have. Requests reach it already checked.
+
+#![allow(unsafe_code)]
+
+use std::any::Any;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use gpu_opt_objects::kernarg::{Dispatch, Layout};
+use gpu_opt_objects::{Image, Kernel};
+
+use crate::{Error, Result};
+
+/// Something of a driver's own, which is released when the last clone is dropped.
+pub(crate) type Handle = Arc<dyn Any + Send + Sync>;
+
+pub(crate) fn downcast<T: Any + Send + Sync>(handle: &Handle) -> Result<Arc<T>> {
+    handle.clone().downcast().map_err(|_| Error::Invalid("this belongs to another device".into()))
+}
+
+/// No lock here guards state that a panic could leave half changed.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// What a device is, and the largest launch that it takes.
+pub(crate) struct Properties {
+    pub name: String,
+    pub target: String,
+    pub max_block: [u32; 3],
+    pub max_grid: [u32; 3],
+    /// In each dimension of the grid.
+    pub max_threads: u64,
+    /// For each block. `None` leaves it to the driver.
+    pub max_shared_memory: Option<u64>,
+    pub has_clusters: bool,
+}
+
+/// The value that [`Driver::fill`] repeats.
+#[derive(Clone, Copy)]
+pub(crate) enum Pattern {
+    Byte(u8),
+    Half(u16),
+    Word(u32),
+}
+
+/// A launch that has been checked, with its arguments packed by the kernel's layout.
+pub(crate) struct Launch<'a> {
+    pub kernel: &'a Kernel,
+    pub layout: &'a Layout,
+    pub dispatch: &'a Dispatch,
+    pub segment: Vec<u8>,
+}
+
+pub(crate) trait Driver: Send + Sync {
+    fn properties(&self) -> &Properties;
+    /// Waits for every stream.
+    fn synchronize(&self) -> Result<()>;
+
+    /// At least one byte, and its address. The host can use memory that `is_shared`.
+    fn allocate(&self, size: usize, is_shared: bool) -> Result<(u64, Handle)>;
+    /// Lets kernels use the host's memory while the handle lives, and returns its address on the device.
+    ///
+    /// # Safety
+    /// The memory must outlive the handle.
+    unsafe fn register(&self, address: u64, size: usize) -> Result<(u64, Handle)>;
+    /// # Safety
+    /// Both ranges must be valid until the stream has been waited for.
+    unsafe fn copy(&self, stream: &Handle, to: u64, from: u64, size: usize) -> Result<()>;
+    /// # Safety
+    /// The range must be valid, and aligned for the pattern, until the stream has been waited for.
+    unsafe fn fill(&self, stream: &Handle, to: u64, pattern: Pattern, count: usize) -> Result<()>;
+
+    fn stream(&self) -> Result<Handle>;
+    fn wait_for_stream(&self, stream: &Handle) -> Result<()>;
+    /// An event that happens when the stream has done what it holds now.
+    fn record(&self, stream: &Handle) -> Result<Handle>;
+    fn wait_for_event(&self, event: &Handle) -> Result<()>;
+    fn make_stream_wait(&self, stream: &Handle, event: &Handle) -> Result<()>;
+    /// Both events must have happened.
+    fn elapsed(&self, start: &Handle, end: &Handle) -> Result<Duration>;
+
+    fn load(&self, image: &Image<'_>) -> Result<Handle>;
+    /// The handle keeps its module loaded.
+    fn function(&self, module: &Handle, kernel: &Kernel) -> Result<Handle>;
+    /// # Safety
+    /// The kernel must touch only memory that is valid while it runs.
+    unsafe fn launch(&self, stream: &Handle, function: &Handle, launch: Launch<'_>) -> Result<()>;
+}

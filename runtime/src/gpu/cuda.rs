@@ -1,0 +1,177 @@
+//! What is particular to NVIDIA's driver.
+
+use std::ffi::{c_char, c_int, c_uint};
+use std::path::PathBuf;
+use std::ptr::{null, null_mut};
+
+use gpu_opt_objects::kernarg::Dispatch;
+use libloading::Library;
+
+use super::api::{Api, Raw, Status, call, functions};
+use super::{Vendor, error_name};
+use crate::driver::{Launch, Properties};
+use crate::{Backend, Result};
+
+functions!(Own {
+    error_name(Status, *mut *const c_char) = ["cuGetErrorName"];
+    attribute(*mut c_int, c_int, c_int) = ["cuDeviceGetAttribute"];
+    retain_context(*mut Raw, c_int) = ["cuDevicePrimaryCtxRetain"];
+    release_context(c_int) = ["cuDevicePrimaryCtxRelease_v2"];
+    set_context(Raw) = ["cuCtxSetCurrent"];
+    copy(Raw, Raw, usize, Raw) = ["cuMemcpyAsync"];
+    set_function_attribute(Raw, c_int, c_int) = ["cuFuncSetAttribute"];
+});
+
+// This came with CUDA 11.8, as did the chips that need it.
+functions!(Clusters {
+    launch(*const LaunchConfig, Raw, *mut Raw, *mut Raw) = ["cuLaunchKernelEx"];
+});
+
+const COMPUTE_CAPABILITY_MAJOR: c_int = 75;
+const COMPUTE_CAPABILITY_MINOR: c_int = 76;
+const MAX_SHARED_MEMORY_PER_BLOCK_OPTIN: c_int = 97;
+const MAX_DYNAMIC_SHARED_SIZE_BYTES: c_int = 8;
+const CLUSTER_DIMENSION: c_int = 4;
+/// A kernel must ask before its static and dynamic shared memory may pass this.
+const DEFAULT_SHARED_MEMORY: u64 = 48 << 10;
+
+#[repr(C)]
+pub(super) struct LaunchConfig {
+    grid: [c_uint; 3],
+    block: [c_uint; 3],
+    shared_memory: c_uint,
+    stream: Raw,
+    attributes: *const LaunchAttribute,
+    attribute_count: c_uint,
+}
+
+#[repr(C, align(8))]
+struct LaunchAttribute {
+    id: c_int,
+    padding: c_int,
+    value: [c_uint; 16],
+}
+
+pub(super) struct Cuda {
+    own: Own,
+    clusters: Option<Clusters>,
+    /// The device, and its primary context.
+    attached: Option<(c_int, Raw)>,
+    max_shared_memory: u64,
+}
+
+impl Drop for Cuda {
+    fn drop(&mut self) {
+        // SAFETY: the context was retained once, and every resource in it holds this alive.
+        self.attached.map(|(device, _)| unsafe { (self.own.release_context.call)(device) });
+    }
+}
+
+impl Vendor for Cuda {
+    const BACKEND: Backend = Backend::Cuda;
+    const COLUMN: usize = 0;
+    const VARIABLE: &str = "GPU_OPT_CUDA_DRIVER";
+
+    fn libraries() -> Vec<PathBuf> {
+        vec!["libcuda.so.1".into()]
+    }
+
+    unsafe fn load(library: &Library) -> Result<Self, libloading::Error> {
+        // SAFETY: the caller's promise.
+        let (own, clusters) = unsafe { (Own::load(library, 0)?, Clusters::load(library, 0).ok()) };
+        Ok(Self { own, clusters, attached: None, max_shared_memory: DEFAULT_SHARED_MEMORY })
+    }
+
+    fn describe(&self, status: Status) -> String {
+        let mut name = null();
+        // SAFETY: the driver gives a static string, or leaves null.
+        unsafe {
+            (self.own.error_name.call)(status, &raw mut name);
+            error_name(name, status)
+        }
+    }
+
+    fn attach(&mut self, device: c_int, name: String) -> Result<Properties> {
+        let attribute = |which| {
+            let mut value = 0;
+            // SAFETY: the pointer is to a local of the type that the call writes.
+            unsafe { call!(self, self.own.attribute, &raw mut value, which, device).map(|()| value.max(0) as u64) }
+        };
+        let sm = 10 * attribute(COMPUTE_CAPABILITY_MAJOR)? + attribute(COMPUTE_CAPABILITY_MINOR)?;
+        self.max_shared_memory = attribute(MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?.max(DEFAULT_SHARED_MEMORY);
+        let mut context = 0;
+        // SAFETY: as for the attributes.
+        unsafe { call!(self, self.own.retain_context, &raw mut context, device)? };
+        self.attached = Some((device, context));
+        Ok(Properties {
+            name,
+            target: format!("sm_{sm}"),
+            max_block: [1024, 1024, 64],
+            max_grid: [i32::MAX as u32, 65_535, 65_535],
+            max_threads: u64::MAX,
+            max_shared_memory: Some(self.max_shared_memory),
+            has_clusters: sm >= 90 && self.clusters.is_some(),
+        })
+    }
+
+    fn activate(&self) -> Result<()> {
+        // SAFETY: the context is retained, or null.
+        unsafe { call!(self, self.own.set_context, self.attached.map_or(0, |(_, context)| context)) }
+    }
+
+    unsafe fn copy(&self, stream: Raw, to: Raw, from: Raw, size: usize) -> Result<()> {
+        // SAFETY: the caller's promise. Addresses are unified, so the driver knows which side each is on.
+        unsafe { call!(self, self.own.copy, to, from, size, stream) }
+    }
+
+    unsafe fn launch(&self, api: &Api, stream: Raw, function: Raw, launch: Launch<'_>) -> Result<()> {
+        let Launch { kernel, layout, dispatch, mut segment } = launch;
+        // PTX does not say how much static shared memory it has.
+        let fixed_shared = kernel.shared_memory();
+        // The driver places each argument itself, which is right even for PTX, whose offsets it has yet to decide.
+        let start = segment.as_mut_ptr().expose_provenance();
+        let mut pointers: Vec<Raw> =
+            layout.parameters().unwrap_or_default().iter().map(|it| start + it.offset as usize).collect();
+        let pointers = if pointers.is_empty() { null_mut() } else { pointers.as_mut_ptr() };
+        let Dispatch { grid, block, dynamic_shared_memory: shared_memory, .. } = *dispatch;
+        // SAFETY: the caller's promise, and each pointer is to as many bytes as the kernel's table gives its argument.
+        unsafe {
+            if shared_memory > 0
+                && fixed_shared.unwrap_or(DEFAULT_SHARED_MEMORY) + u64::from(shared_memory) > DEFAULT_SHARED_MEMORY
+            {
+                // The most there is, so that launches from other threads cannot lower it in between.
+                let most = fixed_shared.map_or(shared_memory.into(), |fixed| self.max_shared_memory - fixed);
+                call!(self, self.own.set_function_attribute, function, MAX_DYNAMIC_SHARED_SIZE_BYTES, most as c_int)?;
+            }
+            let Some((cluster, clusters)) = dispatch.cluster.zip(self.clusters.as_ref()) else {
+                let ([gx, gy, gz], [bx, by, bz]) = (grid, block);
+                return call!(
+                    self,
+                    api.launch,
+                    function,
+                    gx,
+                    gy,
+                    gz,
+                    bx,
+                    by,
+                    bz,
+                    shared_memory,
+                    stream,
+                    pointers,
+                    null_mut()
+                );
+            };
+            let mut attribute = LaunchAttribute { id: CLUSTER_DIMENSION, padding: 0, value: [0; 16] };
+            attribute.value[..3].copy_from_slice(&cluster);
+            let config = LaunchConfig {
+                grid,
+                block,
+                shared_memory,
+                stream,
+                attributes: &raw const attribute,
+                attribute_count: 1,
+            };
+            call!(self, clusters.launch, &raw const config, function, pointers, null_mut())
+        }
+    }
+}

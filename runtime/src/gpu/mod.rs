@@ -1,0 +1,284 @@
+//! The back end for both vendors' drivers. It knows what differs between them only through [`Vendor`].
+
+#![allow(unsafe_code)]
+
+mod api;
+mod cuda;
+#[cfg(test)]
+mod header_tests;
+mod hip;
+
+use std::ffi::{CStr, CString, c_int};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use gpu_opt_objects::{Image, Kernel};
+use libloading::Library;
+
+use self::api::{Api, Function, Raw, Status, call};
+use crate::driver::{Driver, Handle, Launch, Pattern, Properties, downcast};
+use crate::{Backend, Error, Result};
+
+/// One device of one vendor's driver.
+trait Vendor: Send + Sync + Sized + 'static {
+    const BACKEND: Backend;
+    /// Which of the names in [`Api`] are its own.
+    const COLUMN: usize;
+    /// The environment variable that names its library.
+    const VARIABLE: &str;
+
+    /// Where its library may be, in order.
+    fn libraries() -> Vec<PathBuf>;
+    /// # Safety
+    /// The library must be this vendor's, and stay loaded.
+    unsafe fn load(library: &Library) -> Result<Self, libloading::Error>;
+    /// The name of an error.
+    fn describe(&self, status: Status) -> String;
+    /// Takes up `device`, which is called `name`.
+    fn attach(&mut self, device: c_int, name: String) -> Result<Properties>;
+    /// Makes the device the calling thread's current one.
+    fn activate(&self) -> Result<()>;
+    /// # Safety
+    /// As for [`Driver::copy`].
+    unsafe fn copy(&self, stream: Raw, to: Raw, from: Raw, size: usize) -> Result<()>;
+    /// # Safety
+    /// As for [`Driver::launch`].
+    unsafe fn launch(&self, api: &Api, stream: Raw, function: Raw, launch: Launch<'_>) -> Result<()>;
+}
+
+struct Context<V> {
+    api: Api,
+    vendor: V,
+    properties: Properties,
+}
+
+struct Gpu<V>(Arc<Context<V>>);
+
+/// Something that the driver made, and how to release it.
+struct Resource<V: Vendor> {
+    raw: Raw,
+    release: Option<Function<unsafe extern "C" fn(Raw) -> Status>>,
+    /// Whether queued work may use it, and so must finish first.
+    waits: bool,
+    context: Arc<Context<V>>,
+    /// What must outlive it.
+    _owner: Option<Handle>,
+}
+
+impl<V: Vendor> Drop for Resource<V> {
+    fn drop(&mut self) {
+        // A failure here has no one to go to, and is normal when the process ends after its driver has.
+        if let Some(release) = self.release.filter(|_| self.context.vendor.activate().is_ok()) {
+            // SAFETY: the resource is the driver's, and this is its only owner.
+            unsafe {
+                self.waits.then(|| (self.context.api.synchronize.call)());
+                (release.call)(self.raw);
+            }
+        }
+    }
+}
+
+/// A driver cannot be unloaded safely, since it starts threads of its own.
+fn load_library<V: Vendor>(explicit: Option<&Path>) -> Result<&'static Library> {
+    let named = explicit
+        .map(Path::to_owned)
+        .or_else(|| Some(std::env::var_os(V::VARIABLE).filter(|it| !it.is_empty())?.into()));
+    let (paths, mut reasons) = (named.map_or_else(V::libraries, |path| vec![path]), Vec::new());
+    // SAFETY: a driver is trusted to run its initializers.
+    let library =
+        paths.iter().find_map(|path| unsafe { Library::new(path) }.map_err(|it| reasons.push(it.to_string())).ok());
+    let is_missing =
+        |(reason, path): &(&String, &PathBuf)| reason.starts_with(&format!("{}: cannot open", path.display()));
+    let why = || match reasons.iter().zip(&paths).find(|it| !is_missing(it)) {
+        Some((reason, _)) => reason.clone(),
+        None => format!("{} was not found", paths[0].display()),
+    };
+    Ok(Box::leak(Box::new(library.ok_or_else(|| Error::NoDriver(V::BACKEND, why()))?)))
+}
+
+pub(crate) fn cuda(ordinal: u32, library: Option<&Path>) -> Result<Arc<dyn Driver>> {
+    open::<cuda::Cuda>(ordinal, library)
+}
+
+pub(crate) fn hip(ordinal: u32, library: Option<&Path>) -> Result<Arc<dyn Driver>> {
+    open::<hip::Hip>(ordinal, library)
+}
+
+fn open<V: Vendor>(ordinal: u32, library: Option<&Path>) -> Result<Arc<dyn Driver>> {
+    let (library, unusable) =
+        (load_library::<V>(library)?, |it: libloading::Error| Error::NoDriver(V::BACKEND, it.to_string()));
+    // SAFETY: the signatures are held against the vendors' headers, and the library is never unloaded.
+    let (api, mut vendor) =
+        unsafe { (Api::load(library, V::COLUMN).map_err(unusable)?, V::load(library).map_err(unusable)?) };
+    let (mut count, mut device, mut name) = (0, 0, [0_u8; 256]);
+    // SAFETY: each pointer is to a local of the size that the call writes.
+    unsafe {
+        let counted = call!(vendor, api.init, 0).and_then(|()| call!(vendor, api.device_count, &raw mut count));
+        counted.map_err(|error| Error::NoDevice(V::BACKEND, error.to_string()))?;
+        if i64::from(ordinal) >= count.into() {
+            return Err(Error::NoDevice(
+                V::BACKEND,
+                format!("the driver has {count}, so none has the number {ordinal}"),
+            ));
+        }
+        call!(vendor, api.device, &raw mut device, ordinal as c_int)?;
+        call!(vendor, api.device_name, name.as_mut_ptr().cast(), 255, device)?;
+    }
+    let name = CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy().into_owned();
+    let properties = vendor.attach(device, name)?;
+    Ok(Arc::new(Gpu(Arc::new(Context { api, vendor, properties }))))
+}
+
+impl<V: Vendor> Gpu<V> {
+    fn enter(&self) -> Result<(&V, &Api)> {
+        self.0.vendor.activate().map(|()| (&self.0.vendor, &self.0.api))
+    }
+
+    fn own(&self, raw: Raw, release: Function<unsafe extern "C" fn(Raw) -> Status>, waits: bool) -> Handle {
+        Arc::new(Resource { raw, release: Some(release), waits, context: self.0.clone(), _owner: None })
+    }
+
+    fn raw(handle: &Handle) -> Result<Raw> {
+        Ok(downcast::<Resource<V>>(handle)?.raw)
+    }
+}
+
+// In each call below, a handle is a live resource of this driver, and a pointer is to a local of the type that the
+// call writes.
+impl<V: Vendor> Driver for Gpu<V> {
+    fn properties(&self) -> &Properties {
+        &self.0.properties
+    }
+
+    fn synchronize(&self) -> Result<()> {
+        let (vendor, api) = self.enter()?;
+        // SAFETY: it takes no arguments.
+        unsafe { call!(vendor, api.synchronize) }
+    }
+
+    fn allocate(&self, size: usize, is_shared: bool) -> Result<(u64, Handle)> {
+        let ((vendor, api), mut address) = (self.enter()?, 0);
+        // SAFETY: as above.
+        unsafe {
+            match is_shared {
+                true => call!(vendor, api.allocate_shared, &raw mut address, size, api::ATTACH_GLOBAL)?,
+                false => call!(vendor, api.allocate, &raw mut address, size)?,
+            }
+        }
+        Ok((address as u64, self.own(address, api.free, false)))
+    }
+
+    unsafe fn register(&self, address: u64, size: usize) -> Result<(u64, Handle)> {
+        let ((vendor, api), mut on_device) = (self.enter()?, 0);
+        // SAFETY: as above, and the memory is the caller's promise.
+        unsafe {
+            call!(vendor, api.register, address as Raw, size, api::REGISTER_PORTABLE_AND_MAPPED)?;
+            let handle = self.own(address as Raw, api.unregister, true);
+            call!(vendor, api.device_address, &raw mut on_device, address as Raw, 0)?;
+            Ok((on_device as u64, handle))
+        }
+    }
+
+    unsafe fn copy(&self, stream: &Handle, to: u64, from: u64, size: usize) -> Result<()> {
+        if size == 0 {
+            return Ok(());
+        }
+        // SAFETY: the caller's promise.
+        unsafe { self.enter()?.0.copy(Self::raw(stream)?, to as Raw, from as Raw, size) }
+    }
+
+    unsafe fn fill(&self, stream: &Handle, to: u64, pattern: Pattern, count: usize) -> Result<()> {
+        let ((vendor, api), stream, to) = (self.enter()?, Self::raw(stream)?, to as Raw);
+        // SAFETY: the caller's promise.
+        unsafe {
+            match pattern {
+                _ if count == 0 => Ok(()),
+                Pattern::Byte(value) => call!(vendor, api.fill_8, to, value, count, stream),
+                Pattern::Half(value) => call!(vendor, api.fill_16, to, value, count, stream),
+                Pattern::Word(value) => call!(vendor, api.fill_32, to, value, count, stream),
+            }
+        }
+    }
+
+    fn stream(&self) -> Result<Handle> {
+        let ((vendor, api), mut stream) = (self.enter()?, 0);
+        // SAFETY: as above.
+        unsafe { call!(vendor, api.stream_create, &raw mut stream, api::STREAM_NON_BLOCKING)? };
+        Ok(self.own(stream, api.stream_destroy, false))
+    }
+
+    fn wait_for_stream(&self, stream: &Handle) -> Result<()> {
+        let (vendor, api) = self.enter()?;
+        // SAFETY: as above.
+        unsafe { call!(vendor, api.stream_synchronize, Self::raw(stream)?) }
+    }
+
+    fn record(&self, stream: &Handle) -> Result<Handle> {
+        let ((vendor, api), mut event) = (self.enter()?, 0);
+        // SAFETY: as above.
+        unsafe {
+            call!(vendor, api.event_create, &raw mut event, 0)?;
+            let handle = self.own(event, api.event_destroy, false);
+            call!(vendor, api.event_record, event, Self::raw(stream)?).map(|()| handle)
+        }
+    }
+
+    fn wait_for_event(&self, event: &Handle) -> Result<()> {
+        let (vendor, api) = self.enter()?;
+        // SAFETY: as above.
+        unsafe { call!(vendor, api.event_synchronize, Self::raw(event)?) }
+    }
+
+    fn make_stream_wait(&self, stream: &Handle, event: &Handle) -> Result<()> {
+        let (vendor, api) = self.enter()?;
+        // SAFETY: as above.
+        unsafe { call!(vendor, api.stream_wait, Self::raw(stream)?, Self::raw(event)?, 0) }
+    }
+
+    fn elapsed(&self, start: &Handle, end: &Handle) -> Result<Duration> {
+        let ((vendor, api), mut milliseconds) = (self.enter()?, 0.0);
+        // SAFETY: as above.
+        unsafe { call!(vendor, api.event_elapsed, &raw mut milliseconds, Self::raw(start)?, Self::raw(end)?)? };
+        Ok(Duration::try_from_secs_f64(f64::from(milliseconds) / 1e3).unwrap_or_default())
+    }
+
+    fn load(&self, image: &Image<'_>) -> Result<Handle> {
+        let ((vendor, api), mut module) = (self.enter()?, 0);
+        // PTX must end in a zero, a driver may read an ELF file by words, and HIP goes on reading it after this call.
+        let mut words = vec![0_u64; image.bytes.len() / 8 + 1];
+        bytemuck::cast_slice_mut(&mut words)[..image.bytes.len()].copy_from_slice(&image.bytes);
+        // SAFETY: as above, and the image has been parsed, so the driver finds its end.
+        unsafe { call!(vendor, api.module_load, &raw mut module, words.as_ptr().cast())? };
+        let (release, context) = (Some(api.module_unload), self.0.clone());
+        Ok(Arc::new(Resource { raw: module, release, waits: true, context, _owner: Some(Arc::new(words)) }))
+    }
+
+    fn function(&self, module: &Handle, kernel: &Kernel) -> Result<Handle> {
+        let ((vendor, api), mut raw) = (self.enter()?, 0);
+        let name = CString::new(&*kernel.name).map_err(|_| Error::Invalid("a kernel's name has a zero byte".into()))?;
+        // SAFETY: as above.
+        unsafe { call!(vendor, api.function, &raw mut raw, Self::raw(module)?, name.as_ptr())? };
+        Ok(Arc::new(Resource {
+            raw,
+            release: None,
+            waits: false,
+            context: self.0.clone(),
+            _owner: Some(module.clone()),
+        }))
+    }
+
+    unsafe fn launch(&self, stream: &Handle, function: &Handle, launch: Launch<'_>) -> Result<()> {
+        let (vendor, api) = self.enter()?;
+        // SAFETY: the caller's promise. The driver copies the arguments before it returns.
+        unsafe { vendor.launch(api, Self::raw(stream)?, Self::raw(function)?, launch) }
+    }
+}
+
+/// # Safety
+/// `name` must be null or a C string.
+unsafe fn error_name(name: *const std::ffi::c_char, status: Status) -> String {
+    // SAFETY: the caller's promise.
+    let name = (!name.is_null()).then(|| unsafe { CStr::from_ptr(name) }.to_string_lossy());
+    format!("{} ({status})", name.as_deref().unwrap_or("an unknown error"))
+}

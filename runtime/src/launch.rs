@@ -1,0 +1,53 @@
+//! Holds a launch's sizes against its kernel and its device. A driver would answer "invalid value", or not notice.
+
+use gpu_opt_objects::Kernel;
+
+use crate::driver::Properties;
+use crate::{Dispatch, Error, Result};
+
+const MAX_BLOCK_THREADS: u64 = 1024;
+
+pub(crate) fn check(device: &Properties, kernel: &Kernel, dispatch: &Dispatch) -> Result<()> {
+    let refuse = |why: String| Err(Error::Invalid(format!("cannot launch `{}`: {why}", kernel.name)));
+    let (Dispatch { grid, block, .. }, target) = (dispatch, &device.target);
+    let threads = block.iter().fold(1_u64, |all, &size| all.saturating_mul(size.into()));
+    let most = kernel.max_flat_workgroup_size.map_or(MAX_BLOCK_THREADS, |most| most.min(MAX_BLOCK_THREADS));
+    let exceeds = |sizes: &[u32; 3], limits: [u32; 3]| sizes.iter().zip(limits).any(|(&size, limit)| size > limit);
+    if let Some(required) = kernel.reqd_workgroup_size.filter(|required| required != block && *required != [0; 3]) {
+        return refuse(format!("it requires blocks of {required:?}, not {block:?}"));
+    }
+    if threads == 0 || threads > most {
+        return refuse(format!("a block of {block:?} has {threads} threads, and it allows 1 to {most}"));
+    }
+    if exceeds(block, device.max_block) {
+        return refuse(format!("a block of {block:?} is past the limit of {:?} on {target}", device.max_block));
+    }
+    if exceeds(grid, device.max_grid) {
+        return refuse(format!("a grid of {grid:?} is past the limit of {:?} on {target}", device.max_grid));
+    }
+    if grid.iter().zip(block).any(|(&blocks, &size)| u64::from(blocks) * u64::from(size) > device.max_threads) {
+        return refuse(format!("{target} allows {} threads in each dimension of a grid", device.max_threads));
+    }
+    if dispatch.is_irregular() {
+        return refuse("partial blocks and global offsets need a launch through HSA or OpenCL".into());
+    }
+    match dispatch.cluster {
+        Some(_) if !device.has_clusters => return refuse(format!("{target} has no clusters")),
+        Some(cluster) if grid.iter().zip(cluster).any(|(blocks, size)| blocks.checked_rem(size) != Some(0)) => {
+            return refuse(format!("clusters of {cluster:?} do not divide a grid of {grid:?}"));
+        }
+        _ => {}
+    }
+    device.max_shared_memory.map_or(Ok(()), |limit| check_shared_memory(kernel, dispatch, limit))
+}
+
+pub(crate) fn check_shared_memory(kernel: &Kernel, dispatch: &Dispatch, limit: u64) -> Result<()> {
+    let (fixed, dynamic) = (kernel.shared_memory().unwrap_or(0), dispatch.dynamic_shared_memory);
+    if fixed.saturating_add(dynamic.into()) <= limit {
+        return Ok(());
+    }
+    Err(Error::Invalid(format!(
+        "cannot launch `{}`: {fixed} bytes of static and {dynamic} of dynamic shared memory are past the limit of {limit}",
+        kernel.name
+    )))
+}

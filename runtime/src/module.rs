@@ -1,0 +1,100 @@
+//! Loaded objects and their kernels.
+
+#![allow(unsafe_code)]
+
+use std::sync::Arc;
+
+use gpu_opt_objects::kernarg::Layout;
+use gpu_opt_objects::{self as objects, CodeObject, Image};
+
+use crate::driver::{Handle, Launch};
+use crate::{Device, Dispatch, Error, Result, Stream, Value, launch};
+
+/// An object on a device. It is unloaded once it and its kernels are dropped, and their launches are over.
+#[derive(Clone, Debug)]
+pub struct Module {
+    handle: Handle,
+    contents: Arc<CodeObject>,
+    device: Device,
+}
+
+impl Module {
+    pub(crate) fn load(device: &Device, images: &[Image<'_>]) -> Result<Self> {
+        let image = objects::best_for(device.target(), images)?;
+        Ok(Self { handle: device.driver.load(image)?, contents: image.contents.clone().into(), device: device.clone() })
+    }
+
+    /// The target and the kernel table of the object that was chosen.
+    pub fn contents(&self) -> &CodeObject {
+        &self.contents
+    }
+
+    /// The kernel called `name`.
+    pub fn kernel(&self, name: &str) -> Result<Kernel> {
+        let info = self.contents.kernel(name).ok_or_else(|| {
+            let names: Vec<_> = self.contents.kernels.iter().take(10).map(|it| format!("`{}`", it.name)).collect();
+            let more = if self.contents.kernels.len() > names.len() { " and more" } else { "" };
+            Error::Invalid(format!("the module has no kernel `{name}`; it has [{}]{more}", names.join(", ")))
+        })?;
+        let layout = Layout::of(&self.contents, name)?;
+        let handle = self.device.driver.function(&self.handle, info)?;
+        Ok(Kernel { handle, info: Arc::new((info.clone(), layout)), device: self.device.clone() })
+    }
+}
+
+/// A kernel that can be launched.
+#[derive(Clone, Debug)]
+pub struct Kernel {
+    handle: Handle,
+    info: Arc<(objects::Kernel, Layout)>,
+    device: Device,
+}
+
+impl Kernel {
+    /// Its entry in the kernel table.
+    pub fn info(&self) -> &objects::Kernel {
+        &self.info.0
+    }
+
+    /// Where its arguments go.
+    pub fn layout(&self) -> &Layout {
+        &self.info.1
+    }
+
+    /// Queues a launch, after checking the arguments, the sizes and the shared memory against the kernel's table.
+    ///
+    /// # Safety
+    /// The checks cannot show what the kernel touches. All of that must be valid until it has finished, and nothing
+    /// else may use what it writes meanwhile.
+    pub unsafe fn launch(&self, stream: &Stream, dispatch: &Dispatch, arguments: &[Value]) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { self.submit(stream, dispatch, |layout| layout.pack(arguments, dispatch)) }
+    }
+
+    /// The same, with the arguments laid out as a C structure. See [`Layout::pack_blob`].
+    ///
+    /// # Safety
+    /// As for [`launch`](Self::launch).
+    pub unsafe fn launch_packed(&self, stream: &Stream, dispatch: &Dispatch, blob: &[u8]) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { self.submit(stream, dispatch, |layout| layout.pack_blob(blob, dispatch)) }
+    }
+
+    unsafe fn submit(
+        &self,
+        stream: &Stream,
+        dispatch: &Dispatch,
+        pack: impl FnOnce(&Layout) -> Result<Vec<u8>, objects::Error>,
+    ) -> Result<()> {
+        self.device.check_owns("stream", &stream.device)?;
+        launch::check(self.device.driver.properties(), self.info(), dispatch)?;
+        let segment = pack(self.layout())?;
+        if dispatch.grid.contains(&0) {
+            // There is nothing to do, as for an empty array, though the drivers would call it an error.
+            return Ok(());
+        }
+        let launch = Launch { kernel: self.info(), layout: self.layout(), dispatch, segment };
+        // SAFETY: the caller's promise.
+        unsafe { self.device.driver.launch(&stream.handle, &self.handle, launch) }
+    }
+}

@@ -1,0 +1,95 @@
+//! Queues of work, and points in them.
+
+#![allow(unsafe_code)]
+
+use std::time::Duration;
+
+use bytemuck::Pod;
+
+use crate::driver::{Handle, Pattern};
+use crate::{Buffer, Device, Error, Result};
+
+/// Work that runs in order. Launches return at once, so a kernel's failure shows when the stream is next waited for.
+#[derive(Debug)]
+pub struct Stream {
+    pub(crate) handle: Handle,
+    pub(crate) device: Device,
+}
+
+impl Stream {
+    /// Waits for all that it holds.
+    pub fn synchronize(&self) -> Result<()> {
+        self.device.driver.wait_for_stream(&self.handle)
+    }
+
+    /// Copies `values` to the start of `buffer`, after the work that it holds, and waits for that.
+    pub fn write<T: Pod>(&self, buffer: &mut Buffer, values: &[T]) -> Result<()> {
+        let (size, from) = (size_of_val(values), values.as_ptr().expose_provenance() as u64);
+        if size > buffer.size() {
+            return Err(Error::Invalid(format!("{size} bytes do not fit a buffer of {}", buffer.size())));
+        }
+        // SAFETY: both ranges hold `size` bytes, and are borrowed until the stream has been waited for.
+        self.finish(buffer, || unsafe { self.device.driver.copy(&self.handle, buffer.address(), from, size) })
+    }
+
+    /// A new buffer that holds `values`.
+    pub fn upload<T: Pod>(&self, values: &[T]) -> Result<Buffer> {
+        let mut buffer = self.device.allocate(size_of_val(values))?;
+        self.write(&mut buffer, values).map(|()| buffer)
+    }
+
+    /// All the values that fit in `buffer`, once the work that it holds is done.
+    pub fn read<T: Pod>(&self, buffer: &Buffer) -> Result<Vec<T>> {
+        let mut values = vec![T::zeroed(); buffer.size().checked_div(size_of::<T>()).unwrap_or(0)];
+        let (size, to) = (size_of_val(&values[..]), values.as_mut_ptr().expose_provenance() as u64);
+        // SAFETY: both ranges hold `size` bytes and outlive the wait, and any bytes are a valid `T`.
+        self.finish(buffer, || unsafe { self.device.driver.copy(&self.handle, to, buffer.address(), size) })?;
+        Ok(values)
+    }
+
+    /// Sets every byte of `buffer`, after the work that it holds, and waits for that.
+    pub fn fill(&self, buffer: &mut Buffer, byte: u8) -> Result<()> {
+        let (driver, pattern) = (&self.device.driver, Pattern::Byte(byte));
+        // SAFETY: the range is the buffer, which is borrowed until the stream has been waited for.
+        self.finish(buffer, || unsafe { driver.fill(&self.handle, buffer.address(), pattern, buffer.size()) })
+    }
+
+    fn finish(&self, buffer: &Buffer, start: impl FnOnce() -> Result<()>) -> Result<()> {
+        self.device.check_owns("buffer", &buffer.device)?;
+        let started = start();
+        started.and(self.synchronize())
+    }
+
+    /// The point at which it will have done all that it holds now.
+    pub fn record(&self) -> Result<Event> {
+        Ok(Event { handle: self.device.driver.record(&self.handle)?, device: self.device.clone() })
+    }
+
+    /// Holds back its later work until `event` has happened.
+    pub fn wait_for(&self, event: &Event) -> Result<()> {
+        self.device.check_owns("event", &event.device)?;
+        self.device.driver.make_stream_wait(&self.handle, &event.handle)
+    }
+}
+
+/// A point in a [`Stream`].
+#[derive(Clone, Debug)]
+pub struct Event {
+    handle: Handle,
+    device: Device,
+}
+
+impl Event {
+    /// Waits until it has happened.
+    pub fn synchronize(&self) -> Result<()> {
+        self.device.driver.wait_for_event(&self.handle)
+    }
+
+    /// Waits for both events, and returns the time on the device from `start` to this one.
+    pub fn since(&self, start: &Self) -> Result<Duration> {
+        self.device.check_owns("event", &start.device)?;
+        start.synchronize()?;
+        self.synchronize()?;
+        self.device.driver.elapsed(&start.handle, &self.handle)
+    }
+}

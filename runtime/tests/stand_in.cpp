@@ -1,0 +1,127 @@
+// A stand-in for either vendor's driver, which appends each call to the file LOG. It is compiled against the vendor's
+// own header, so the names of its constants and the layout of its structures are theirs. Memory is the host's.
+#include <cstdarg>
+#include <cstdint>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+
+static void note(const char *format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  FILE *log = fopen(LOG, "a");
+  vfprintf(log, format, arguments);
+  fclose(log);
+}
+
+static void dump(const void *bytes, size_t size) {
+  note(" ");
+  for (size_t n = 0; n < size; n++)
+    note("%02x", static_cast<const unsigned char *>(bytes)[n]);
+}
+
+static uintptr_t handles;
+template <class Handle> static void make(Handle *handle, const char *kind) {
+  *handle = (Handle)++handles;
+  note("%s %zu\n", kind, handles);
+}
+
+#ifdef CUDA
+#include <cuda.h>
+#undef cuEventElapsedTime
+#define PICK(cuda, hip) cuda
+#else
+#define __HIP_DISABLE_CPP_FUNCTIONS__
+#define __HIP_PLATFORM_AMD__
+#include <hip/hip_runtime_api.h>
+#define PICK(cuda, hip) hip
+#endif
+
+using Status = PICK(CUresult, hipError_t);
+using Address = PICK(CUdeviceptr, void *);
+using Stream = PICK(CUstream, hipStream_t);
+using Event = PICK(CUevent, hipEvent_t);
+using Module = PICK(CUmodule, hipModule_t);
+using Function = PICK(CUfunction, hipFunction_t);
+#define DEFINE(cuda, hip, parameters, ...) extern "C" Status PICK(cuda, hip) parameters { __VA_ARGS__; return Status(0); }
+#define REQUIRE(condition) if (!(condition)) return Status(1)
+
+DEFINE(cuInit, hipInit, (unsigned flags), REQUIRE(flags == 0); note("init\n"))
+DEFINE(cuDeviceGetCount, hipGetDeviceCount, (int *count), *count = 2)
+DEFINE(cuDeviceGet, hipDeviceGet, (int *device, int ordinal), *device = ordinal)
+DEFINE(cuDeviceGetName, hipDeviceGetName, (char *name, int size, int device), snprintf(name, size, "gfx stand-in %d", device))
+DEFINE(cuCtxSynchronize, hipDeviceSynchronize, (), note("sync device\n"))
+DEFINE(cuMemAlloc, hipMalloc, (Address *at, size_t size), if (size >> 40) return Status(2); *at = (Address)malloc(size); note("alloc %zu\n", size))
+DEFINE(cuMemAllocManaged, hipMallocManaged, (Address *at, size_t size, unsigned flags),
+       REQUIRE(flags == PICK(CU_MEM_ATTACH_GLOBAL, hipMemAttachGlobal)); *at = (Address)malloc(size); note("alloc shared %zu\n", size))
+DEFINE(cuMemFree, hipFree, (Address at), free((void *)at); note("free\n"))
+DEFINE(cuMemHostRegister, hipHostRegister, (void *, size_t size, unsigned flags),
+       REQUIRE(flags == PICK((CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP), (hipHostRegisterPortable | hipHostRegisterMapped)));
+       note("register %zu\n", size))
+DEFINE(cuMemHostUnregister, hipHostUnregister, (void *), note("unregister\n"))
+DEFINE(cuMemHostGetDevicePointer, hipHostGetDevicePointer, (Address *at, void *, unsigned), *at = (Address)0xd000)
+DEFINE(cuMemsetD8Async, hipMemsetD8Async, (Address at, unsigned char value, size_t count, Stream stream),
+       memset((void *)at, value, count); note("fill %zu x 8 on %zu\n", count, stream))
+DEFINE(cuMemsetD16Async, hipMemsetD16Async, (Address, unsigned short value, size_t count, Stream stream), note("fill %zu x 16 with %x on %zu\n", count, value, stream))
+DEFINE(cuMemsetD32Async, hipMemsetD32Async, (Address, PICK(unsigned, int) value, size_t count, Stream stream), note("fill %zu x 32 with %x on %zu\n", count, value, stream))
+DEFINE(cuStreamCreate, hipStreamCreateWithFlags, (Stream *stream, unsigned flags), REQUIRE(flags == PICK(CU_STREAM_NON_BLOCKING, hipStreamNonBlocking)); make(stream, "stream"))
+DEFINE(cuStreamDestroy, hipStreamDestroy, (Stream stream), note("destroy %zu\n", stream))
+DEFINE(cuStreamSynchronize, hipStreamSynchronize, (Stream stream), note("sync %zu\n", stream))
+DEFINE(cuStreamWaitEvent, hipStreamWaitEvent, (Stream stream, Event event, unsigned), note("%zu waits for %zu\n", stream, event))
+DEFINE(cuEventCreate, hipEventCreateWithFlags, (Event *event, unsigned flags), REQUIRE(flags == PICK(CU_EVENT_DEFAULT, hipEventDefault)); make(event, "event"))
+DEFINE(cuEventDestroy, hipEventDestroy, (Event event), note("destroy %zu\n", event))
+DEFINE(cuEventRecord, hipEventRecord, (Event event, Stream stream), note("%zu marks %zu\n", event, stream))
+DEFINE(cuEventSynchronize, hipEventSynchronize, (Event event), note("sync %zu\n", event))
+DEFINE(cuEventElapsedTime, hipEventElapsedTime, (float *time, Event start, Event end), *time = (uintptr_t)end - (uintptr_t)start)
+DEFINE(cuModuleUnload, hipModuleUnload, (Module module), note("unload %zu\n", module))
+DEFINE(cuModuleGetFunction, hipModuleGetFunction, (Function *function, Module module, const char *name), note("%s of %zu is ", name, module); make(function, "function"))
+// An ELF file is known by its flags, which name the chip.
+DEFINE(cuModuleLoadData, hipModuleLoadData, (Module *module, const void *image), auto *bytes = static_cast<const char *>(image);
+       bytes[0] == 0x7f ? note("ELF with flags %x is ", *(uint32_t *)(bytes + 48)) : note("%zu bytes of text is ", strlen(bytes));
+       make(module, "module"))
+
+/// `STAND_IN_SIZES` gives the size of each parameter, which a real driver would know from the object.
+static void dump_arguments(void **parameters, void **extra) {
+#ifdef CUDA
+  char *sizes = parameters && !extra ? getenv("STAND_IN_SIZES") ?: (char *)"1 8 2" : (char *)"";
+  while (size_t size = strtoul(sizes, &sizes, 10))
+    dump(*parameters++, size);
+#else
+  if (!parameters && extra && extra[0] == HIP_LAUNCH_PARAM_BUFFER_POINTER && extra[2] == HIP_LAUNCH_PARAM_BUFFER_SIZE &&
+      extra[4] == HIP_LAUNCH_PARAM_END)
+    dump(extra[1], *(size_t *)extra[3]);
+#endif
+  note("\n");
+}
+
+DEFINE(cuLaunchKernel, hipModuleLaunchKernel,
+       (Function function, unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by, unsigned bz, unsigned shared, Stream stream, void **parameters, void **extra),
+       note("launch %zu as %u,%u,%u x %u,%u,%u + %u on %zu:", function, gx, gy, gz, bx, by, bz, shared, stream); dump_arguments(parameters, extra))
+
+#ifdef CUDA
+DEFINE(cuGetErrorName, , (Status status, const char **name), *name = status == CUDA_ERROR_OUT_OF_MEMORY ? "out of memory" : nullptr)
+DEFINE(cuDeviceGetAttribute, , (int *value, CUdevice_attribute which, int),
+       switch (which) {
+         case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: *value = 9; break;
+         case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR: *value = 0; break;
+         case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN: *value = 100000; break;
+         default: return Status(1);
+       })
+DEFINE(cuDevicePrimaryCtxRetain, , (CUcontext *context, int device), *context = (CUcontext)(uintptr_t)(100 + device))
+DEFINE(cuDevicePrimaryCtxRelease, , (int))
+DEFINE(cuCtxSetCurrent, , (CUcontext context), static thread_local CUcontext current; if (context != current) note("use %zu\n", (uintptr_t)(current = context) - 100))
+DEFINE(cuMemcpyAsync, , (Address to, Address from, size_t size, Stream stream), memcpy((void *)to, (void *)from, size); note("copy %zu on %zu\n", size, stream))
+DEFINE(cuFuncSetAttribute, , (Function function, CUfunction_attribute which, int value),
+       REQUIRE(which == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES); note("%zu may share %d\n", function, value))
+DEFINE(cuLaunchKernelEx, , (const CUlaunchConfig *it, Function function, void **parameters, void **extra),
+       REQUIRE(it->numAttrs == 1 && it->attrs->id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION); auto cluster = it->attrs->value.clusterDim;
+       note("launch %zu as %u,%u,%u / %u,%u,%u x %u,%u,%u + %u on %zu:", function, it->gridDimX, it->gridDimY, it->gridDimZ, cluster.x,
+            cluster.y, cluster.z, it->blockDimX, it->blockDimY, it->blockDimZ, it->sharedMemBytes, it->hStream);
+       dump_arguments(parameters, extra))
+#else
+extern "C" const char *hipGetErrorName(Status status) { return status == hipErrorOutOfMemory ? "out of memory" : nullptr; }
+DEFINE(, hipGetDeviceProperties, (hipDeviceProp_t *it, int), *it = {}; strcpy(it->name, "gfx stand-in"); strcpy(it->gcnArchName, "gfx942:sramecc+:xnack-"))
+DEFINE(, hipSetDevice, (int device), static thread_local int current = -1; if (device != current) note("use %d\n", current = device))
+DEFINE(, hipMemcpyAsync, (void *to, const void *from, size_t size, hipMemcpyKind kind, Stream stream),
+       REQUIRE(kind == hipMemcpyDefault); memcpy(to, from, size); note("copy %zu on %zu\n", size, stream))
+#endif
