@@ -25,7 +25,7 @@ config.substitutions += [
 ]
 
 config.environment["PATH"] = f"{gpu_opt.parent}{os.pathsep}{os.environ['PATH']}"
-variables = ("CUDA_ROOT", "ROCM_PATH", "AMD_COMGR", "CUDA_HEADERS")
+variables = ("CUDA_ROOT", "ROCM_PATH", "AMD_COMGR", "CUDA_HEADERS", "HIP_HEADERS", "VENDOR_DRIVERS")
 for name in ("HOME", "XDG_DATA_HOME", *variables):
     config.environment.update({name: os.environ[name]} if name in os.environ else {})
 
@@ -49,3 +49,11 @@ if missing:
 libraries = Path(shutil.which("mlir-translate", path=config.environment["PATH"])).resolve().parent.parent / "lib"
 link = f"-L'{libraries}' -Wl,-rpath,'{libraries}' -lmlir_c_runner_utils -lmlir_runner_utils -lmlir_async_runtime -lm"
 config.substitutions.insert(0, ("%run-host", f"clang %t.o %inputs/trace_runtime.c {link} -o %t.exe && %t.exe"))
+config.substitutions += [
+    ("%runner-utils", link),
+    ("%llvm-libraries", str(libraries)),
+    ("%runtime", str(gpu_opt.parent / "libgpu_opt_runtime.so")),
+    ("%no-gpu", "env GPU_OPT_CUDA_DRIVER=/nowhere GPU_OPT_HIP_DRIVER=/nowhere"),
+]
+if "gpu" in lit_config.params:
+    config.available_features.add("gpu")

@@ -6,7 +6,7 @@ use std::process::{Command, ExitCode};
 fn main() -> ExitCode {
     println!("cargo::rerun-if-changed=shim");
     println!("cargo::rerun-if-env-changed=MLIR_SYS_220_PREFIX");
-    let Some(include) = llvm_include_dir() else {
+    let Some((include, libraries)) = llvm_folders() else {
         eprintln!("LLVM and MLIR 22 were not found. Run `scripts/setup`, or set MLIR_SYS_220_PREFIX to their prefix.");
         return ExitCode::FAILURE;
     };
@@ -19,17 +19,19 @@ fn main() -> ExitCode {
         .flags(["-fno-exceptions", "-isystem", &include])
         .files(["shim/guard.cpp", "shim/ir.cpp", "shim/patterns.cpp"])
         .compile("gpu_opt_mlir_shim");
+    println!("cargo::rustc-env=LLVM_LIBRARY_FOLDER={libraries}");
     println!("cargo::metadata=llvm_include={include}");
     println!("cargo::metadata=shim_include={}/shim", env!("CARGO_MANIFEST_DIR"));
     ExitCode::SUCCESS
 }
 
 /// Asks the `llvm-config` that mlir-sys uses.
-fn llvm_include_dir() -> Option<String> {
+fn llvm_folders() -> Option<(String, String)> {
     let folder = std::env::var_os("MLIR_SYS_220_PREFIX").map(|prefix| PathBuf::from(prefix).join("bin"));
-    let output =
-        Command::new(folder.unwrap_or_default().join("llvm-config")).args(["--version", "--includedir"]).output();
+    let output = Command::new(folder.unwrap_or_default().join("llvm-config"))
+        .args(["--version", "--includedir", "--libdir"])
+        .output();
     let output = String::from_utf8(output.ok()?.stdout).ok()?;
-    let (version, include) = output.trim().split_once('\n')?;
-    version.starts_with("22.").then(|| include.to_owned())
+    let [version, include, libraries] = output.lines().collect::<Vec<_>>()[..] else { return None };
+    version.starts_with("22.").then(|| (include.to_owned(), libraries.to_owned()))
 }

@@ -12,7 +12,7 @@ use crate::pool::{Pool, isolated};
 use crate::target::registry::Registry;
 use crate::target::{Object, Shared, TargetKind};
 use crate::timing::Timings;
-use crate::{Component, Diagnostic, Error, Kind, Options, Pipeline, Report, Result, Severity, Source};
+use crate::{Component, Diagnostic, Error, Kind, Options, Pipeline, ProgramForm, Report, Result, Severity, Source};
 
 /// What a compile made.
 #[derive(Clone, Debug, Default)]
@@ -77,7 +77,16 @@ impl Compiler {
 
     /// Runs `pipeline`. If the options name targets and no pass serializes, `gpu-compile` follows.
     pub fn run(&self, source: &Source, pipeline: &Pipeline) -> Result<Output> {
-        self.attempt(source, pipeline).map_err(|error| self.relocate(error, source, pipeline))
+        self.run_with(source, pipeline, &self.options)
+    }
+
+    pub(crate) fn compile_as(&self, source: &Source, form: ProgramForm) -> Result<Output> {
+        self.run_with(source, &Pipeline::new().compiling(), &self.options.clone().program_form(form))
+    }
+
+    fn run_with(&self, source: &Source, pipeline: &Pipeline, options: &Options) -> Result<Output> {
+        let attempt = |source: &Source| self.attempt(source, pipeline, options);
+        attempt(source).map_err(|error| relocate(error, source, attempt))
     }
 
     /// The objects in a compiled file: any that [`objects::unpack`](crate::objects::unpack) reads, or MLIR with
@@ -96,8 +105,8 @@ impl Compiler {
         self.registry.kinds().flat_map(TargetKind::names).collect()
     }
 
-    fn attempt(&self, source: &Source, pipeline: &Pipeline) -> Result<Output> {
-        let Self { options, registry, shared } = self;
+    fn attempt(&self, source: &Source, pipeline: &Pipeline, options: &Options) -> Result<Output> {
+        let Self { registry, shared, .. } = self;
         let timings = Timings::default();
         let mut run = Run::new(registry, shared, options, &timings);
         let program = isolated(|| run.execute(source, pipeline));
@@ -124,26 +133,23 @@ impl Compiler {
             Err(error) => Err(warnings.into_iter().chain(merge_repeats(error.into_diagnostics())).collect()),
         }
     }
+}
 
-    /// An input's own `loc(…)` may be unknown, or point into the front end's source. Failing again without them
-    /// gives the places in this file.
-    fn relocate(&self, error: Error, source: &Source, pipeline: &Pipeline) -> Error {
-        let is_elsewhere = |it: &Diagnostic| {
-            !matches!(it.kind, Kind::Usage | Kind::Cache)
-                && it.location.as_ref().is_none_or(|at| at.file != source.name())
-        };
-        let plain = error.diagnostics().iter().any(is_elsewhere).then(|| source.without_locations()).flatten();
-        let Some(Err(again)) = plain.map(|plain| self.attempt(&plain, pipeline)) else { return error };
-        error.map(|mut it| {
-            if let Some(here) =
-                again.diagnostics().iter().find(|other| other.message == it.message && is_elsewhere(&it))
-            {
-                let origin = std::mem::replace(&mut it.location, here.location.clone());
-                it = origin.into_iter().fold(it, |it, origin| it.note_at("the operation came from here", origin));
-            }
-            it
-        })
-    }
+/// An input's own `loc(…)` may be unknown, or point into the front end's source. Failing again without them
+/// gives the places in this file.
+fn relocate(error: Error, source: &Source, attempt: impl Fn(&Source) -> Result<Output>) -> Error {
+    let is_elsewhere = |it: &Diagnostic| {
+        !matches!(it.kind, Kind::Usage | Kind::Cache) && it.location.as_ref().is_none_or(|at| at.file != source.name())
+    };
+    let plain = error.diagnostics().iter().any(is_elsewhere).then(|| source.without_locations()).flatten();
+    let Some(Err(again)) = plain.map(|plain| attempt(&plain)) else { return error };
+    error.map(|mut it| {
+        if let Some(here) = again.diagnostics().iter().find(|other| other.message == it.message && is_elsewhere(&it)) {
+            let origin = std::mem::replace(&mut it.location, here.location.clone());
+            it = origin.into_iter().fold(it, |it, origin| it.note_at("the operation came from here", origin));
+        }
+        it
+    })
 }
 
 /// Keeps one diagnostic for each cause, however many modules and targets share it.

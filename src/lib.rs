@@ -21,6 +21,7 @@
 
 mod cache;
 mod compiler;
+mod cpu;
 mod driver;
 mod flow;
 mod inspect;
@@ -32,6 +33,7 @@ mod pool;
 mod render;
 mod report;
 mod rocdl;
+mod session;
 mod source;
 pub mod target;
 mod timing;
@@ -42,9 +44,11 @@ pub use compiler::{Compiler, Output};
 pub use driver::Pipeline;
 pub use gpu_opt_objects as objects;
 pub use gpu_opt_passes::{Diagnostic, Error, Kind, Location, Note, Result, Severity};
+pub use gpu_opt_runtime as runtime;
 pub use options::{DeviceLibs, Options, Payload, ProgramForm, Progress};
 pub use render::render;
 pub use report::{Diff, Report, ReportEntry};
+pub use session::{Program, Session};
 pub use source::{MAX_INPUT_SIZE, MAX_NESTING, Source};
 pub use target::Object;
 pub use toolkit::Component;

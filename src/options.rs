@@ -188,6 +188,7 @@ pub struct Options {
     pub(crate) bare_pointers: bool,
     pub(crate) host_bare_pointers: bool,
     pub(crate) index_bitwidth: Option<u32>,
+    pub(crate) subgroup_size: Option<u32>,
     pub(crate) jobs: Option<usize>,
     pub(crate) permits: Option<Permits>,
     pub(crate) cache: Option<Cache>,
@@ -250,6 +251,8 @@ impl Options {
         fn bare_pointers(it, on: bool) { it.bare_pointers = on }
         /// Sets the width of `index` in kernels and in the launches of them: 32 or 64.
         fn index_bitwidth(it, bits: u32) { it.index_bitwidth = Some(bits) }
+        /// Sets the lanes in a subgroup, 32 or 64, for the targets that are named by their chip, and for `cpu`.
+        fn subgroup_size(it, lanes: u32) { it.subgroup_size = Some(lanes) }
         /// Sets the most threads that work at once. The default is one for each core. It never affects the result.
         fn jobs(it, threads: usize) { it.jobs = Some(threads) }
         /// Has each thread besides the caller's ask `try_acquire` for a permit, such as a jobserver's token, and

@@ -77,6 +77,8 @@ pub enum Kind {
     Io,
     /// A cache that could not be used. This is only ever a warning.
     Cache,
+    /// A device that is missing, or that refused an object.
+    Device,
     /// A contained crash, or an object that failed its final check.
     Internal,
 }

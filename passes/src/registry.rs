@@ -92,4 +92,6 @@ pub static PASSES: &[Pass] = &[
         "Give each host-side gpu operation the one stream that gpu-to-llvm needs"),
     pass("gpu-fit-launch-arguments", &[], host::fit_launch_arguments,
         "Narrow the indices that a lowered launch passes to the kernel's index width"),
+    pass("gpu-flatten-locations", &[], device::flatten_locations,
+        "Make each location a plain file position, dropping debug information"),
 ];

@@ -7,7 +7,9 @@ use clap::{ArgAction, CommandFactory, Parser, Subcommand, ValueEnum, value_parse
 use gpu_opt::{DeviceLibs, Options, Payload, Pipeline};
 
 use crate::cache::{CacheArgs, CacheLocation};
+use crate::console::Failure;
 use crate::inspect::{ExtractArgs, InspectArgs};
+use crate::run::RunArgs;
 
 const EXAMPLES: &str = "\
 Any MLIR pass is a flag, run in the order given; --list-passes shows this tool's own.
@@ -27,9 +29,6 @@ pub struct Args {
     /// MLIR text or bytecode; - is standard input
     #[arg(default_value = "-")]
     pub input: PathBuf,
-    /// Compile for these chips, in place of the attached targets
-    #[arg(long, value_name = "CHIP,…")]
-    pub target: Vec<String>,
     /// What to write
     #[arg(long, value_enum, value_name = "KIND", default_value = "mlir")]
     pub emit: Emit,
@@ -48,45 +47,19 @@ pub struct Args {
     /// Give the report's occupancy for blocks of this many threads
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=1024))]
     pub block_size: Option<u32>,
-    /// Optimization level [default: 2]
-    #[arg(short = 'O', value_name = "0..3", value_parser = value_parser!(u8).range(0..=3))]
-    opt_level: Option<u8>,
-    /// Threads to use [default: one for each core]
-    #[arg(short, long, value_name = "N")]
-    jobs: Option<usize>,
-    /// Take missing definitions from this LLVM bitcode
-    #[arg(long, value_name = "FILE")]
-    link: Vec<PathBuf>,
-    /// AMD's code object version [default: 6]
-    #[arg(long, value_name = "4|5|6", value_parser = value_parser!(u32).range(4..=6))]
-    code_object_version: Option<u32>,
-    /// AMD's device libraries: auto, none, or a list of ocml, ockl, hip, opencl
-    #[arg(long, value_name = "LIST", default_value = "auto")]
-    device_libs: DeviceLibs,
     #[command(flatten)]
-    toolkits: Toolkits,
-    #[command(flatten)]
-    pub cache: CacheLocation,
+    pub compiling: Compiling,
     /// List the files that were read, in make's syntax
     #[arg(long, value_name = "FILE")]
     pub depfile: Option<PathBuf>,
     /// Show the time that each stage took
     #[arg(long)]
     pub timing: bool,
-    /// Pass each memref to a kernel as one pointer
-    #[arg(long)]
-    bare_pointers: bool,
-    /// The width of index in kernels and their launches
-    #[arg(long, value_name = "32|64")]
-    index_bitwidth: Option<u32>,
-    /// Make warnings errors
-    #[arg(long)]
-    deny_warnings: bool,
     /// The form of errors and warnings
-    #[arg(long, value_enum, value_name = "FORM", default_value = "human")]
+    #[arg(long, value_enum, value_name = "FORM", default_value = "human", global = true)]
     pub diagnostics: DiagnosticForm,
     /// When to colour them
-    #[arg(long, value_enum, value_name = "WHEN", default_value = "auto")]
+    #[arg(long, value_enum, value_name = "WHEN", default_value = "auto", global = true)]
     pub color: clap::ColorChoice,
     /// Run this pipeline, as in builtin.module(gpu.module(cse),gpu-compile)
     #[arg(long, short, value_name = "TEXT", help_heading = "Passes")]
@@ -117,6 +90,45 @@ pub struct Args {
     mlir_print_local_scope: bool,
 }
 
+/// The options that compiling takes, whatever is done with the result.
+#[derive(clap::Args)]
+pub struct Compiling {
+    /// Compile for these chips, in place of the attached targets
+    #[arg(long, value_name = "CHIP,…")]
+    target: Vec<String>,
+    /// Optimization level [default: 2]
+    #[arg(short = 'O', value_name = "0..3", value_parser = value_parser!(u8).range(0..=3))]
+    opt_level: Option<u8>,
+    /// Threads to use [default: one for each core]
+    #[arg(short, long, value_name = "N")]
+    jobs: Option<usize>,
+    /// Take missing definitions from this LLVM bitcode
+    #[arg(long, value_name = "FILE")]
+    link: Vec<PathBuf>,
+    /// AMD's code object version [default: 6]
+    #[arg(long, value_name = "4|5|6", value_parser = value_parser!(u32).range(4..=6))]
+    code_object_version: Option<u32>,
+    /// AMD's device libraries: auto, none, or a list of ocml, ockl, hip, opencl
+    #[arg(long, value_name = "LIST", default_value = "auto")]
+    device_libs: DeviceLibs,
+    #[command(flatten)]
+    toolkits: Toolkits,
+    #[command(flatten)]
+    cache: CacheLocation,
+    /// Pass each memref to a kernel as one pointer
+    #[arg(long)]
+    bare_pointers: bool,
+    /// The width of index in kernels and their launches
+    #[arg(long, value_name = "32|64")]
+    index_bitwidth: Option<u32>,
+    /// The lanes in a subgroup, where the chip has a choice
+    #[arg(long, value_name = "32|64", value_parser = subgroup_size)]
+    subgroup_size: Option<u32>,
+    /// Make warnings errors
+    #[arg(long)]
+    deny_warnings: bool,
+}
+
 #[derive(clap::Args)]
 pub struct Toolkits {
     /// Take AMD's device libraries from here only
@@ -129,11 +141,13 @@ pub struct Toolkits {
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// Compile a whole program and run it, on a GPU or on the CPU
+    Run(Box<RunArgs>),
     /// Show the kernels in an object, a bundle, a host's file or a gpu.binary
     Inspect(InspectArgs),
     /// Write each object in such a file as a file of its own
     Extract(ExtractArgs),
-    /// Show the toolkits that were found, and where they were sought
+    /// Show the toolkits and devices that were found, and where they were sought
     Doctor(DoctorArgs),
     /// Count or remove what a cache holds
     Cache(CacheArgs),
@@ -180,8 +194,11 @@ impl Invocation {
                 arg.get_long() == Some(name) || arg.get_short().is_some_and(|short| name.chars().eq([short]))
             })
         };
-        let (mut rest, mut passes, mut words) = (Vec::new(), Vec::new(), words);
+        let (mut rest, mut passes, mut words) = (Vec::new(), Vec::new(), words.peekable());
         rest.extend(words.next());
+        if words.peek().and_then(|word| command.find_subcommand(word)).is_some() {
+            rest.extend(words.by_ref());
+        }
         while let Some(word) = words.next() {
             let Some(flag) = word.to_str().and_then(|text| text.strip_prefix("--").or(text.strip_prefix('-'))) else {
                 rest.push(word);
@@ -213,25 +230,42 @@ impl Toolkits {
     }
 }
 
-impl Args {
-    /// The options that do not depend on what is emitted.
-    pub fn options(&self) -> Options {
-        let mut options =
-            self.target.iter().flat_map(|list| split_targets(list)).fold(self.toolkits.options(), Options::target);
+impl Compiling {
+    pub fn targets(&self) -> impl Iterator<Item = &str> {
+        self.target.iter().flat_map(|list| split_targets(list))
+    }
+
+    pub fn options(&self) -> Result<Options, Failure> {
+        let mut options = self.targets().fold(self.toolkits.options(), Options::target);
         options = self.link.iter().fold(options, Options::link_file);
         options = self.opt_level.into_iter().fold(options, Options::opt_level);
         options = self.jobs.into_iter().fold(options, Options::jobs);
         options = self.code_object_version.into_iter().fold(options, Options::code_object_version);
         options = self.index_bitwidth.into_iter().fold(options, Options::index_bitwidth);
-        options
+        options = self.subgroup_size.into_iter().fold(options, Options::subgroup_size);
+        options = self.cache.open()?.into_iter().fold(options, Options::cache);
+        Ok(options
             .device_libs(self.device_libs.clone())
             .bare_pointers(self.bare_pointers)
-            .deny_warnings(self.deny_warnings)
+            .deny_warnings(self.deny_warnings))
+    }
+}
+
+impl Args {
+    /// The options that do not depend on what is emitted.
+    pub fn options(&self) -> Result<Options, Failure> {
+        Ok(self
+            .compiling
+            .options()?
             .allow_unregistered_dialects(self.allow_unregistered_dialect)
             .print_generic(self.mlir_print_op_generic)
             .print_locations(self.mlir_print_debuginfo)
-            .print_local_scope(self.mlir_print_local_scope)
+            .print_local_scope(self.mlir_print_local_scope))
     }
+}
+
+fn subgroup_size(text: &str) -> Result<u32, &'static str> {
+    text.parse().ok().filter(|lanes| matches!(lanes, 32 | 64)).ok_or("it must be 32 or 64")
 }
 
 /// A whole attribute, which has commas of its own, is one target.

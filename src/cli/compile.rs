@@ -39,8 +39,7 @@ pub fn run(invocation: &Invocation, console: &Console, jobserver: Option<jobserv
         Emit::Asm => (ProgramForm::Omitted, Some(Payload::Isa)),
         Emit::Llvm => (ProgramForm::Omitted, Some(Payload::Llvm)),
     };
-    let mut options = payload.into_iter().fold(args.options().program_form(form), Options::payload);
-    options = args.cache.open()?.into_iter().fold(options, Options::cache);
+    let mut options = payload.into_iter().fold(args.options()?.program_form(form), Options::payload);
     if let Some(client) = jobserver {
         options = options.thread_permits(move || Some(Box::new(client.try_acquire().ok()??)));
     }

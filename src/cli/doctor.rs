@@ -3,16 +3,34 @@
 use std::fmt::Write;
 
 use gpu_opt::Compiler;
+use gpu_opt::runtime::{Backend, Device};
+use serde_json::json;
 
 use crate::args::DoctorArgs;
 use crate::console::Failure;
 use crate::files;
 
+/// Each of the back end's devices, or why it has none.
+fn devices(backend: Backend) -> impl Iterator<Item = gpu_opt::runtime::Result<Device>> {
+    let first = Device::open(backend, 0);
+    let end = if first.is_ok() { u32::MAX } else { 0 };
+    [first].into_iter().chain((1..end).map(move |ordinal| Device::open(backend, ordinal)).take_while(Result::is_ok))
+}
+
 pub fn run(args: &DoctorArgs) -> Result<(), Failure> {
     let components = Compiler::new(args.toolkits.options()).components();
+    let devices: Vec<_> =
+        Backend::ALL.iter().flat_map(|&backend| devices(backend).map(move |it| (backend, it))).collect();
     if args.json {
+        let describe = |(backend, device): &(Backend, gpu_opt::runtime::Result<Device>)| match device {
+            Ok(it) => {
+                json!({ "backend": backend.to_string().to_lowercase(), "name": it.name(), "target": it.target() })
+            }
+            Err(error) => json!({ "backend": backend.to_string().to_lowercase(), "error": error.to_string() }),
+        };
+        let devices: Vec<_> = devices.iter().map(describe).collect();
         return files::print(
-            format!("{:#}\n", serde_json::json!({ "version": 1, "components": components })).as_bytes(),
+            format!("{:#}\n", json!({ "version": 1, "components": components, "devices": devices })).as_bytes(),
         );
     }
     let mut text = format!("gpu-opt {}, with MLIR, LLVM and lld 22 built in\n\n", env!("CARGO_PKG_VERSION"));
@@ -27,6 +45,13 @@ pub fn run(args: &DoctorArgs) -> Result<(), Failure> {
                 component.searched.join(", "),
                 component.remedy
             ),
+        };
+    }
+    text.push('\n');
+    for (backend, device) in devices {
+        let _ = match device {
+            Ok(device) => writeln!(text, "device   {backend}: {}, for --target={}", device.name(), device.target()),
+            Err(error) => writeln!(text, "absent   {error}"),
         };
     }
     files::print(text.as_bytes())

@@ -8,9 +8,11 @@ mod compile;
 mod console;
 mod doctor;
 mod files;
+mod host_program;
 mod inspect;
 mod object_files;
 mod progress;
+mod run;
 mod signals;
 mod startup;
 
@@ -27,6 +29,7 @@ fn main() {
     std::panic::set_hook(Box::new(|_| {}));
     signals::ignore_file_size_signal();
     let outcome = match &invocation.args.command {
+        Some(Command::Run(args)) => run::run(args, &console),
         Some(Command::Inspect(args)) => inspect::run(args),
         Some(Command::Extract(args)) => inspect::extract(args),
         Some(Command::Doctor(args)) => doctor::run(args),

@@ -3,7 +3,6 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use gpu_opt::objects::{bundle, unpack};
 use gpu_opt::{Diagnostic, Kind, Object, Result};
 use indexmap::IndexMap;
 
@@ -38,29 +37,10 @@ impl ObjectFile {
 
     /// `MODULE.EXT` for each module and vendor.
     pub fn bundles(objects: &[Object]) -> Result<Vec<Self>> {
-        // Nested modules may share a name. Each one's objects are together, so a target that repeats starts another.
-        let mut modules = IndexMap::<_, Vec<&Object>>::new();
-        for (run, objects) in objects.chunk_by(|a, b| a.module == b.module).enumerate() {
-            let mut repeat = 0;
-            for object in objects {
-                let is_twin = |it: &&Object| it.contents.target == object.contents.target;
-                repeat += usize::from(modules.get(&(run, repeat)).is_some_and(|members| members.iter().any(is_twin)));
-                modules.entry((run, repeat)).or_default().push(object);
-            }
-        }
         let mut files = Vec::new();
-        for members in modules.into_values() {
-            let module = &members[0].module;
-            let refuse = |error| Diagnostic::error(Kind::Target, format!("cannot bundle `@{module}`: {error}"));
-            let mut images = Vec::new();
-            for object in &members {
-                let mut found = unpack(&object.bytes).map_err(refuse)?;
-                // A lone cubin does not say that it was built for a family.
-                found.iter_mut().for_each(|image| image.contents.target.clone_from(&object.contents.target));
-                images.extend(found);
-            }
-            let stem = safe(module, MAX_MODULE);
-            let bundles = bundle(&images).map_err(refuse)?.into_iter();
+        for members in Object::by_module(objects) {
+            let stem = safe(&members[0].module, MAX_MODULE);
+            let bundles = Object::bundle(members)?.into_iter();
             files.extend(bundles.map(|it| Self {
                 stem: stem.clone(),
                 extension: it.format.extension(),

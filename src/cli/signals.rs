@@ -1,4 +1,4 @@
-//! Keeps a signal from interrupting the writing of outputs.
+//! Keeps a signal from interrupting the writing of outputs, and reports one that stops a user's program.
 
 #![allow(unsafe_code)]
 
@@ -33,4 +33,32 @@ impl Drop for Deferred {
 pub fn ignore_file_size_signal() {
     // SAFETY: this installs no handler.
     unsafe { libc::signal(libc::SIGXFSZ, libc::SIG_IGN) };
+}
+
+/// From here on, a fault on any thread is the running program's: it is reported, and the exit status is 1.
+pub fn report_faults() {
+    extern "C" fn report(signal: libc::c_int) {
+        let message = match signal {
+            libc::SIGABRT => "error: the program aborted\n",
+            libc::SIGFPE => "error: the program stopped on an integer division by zero, or one that overflowed\n",
+            libc::SIGILL | libc::SIGTRAP => "error: the program stopped on a trap\n",
+            _ => "error: the program stopped on an access to memory that is not its own\n",
+        };
+        // SAFETY: the message is readable. Flushing could block on a lock that a stopped thread holds, so the alarm
+        // bounds it; what the program printed is worth the try.
+        unsafe {
+            libc::alarm(2);
+            libc::fflush(std::ptr::null_mut());
+            libc::write(libc::STDERR_FILENO, message.as_ptr().cast(), message.len());
+            libc::_exit(1)
+        }
+    }
+    for signal in [libc::SIGABRT, libc::SIGBUS, libc::SIGFPE, libc::SIGILL, libc::SIGSEGV, libc::SIGTRAP] {
+        // SAFETY: all zeros is an action with no flags and an empty mask, and the handler has the plain signature.
+        unsafe {
+            let mut action: libc::sigaction = std::mem::zeroed();
+            (action.sa_sigaction, action.sa_flags) = (report as *const () as usize, libc::SA_ONSTACK);
+            libc::sigaction(signal, &raw const action, std::ptr::null_mut());
+        }
+    }
 }

@@ -32,9 +32,10 @@ pub(super) fn target_key(target: &dyn TargetAttr, attribute: &str, options: &Opt
 }
 
 /// Stands for a module without its targets, and without its position in the file unless the object would record that.
-pub(super) fn module_key(module: Op<'_>) -> Key {
+pub(super) fn module_key(module: Op<'_>, target_records_positions: bool) -> Key {
     let targets = module.remove("targets");
-    let records_positions = module.walk().into_iter().any(|op| op.name() == "cf.assert" || op.has_debug_scope());
+    let records_positions = target_records_positions
+        || module.walk().into_iter().any(|op| op.name() == "cf.assert" || op.has_debug_scope());
     let text = module.print(PrintOptions { generic: true, local_scope: true, debug_info: records_positions });
     // Text gives only the names of resources.
     let has_resources = String::from_utf8_lossy(&text).contains("dense_resource<");

@@ -7,6 +7,8 @@ use gpu_opt_passes::mlir::Op;
 use crate::target::TargetAttr;
 use crate::{Kind, Options, Result};
 
+pub(crate) const FOREIGN_OPERATION: &str = "is for another vendor's GPUs";
+
 /// `vendor_dialects` are those that belong to some kind of target.
 pub(super) fn check_module(
     module: Op<'_>,
@@ -19,7 +21,7 @@ pub(super) fn check_module(
     if let Some(op) = module.walk().into_iter().find(is_foreign) {
         let error = op.error(
             Kind::Unsupported,
-            format!("`{}` is for another vendor's GPUs, so {} cannot run it", op.name(), target.name()),
+            format!("`{}` {FOREIGN_OPERATION}, so {} cannot run it", op.name(), target.name()),
         );
         bail!(error.help("use the `gpu` dialect's equivalent, or give this module only targets of that vendor"));
     }

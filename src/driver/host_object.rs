@@ -1,13 +1,37 @@
 //! Compiles the lowered host side, with its binaries embedded, for this machine's architecture.
 
+use gpu_opt_objects::{Bundle, bundle, unpack};
 use gpu_opt_passes::bail;
 use gpu_opt_passes::host::TRANSLATABLE;
 use gpu_opt_passes::lowering::check_lowered;
-use gpu_opt_passes::mlir::Ir;
+use gpu_opt_passes::mlir::{AttributeExt, Ir, Op};
 
 use crate::llvm::{Failure, FileKind, LlvmModule, MachineSpec};
 use crate::target::Shared;
-use crate::{Diagnostic, Kind, Options, Result};
+use crate::{Diagnostic, Kind, Options, Payload, Result};
+
+/// MLIR embeds only one object of a binary. Unless the program has chosen which, that one is made to hold them all,
+/// in containers one after another, of which a vendor's loader reads the first and our runtime picks the best.
+fn embed_every_object(ir: &Ir<'_>, binary: Op<'_>) {
+    let attributes = binary.attribute("objects").and_then(AttributeExt::as_array).unwrap_or_default();
+    let has_chosen = binary.attribute("offloadingHandler").is_some_and(|it| it.to_text() != "#gpu.select_object");
+    let objects: Vec<_> = attributes.iter().filter_map(|object| object.as_object()).collect();
+    let images = objects.iter().map(|(_, _, bytes)| unpack(bytes)).collect::<Result<Vec<_>, _>>().map(|it| it.concat());
+    // Bitcode, AMD's assembly and two objects for one chip cannot be bundled, so there the first object stands.
+    let (Ok(mut bundles), [(target, _, first), _, ..], false) =
+        (images.and_then(|it| bundle(&it)), &objects[..], has_chosen)
+    else {
+        return;
+    };
+    let own = unpack(first).and_then(|images| bundle(&images)).unwrap_or_default();
+    bundles.sort_by_key(|it| own.iter().all(|own| own.format != it.format));
+    let padded = bundles.into_iter().flat_map(|Bundle { mut bytes, .. }| {
+        bytes.resize(bytes.len().next_multiple_of(8), 0);
+        bytes
+    });
+    let whole = ir.attributes().gpu_object(*target, Payload::Fatbin.number(), &padded.collect::<Vec<_>>(), None, None);
+    binary.set("objects", ir.attributes().array(&[whole]));
+}
 
 pub(super) fn emit(ir: &Ir<'_>, shared: &Shared, options: &Options) -> Result<Vec<u8>> {
     let root = ir.root();
@@ -19,6 +43,7 @@ pub(super) fn emit(ir: &Ir<'_>, shared: &Shared, options: &Options) -> Result<Ve
             .error(Kind::Unsupported, "this nested module cannot be merged into one object with the code around it");
         bail!(error.help("compile it as a file of its own, or give its symbols names that differ from those outside"));
     }
+    root.find("gpu.binary").into_iter().for_each(|binary| embed_every_object(ir, binary));
     let failed = |failure: Failure| {
         Diagnostic::error(Kind::Unsupported, format!("cannot compile the host side: {}", failure.first_line()))
     };

@@ -18,6 +18,7 @@ use gpu_opt_passes::mlir::{Context, Ir, Nesting, Op};
 use gpu_opt_passes::registry::Pass;
 use indexmap::IndexSet;
 
+pub(crate) use self::checks::FOREIGN_OPERATION;
 pub use self::pipeline::Pipeline;
 use self::plan::Step;
 use crate::target::registry::Registry;

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use gpu_opt_passes::mlir::{AttributeExt, Context};
 
-use super::binaries::Batch;
+use super::binaries::{Batch, JobSpec};
 use super::job::{Finished, Work};
 use super::{Run, caching};
 use crate::cache::Key;
@@ -92,6 +92,12 @@ fn keys(batch: &Batch<'_>, options: &Options) -> Vec<Option<Key>> {
         .iter()
         .map(|(attribute, target)| caching::target_key(target.as_ref(), &attribute.to_text(), options))
         .collect();
-    let modules: Vec<_> = batch.modules.iter().map(|module| caching::module_key(*module)).collect();
-    batch.jobs.iter().map(|job| Some(caching::job_key(&modules[job.module], &targets[job.target]?))).collect()
+    let mut modules = std::collections::HashMap::new();
+    let key = |job: &JobSpec| {
+        let positions = batch.targets[job.target].records_positions();
+        let module = modules.entry((job.module, positions));
+        let module = module.or_insert_with(|| caching::module_key(batch.modules[job.module], positions));
+        Some(caching::job_key(module, &targets[job.target]?))
+    };
+    batch.jobs.iter().map(key).collect()
 }

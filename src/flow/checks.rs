@@ -84,7 +84,7 @@ fn check_defined(vendor: &dyn Vendor, module: &LlvmModule, job: &Job<'_>) -> Res
     if missing.is_empty() { Ok(()) } else { Err(missing.into_iter().map(describe).collect()) }
 }
 
-fn check_workgroup_memory(vendor: &dyn Vendor, module: &LlvmModule, job: &Job<'_>) -> Result<()> {
+pub(crate) fn check_workgroup_memory(vendor: &dyn Vendor, module: &LlvmModule, job: &Job<'_>) -> Result<()> {
     let (limit, remedy) = vendor.workgroup_memory_limit();
     let total = |globals: &[Global<'_>]| globals.iter().fold(0, |sum: u64, global| sum.saturating_add(global.size()));
     let is_static =

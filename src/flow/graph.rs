@@ -7,9 +7,9 @@ use indexmap::IndexSet;
 use crate::llvm::{Global, LlvmModule};
 
 /// The address space of workgroup memory, in both vendors' back ends.
-pub(super) const WORKGROUP: u32 = 3;
+pub(crate) const WORKGROUP: u32 = 3;
 
-pub(super) struct References<'m>(HashMap<Global<'m>, Vec<Global<'m>>>);
+pub(crate) struct References<'m>(HashMap<Global<'m>, Vec<Global<'m>>>);
 
 impl<'m> References<'m> {
     pub fn of(module: &'m LlvmModule) -> Self {

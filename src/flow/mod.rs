@@ -18,7 +18,9 @@ use gpu_opt_objects::{CodeObject, Format, Kernel};
 use gpu_opt_passes::lowering::check_lowered;
 use gpu_opt_passes::mlir::Attributes;
 
+pub(crate) use self::checks::check_workgroup_memory;
 use self::explain::Sites;
+pub(crate) use self::graph::{References, WORKGROUP};
 pub(crate) use self::library::{DeviceLibraries, Library};
 pub(crate) use self::vendor::{Common, Vendor};
 use crate::llvm::{Failure, FileKind, LlvmModule, Machine};
@@ -137,6 +139,10 @@ impl LlvmTarget {
         Self { vendor: Box::new(vendor) }
     }
 
+    pub(crate) fn vendor(&self) -> &dyn Vendor {
+        self.vendor.as_ref()
+    }
+
     /// Lends `work` a target machine, and puts any failure in the user's terms.
     fn with_machine<T>(
         &self,
@@ -206,6 +212,10 @@ impl TargetAttr for LlvmTarget {
     fn fingerprint(&self) -> Option<Vec<u8>> {
         let linked: Vec<_> = self.vendor.common().link.iter().map(|library| library.digest()).collect();
         Some(format!("{:?}", (self.vendor.machine(), linked, self.vendor.fingerprint())).into_bytes())
+    }
+
+    fn records_positions(&self) -> bool {
+        self.vendor.records_positions()
     }
 
     fn input_files(&self) -> Vec<PathBuf> {

@@ -19,6 +19,8 @@ pub(crate) trait Vendor: Send + Sync {
     fn dialects(&self) -> &'static [&'static str];
     /// What follows `llvm.` in the names of its intrinsics.
     fn intrinsic_prefix(&self) -> &'static str;
+    /// The lanes in a subgroup.
+    fn subgroup_size(&self) -> u32;
     fn machine(&self) -> &MachineSpec;
     fn common(&self) -> &Common;
     fn lowering(&self) -> Lowering;
@@ -57,6 +59,9 @@ pub(crate) trait Vendor: Send + Sync {
     fn properties(&self, payload: Payload) -> Vec<(&'static str, Property)>;
     /// What affects its objects besides the machine and the user's bitcode: flags, device libraries and tools.
     fn fingerprint(&self) -> String;
+    fn records_positions(&self) -> bool {
+        false
+    }
     /// The files of its toolkit that it has looked at.
     fn toolkit_files(&self) -> Vec<PathBuf>;
     fn warm_up(&self, job: &Job<'_>);

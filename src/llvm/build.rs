@@ -1,4 +1,4 @@
-//! Makes instructions in place of others.
+//! Makes instructions: in place of others, in front of them, or in a new function.
 
 use std::ffi::CString;
 
@@ -65,6 +65,83 @@ impl<'m> Builder<'m> {
             LLVMInstructionRemoveFromParent(old.raw());
         }
         self.replaced.push(old.raw());
+    }
+
+    /// Builds in front of `anchor`, which must be in a block.
+    pub fn before<T>(&self, anchor: Instruction<'m>, build: impl FnOnce(&Self) -> T) -> T {
+        // SAFETY: the instruction is in a block.
+        unsafe { LLVMPositionBuilderBefore(self.raw, anchor.raw()) };
+        build(self)
+    }
+
+    /// Adds a function of two pointers that returns nothing, with what `build` makes of them as its body.
+    pub fn function(&self, name: &str, build: impl FnOnce(&Self, [Value<'m>; 2])) -> Value<'m> {
+        let (name, mut parameters) = (CString::new(name).unwrap_or_default(), [self.pointer(0).raw(); 2]);
+        // SAFETY: everything is live, and the function has the two parameters that are read.
+        self.value(|builder| unsafe {
+            let signature = LLVMFunctionType(self.void().raw(), parameters.as_mut_ptr(), 2, 0);
+            let function = LLVMAddFunction(self.module.raw(), name.as_ptr(), signature);
+            LLVMPositionBuilderAtEnd(builder, LLVMAppendBasicBlockInContext(self.context(), function, UNNAMED));
+            LLVMSetCurrentDebugLocation2(builder, std::ptr::null_mut());
+            build(self, [0, 1].map(|n| self.value(|_| LLVMGetParam(function, n))));
+            LLVMBuildRetVoid(builder);
+            function
+        })
+    }
+
+    /// A copy of `instruction` with other operands.
+    pub fn copy(&self, instruction: Instruction<'m>, operands: &[Value<'m>]) -> Value<'m> {
+        // SAFETY: the builder is positioned and takes the clone, and only operands that it has are set.
+        self.value(|builder| unsafe {
+            let copy = LLVMInstructionClone(instruction.raw());
+            (0..instruction.operands().len())
+                .zip(operands)
+                .for_each(|(n, it)| LLVMSetOperand(copy, n as u32, it.raw()));
+            LLVMInsertIntoBuilder(builder, copy);
+            copy
+        })
+    }
+
+    /// Stack memory of `size` bytes, aligned for any type.
+    pub fn stack_bytes(&self, size: u64) -> Value<'m> {
+        // SAFETY: the builder is positioned.
+        self.value(|builder| unsafe {
+            let memory = LLVMBuildAlloca(builder, LLVMArrayType2(self.integer(8).raw(), size), UNNAMED);
+            LLVMSetAlignment(memory, 128);
+            memory
+        })
+    }
+
+    fn offset(&self, base: Value<'m>, bytes: u64) -> LLVMValueRef {
+        let mut index = [self.constant(64, bytes).raw()];
+        // SAFETY: the builder is positioned and the operands are live.
+        unsafe { LLVMBuildGEP2(self.raw, self.integer(8).raw(), base.raw(), index.as_mut_ptr(), 1, UNNAMED) }
+    }
+
+    /// Loads from `offset` bytes past `base`, at any alignment.
+    pub fn load(&self, ty: Type<'m>, base: Value<'m>, offset: u64) -> Value<'m> {
+        // SAFETY: the builder is positioned and the operands are live.
+        self.value(|builder| unsafe {
+            let load = LLVMBuildLoad2(builder, ty.raw(), self.offset(base, offset), UNNAMED);
+            LLVMSetAlignment(load, 1);
+            load
+        })
+    }
+
+    /// Stores to `offset` bytes past `base`, at any alignment.
+    pub fn store(&self, value: Value<'m>, base: Value<'m>, offset: u64) {
+        // SAFETY: the builder is positioned and the operands are live.
+        unsafe { LLVMSetAlignment(LLVMBuildStore(self.raw, value.raw(), self.offset(base, offset)), 1) }
+    }
+
+    pub fn select(&self, condition: Value<'m>, then: Value<'m>, otherwise: Value<'m>) -> Value<'m> {
+        // SAFETY: the builder is positioned and the operands are live.
+        self.value(|builder| unsafe { LLVMBuildSelect(builder, condition.raw(), then.raw(), otherwise.raw(), UNNAMED) })
+    }
+
+    pub fn void(&self) -> Type<'m> {
+        // SAFETY: the context is live.
+        self.ty(|context| unsafe { LLVMVoidTypeInContext(context) })
     }
 
     pub fn float(&self, bits: u32) -> Type<'m> {

@@ -3,6 +3,7 @@
 #![allow(unsafe_code)]
 
 mod build;
+mod edit;
 mod ffi;
 mod lld;
 mod machine;
@@ -10,6 +11,7 @@ mod module;
 mod value;
 
 pub(crate) use build::Builder;
+pub(crate) use edit::BasicBlock;
 pub(crate) use lld::link_shared;
 pub(crate) use machine::{BackEnd, FileKind, Machine, MachineSpec, Machines, canonical_amd_chip};
 pub use module::LlvmModule;

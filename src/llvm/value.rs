@@ -8,6 +8,7 @@ use llvm_sys::prelude::*;
 use llvm_sys::target::{LLVMABISizeOfType, LLVMGetModuleDataLayout};
 use llvm_sys::{LLVMAttributeFunctionIndex, LLVMCallConv, LLVMLinkage, LLVMOpcode, LLVMTypeKind, LLVMVisibility};
 
+use super::BasicBlock;
 use super::ffi::{counted, take_message};
 use crate::Location;
 
@@ -32,6 +33,8 @@ macro_rules! handle {
     };
 }
 
+pub(super) use handle;
+
 handle!(Type(LLVMTypeRef));
 handle!(Value(LLVMValueRef));
 handle!(
@@ -51,7 +54,7 @@ impl FastMath {
 }
 
 impl<'m> Type<'m> {
-    fn kind(self) -> LLVMTypeKind {
+    pub(super) fn kind(self) -> LLVMTypeKind {
         // SAFETY: the type is live.
         unsafe { LLVMGetTypeKind(self.0) }
     }
@@ -170,7 +173,7 @@ impl<'m> Value<'m> {
     }
 }
 
-fn flag_kind(name: &str) -> u32 {
+pub(super) fn flag_kind(name: &str) -> u32 {
     // SAFETY: the name outlives the call.
     unsafe { LLVMGetEnumAttributeKindForName(name.as_ptr().cast(), name.len()) }
 }
@@ -354,18 +357,7 @@ impl<'m> Global<'m> {
 
     /// A function's instructions.
     pub fn instructions(self) -> Vec<Instruction<'m>> {
-        let present = |block: LLVMBasicBlockRef| (!block.is_null()).then_some(block);
-        // SAFETY: it is a function, and each list ends in null.
-        unsafe {
-            let first = self.is_function().then(|| LLVMGetFirstBasicBlock(self.0)).and_then(present);
-            let blocks = successors(first, |block| present(LLVMGetNextBasicBlock(*block)));
-            let within = |block| {
-                successors(Instruction::new(LLVMGetFirstInstruction(block)), |it| {
-                    Instruction::new(LLVMGetNextInstruction(it.0))
-                })
-            };
-            blocks.flat_map(within).collect()
-        }
+        self.blocks().into_iter().flat_map(BasicBlock::instructions).collect()
     }
 
     /// The instructions that call it.

@@ -47,6 +47,9 @@ impl NvvmTarget {
                 format!("kernels for CUDA need the triple `{TRIPLE}`, not `{triple}`")
             ));
         }
+        if let Some(lanes) = options.subgroup_size.filter(|&lanes| lanes != WARP_SIZE) {
+            bail!(Diagnostic::error(Kind::Target, format!("NVIDIA's subgroups have {WARP_SIZE} lanes, not {lanes}")));
+        }
         let common = Common::new(attribute, options, &BACK_END.features, "nvptx64")?;
         let [default, newer] = DEFAULT_CHIPS.map(|sm| Chip::new(sm, Variant::Portable));
         let named = attribute.string("chip").map(|name| chip::parse(&name)).transpose()?;
@@ -132,6 +135,10 @@ impl Vendor for NvvmTarget {
 
     fn intrinsic_prefix(&self) -> &'static str {
         "nvvm"
+    }
+
+    fn subgroup_size(&self) -> u32 {
+        WARP_SIZE
     }
 
     fn machine(&self) -> &MachineSpec {

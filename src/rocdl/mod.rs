@@ -39,7 +39,9 @@ impl TargetKind for Rocdl {
     fn attribute_for(&self, name: &str, options: &Options) -> Option<String> {
         let (level, version) = (options.opt_level.unwrap_or(2), options.code_object_version.unwrap_or(6));
         let is_ours = name.starts_with("gfx") || canonical_amd_chip(name).is_some();
-        is_ours.then(|| format!("#rocdl.target<O = {level}, chip = {}, abi = \"{version}00\">", quote(name)))
+        let wave =
+            options.subgroup_size.map_or(String::new(), |lanes| format!(", features = \"+wavefrontsize{lanes}\""));
+        is_ours.then(|| format!("#rocdl.target<O = {level}, chip = {}{wave}, abi = \"{version}00\">", quote(name)))
     }
 
     fn names(&self) -> Vec<String> {

@@ -141,6 +141,10 @@ impl Vendor for RocdlTarget {
         "amdgcn"
     }
 
+    fn subgroup_size(&self) -> u32 {
+        self.hardware.wave_size
+    }
+
     fn machine(&self) -> &MachineSpec {
         &self.machine
     }

@@ -53,6 +53,11 @@ pub trait TargetAttr: Send + Sync {
         None
     }
 
+    /// Whether its objects hold source positions, so that the cache must tell apart modules that have only moved.
+    fn records_positions(&self) -> bool {
+        false
+    }
+
     /// The files that it has read, for a build system to watch.
     fn input_files(&self) -> Vec<PathBuf> {
         Vec::new()

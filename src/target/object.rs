@@ -1,6 +1,6 @@
 //! What a target makes, as plain data that can leave the thread and the context that it was made in.
 
-use gpu_opt_objects::{CodeObject, Format, Kernel};
+use gpu_opt_objects::{Bundle, CodeObject, Format, Kernel, bundle, unpack};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
@@ -83,6 +83,35 @@ impl Object {
             signatures: IndexMap::new(),
             properties: IndexMap::new(),
         }
+    }
+
+    /// Cuts a list of objects, as a compile gives it, into each module's.
+    pub fn by_module(mut objects: &[Self]) -> Vec<&[Self]> {
+        let mut modules = Vec::new();
+        while let Some(first) = objects.first() {
+            // Nested modules may share a name, so a target that repeats starts another.
+            let mut seen = std::collections::HashSet::new();
+            let belongs =
+                |it: &&Self| it.module == first.module && seen.insert((it.contents.target.clone(), it.contents.format));
+            let own;
+            (own, objects) = objects.split_at(objects.iter().take_while(belongs).count());
+            modules.push(own);
+        }
+        modules
+    }
+
+    /// One module's objects as one file for each vendor's loader.
+    pub fn bundle(objects: &[Self]) -> Result<Vec<Bundle>> {
+        let module = objects.first().map_or("", |object| &object.module);
+        let refuse = |error| Diagnostic::error(Kind::Target, format!("cannot bundle `@{module}`: {error}"));
+        let mut images = Vec::new();
+        for object in objects {
+            let mut found = unpack(&object.bytes).map_err(refuse)?;
+            // A lone cubin does not say that it was built for a family.
+            found.iter_mut().for_each(|image| image.contents.target.clone_from(&object.contents.target));
+            images.extend(found);
+        }
+        Ok(bundle(&images).map_err(refuse)?)
     }
 
     /// Its kernels, sorted by name.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use gpu_opt_passes::mlir::{Attribute, Attributes, Context};
 
 use super::{Nvvm, Parameters, Rocdl, TargetAttr, TargetKind};
+use crate::cpu::Cpu;
 use crate::{Diagnostic, Kind, Options, Result};
 
 #[derive(Clone)]
@@ -12,7 +13,7 @@ pub(crate) struct Registry(Vec<Arc<dyn TargetKind>>);
 
 impl Registry {
     pub fn built_in() -> Self {
-        Self(vec![Arc::new(Rocdl::default()), Arc::new(Nvvm::default())])
+        Self(vec![Arc::new(Cpu), Arc::new(Rocdl::default()), Arc::new(Nvvm::default())])
     }
 
     pub fn register(&mut self, kind: Arc<dyn TargetKind>) {

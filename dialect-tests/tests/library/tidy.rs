@@ -28,15 +28,18 @@ fn forbid(words: &[&str], within: &[&str], except: &[&str]) {
     }
 }
 
-const LIBRARIES: &[&str] = &["src", "passes/src", "objects/src"];
+const LIBRARIES: &[&str] = &["src", "passes/src", "objects/src", "runtime/src"];
 
 #[test]
 fn unsafe_code_stays_in_the_wrappers() {
-    let command = ["src/cli/build_systems.rs", "src/cli/signals.rs", "src/cli/startup.rs"];
+    let command = ["src/cli/build_systems.rs", "src/cli/host_program.rs", "src/cli/signals.rs", "src/cli/startup.rs"];
+    let runtime =
+        ["cpu", "driver.rs", "gpu", "mgpu", "module.rs", "stream.rs"].map(|name| format!("runtime/src/{name}"));
+    let runtime = runtime.each_ref().map(String::as_str);
     forbid(
-        &["allow(unsafe_code)"],
+        &["allow(unsafe_code"],
         LIBRARIES,
-        &[&["passes/src/mlir", "src/llvm", "src/os.rs", "src/nvvm/jitlink.rs"][..], &command].concat(),
+        &[&["passes/src/mlir", "src/llvm", "src/os.rs", "src/nvvm/jitlink.rs"][..], &command, &runtime].concat(),
     );
 }
 
@@ -54,8 +57,8 @@ fn only_the_command_prints_exits_or_panics() {
             "todo!",
             "unreachable!",
         ],
-        &["src", "passes/src"],
-        &["src/cli"],
+        &["src", "passes/src", "runtime/src"],
+        &["src/cli", "runtime/src/mgpu", "runtime/src/gpu/header_tests.rs"],
     );
     forbid(&["println!", ".unwrap()", "panic!", "std::fs", "std::env"], &["objects/src"], &[]);
 }
@@ -78,6 +81,8 @@ fn dependencies_run_one_way() {
         &[],
     );
     forbid(&["crate::flow", "crate::target"], &["src/llvm", "src/cache"], &[]);
-    let manifest = std::fs::read_to_string(root().join("objects/Cargo.toml")).unwrap();
-    assert!(["melior", "mlir-sys", "llvm-sys", "gpu-opt-passes"].iter().all(|name| !manifest.contains(name)));
+    for without_llvm in ["objects", "runtime"] {
+        let manifest = std::fs::read_to_string(root().join(without_llvm).join("Cargo.toml")).unwrap();
+        assert!(["melior", "mlir-sys", "llvm-sys", "gpu-opt-passes"].iter().all(|name| !manifest.contains(name)));
+    }
 }

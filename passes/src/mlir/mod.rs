@@ -8,6 +8,7 @@
 mod attribute;
 mod code;
 mod context;
+mod engine;
 pub mod ffi;
 mod guard;
 mod ir;
@@ -19,6 +20,7 @@ mod types;
 pub use attribute::{Attribute, AttributeExt, Attributes, quote};
 pub use code::Code;
 pub use context::Context;
+pub use engine::{Engine, LIBRARY_FOLDER};
 pub use guard::{Crash, contain, guard};
 pub use ir::{Ir, NewOp, PrintOptions};
 pub use op::{Op, Value, ValueExt};

@@ -1,0 +1,54 @@
+//! The CPU device's target. It takes a GPU target's own lowering and supplies the intrinsics, so a kernel that runs
+//! here also shows that lowering to be right.
+//!
+//! MLIR accepts only its own target attributes, so this one is a vendor's with the flag `cpu`.
+
+mod entries;
+mod intrinsics;
+mod math;
+mod sites;
+mod target;
+mod whole_wave;
+
+use gpu_opt_objects::cpu::DEVICE;
+
+use self::target::CpuTarget;
+use crate::target::{LlvmTarget, Nvvm, Parameters, Rocdl, TargetAttr, TargetKind};
+use crate::{Options, Result};
+
+/// What `cpu` stands for, at 32 lanes and at 64.
+const DEFAULT_CHIPS: [&str; 2] = ["sm_80", "gfx942"];
+/// The target for AMD's dialects at 32 lanes.
+pub(crate) const NARROW_AMD_TARGET: &str = "cpu:gfx1100";
+/// The most that any of NVIDIA's chips gives a block.
+const NVIDIA_SHARED_MEMORY: u64 = 227 << 10;
+
+pub(crate) struct Cpu;
+
+impl TargetKind for Cpu {
+    fn resolve(&self, attribute: &Parameters<'_>, options: &Options) -> Result<Option<Box<dyn TargetAttr>>> {
+        if !attribute.claim_flag(DEVICE) {
+            return Ok(None);
+        }
+        let target = match attribute.name() {
+            "nvvm.target" => CpuTarget::new(Nvvm::default().target(attribute, options)?, Some(NVIDIA_SHARED_MEMORY)),
+            "rocdl.target" => CpuTarget::new(Rocdl::default().target(attribute, options)?, None),
+            _ => return Ok(None),
+        };
+        Ok(Some(Box::new(LlvmTarget::new(target))))
+    }
+
+    fn attribute_for(&self, name: &str, options: &Options) -> Option<String> {
+        let chip = match name.strip_prefix(DEVICE)? {
+            "" => DEFAULT_CHIPS[usize::from(options.subgroup_size == Some(64))],
+            rest => rest.strip_prefix(':')?,
+        };
+        let plain =
+            Rocdl::default().attribute_for(chip, options).or_else(|| Nvvm::default().attribute_for(chip, options))?;
+        Some(format!("{}, flags = {{{DEVICE}}}>", plain.strip_suffix('>')?))
+    }
+
+    fn names(&self) -> Vec<String> {
+        vec![DEVICE.into()]
+    }
+}

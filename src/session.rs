@@ -1,0 +1,153 @@
+//! Compiles for the device that is present, and loads the result on it.
+
+use gpu_opt_objects::cpu;
+use gpu_opt_passes::bail;
+use gpu_opt_runtime::{Backend, Device, Kernel, Module};
+
+use crate::cpu::NARROW_AMD_TARGET;
+use crate::driver::FOREIGN_OPERATION;
+use crate::{Compiler, Diagnostic, Error, Kind, Object, Options, Output, Payload, ProgramForm, Result, Source};
+
+/// Turns MLIR into kernels that can be launched, wholly in memory. Any number of threads may share one.
+///
+/// ```
+/// use gpu_opt::runtime::{Device, Dispatch};
+/// use gpu_opt::{Options, Session, Source};
+///
+/// let device = Device::first_gpu().unwrap_or_else(|_| Device::cpu());
+/// let session = Session::new(device.clone(), Options::new().bare_pointers(true));
+/// let program = session.add(&Source::new("fill.mlir", "
+///     gpu.module @kernels {
+///       gpu.func @fill(%out: memref<64xf32>, %value: f32) kernel {
+///         %i = gpu.thread_id x
+///         memref.store %value, %out[%i] : memref<64xf32>
+///         gpu.return
+///       }
+///     }"))?;
+/// let (fill, stream, out) = (program.kernel("fill")?, device.stream()?, device.allocate(64 * 4)?);
+/// // SAFETY: each of the 64 threads writes one element of `out`, which outlives the launch.
+/// unsafe { fill.launch(&stream, &Dispatch::new([1, 1, 1], [64, 1, 1]), &[out.pointer(), 2.5_f32.into()])? };
+/// assert_eq!(stream.read::<f32>(&out)?, [2.5; 64]);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub struct Session {
+    device: Device,
+    /// The first is the best, and each of the others serves where that cannot.
+    compilers: Vec<Compiler>,
+}
+
+fn refused(error: gpu_opt_runtime::Error) -> Error {
+    Diagnostic::error(Kind::Device, error.to_string()).into()
+}
+
+impl Session {
+    /// A session that compiles for `device`, unless `options` name targets.
+    pub fn new(device: Device, options: Options) -> Self {
+        let chosen = options.payload.into_iter().fold(options.clone().payload(Payload::Bin), Options::payload);
+        let choices = match device.backend() {
+            _ if !options.targets.is_empty() => vec![chosen],
+            // The operations of a vendor's dialects need that vendor's lowering.
+            Backend::Cpu => match options.subgroup_size {
+                None => vec![chosen.clone().target(cpu::DEVICE), chosen.target(cpu::DEVICE).subgroup_size(64)],
+                Some(32) => vec![chosen.clone().target(cpu::DEVICE), chosen.target(NARROW_AMD_TARGET)],
+                Some(_) => vec![chosen.target(cpu::DEVICE)],
+            },
+            Backend::Cuda => {
+                let target = best_nvidia_target(device.target(), &Compiler::new(Options::default()).target_names());
+                // Without NVIDIA's assembler, or for a chip newer than LLVM, the driver assembles PTX itself.
+                let is_native = target.trim_end_matches('a') == device.target();
+                let machine_code = is_native.then(|| chosen.clone().target(&target));
+                machine_code.into_iter().chain([chosen.target(&target).payload(Payload::Isa)]).collect()
+            }
+            _ => vec![chosen.target(device.target())],
+        };
+        Self { device, compilers: choices.into_iter().map(Compiler::new).collect() }
+    }
+
+    /// Its device.
+    pub fn device(&self) -> &Device {
+        &self.device
+    }
+
+    /// Compiles a whole program for the device, as [`Compiler::compile`] does, without loading it.
+    pub fn compile(&self, source: &Source) -> Result<Output> {
+        self.first_to_succeed(|compiler| compiler.compile(source))
+    }
+
+    fn first_to_succeed(&self, compile: impl Fn(&Compiler) -> Result<Output>) -> Result<Output> {
+        let calls_for_another =
+            |error: &Error| error.kind() == Kind::MissingTool || error.to_string().contains(FOREIGN_OPERATION);
+        let next = |outcome: Result<Output>, compiler| {
+            outcome.or_else(|it| if calls_for_another(&it) { compile(compiler) } else { Err(it) })
+        };
+        self.compilers[1..].iter().fold(compile(&self.compilers[0]), next)
+    }
+
+    /// Compiles and loads each `gpu.module` and `gpu.launch`, through the cache if the options have one. A source that
+    /// has none, but is compiled already, is loaded as it is.
+    pub fn add(&self, source: &Source) -> Result<Program> {
+        let is_compiled = gpu_opt_objects::is_object(source.bytes());
+        let compile = |compiler: &Compiler| compiler.compile_as(source, ProgramForm::Omitted);
+        let Output { mut objects, warnings, cache_hits, .. } =
+            if is_compiled { Output::default() } else { self.first_to_succeed(compile)? };
+        if objects.is_empty() {
+            objects = self.compilers[0].read_objects(source)?;
+        }
+        let load = |objects: &[Object]| {
+            let module = self.device.load_best(objects.iter().map(|object| &object.bytes[..])).map_err(refused)?;
+            Ok((objects[0].module.clone(), module))
+        };
+        let modules = Object::by_module(&objects).into_iter().map(load).collect::<Result<_>>()?;
+        Ok(Program { modules, warnings, cache_hits })
+    }
+}
+
+/// The device's own chip, with the suffix that allows all its instructions, or else the newest one before it.
+fn best_nvidia_target(device: &str, known: &[String]) -> String {
+    let number = |name: &str| name.strip_prefix("sm_")?.parse::<u32>().ok();
+    let older = known.iter().filter(|name| number(name).is_some() && number(name) <= number(device));
+    let exact = known.iter().find(|name| name.strip_suffix('a') == Some(device));
+    exact.or_else(|| older.max_by_key(|name| number(name))).map_or(device, String::as_str).to_owned()
+}
+
+/// One source's modules, on a device. They are unloaded once this and their kernels are dropped.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Program {
+    /// Each module, with its name.
+    pub modules: Vec<(String, Module)>,
+    /// The compile's warnings.
+    pub warnings: Vec<Diagnostic>,
+    /// How many of the modules came from the cache.
+    pub cache_hits: usize,
+}
+
+impl Program {
+    /// The kernel called `name`. If several modules have one, take it from [`modules`](Self::modules).
+    pub fn kernel(&self, name: &str) -> Result<Kernel> {
+        let owners: Vec<_> =
+            self.modules.iter().filter(|(_, module)| module.contents().kernel(name).is_some()).collect();
+        match owners[..] {
+            [(_, module)] => module.kernel(name).map_err(refused),
+            [] => {
+                let known = self.modules.iter().flat_map(|(_, module)| &module.contents().kernels).map(|it| &it.name);
+                bail!(Diagnostic::error(Kind::Input, format!("there is no kernel `{name}`")).suggest(name, known))
+            }
+            _ => bail!(Diagnostic::error(Kind::Input, format!("{} modules have a kernel `{name}`", owners.len()))),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_nvidia_device_gets_its_own_chip_or_the_newest_before_it() {
+        let known = ["gfx942", "sm_80", "sm_90", "sm_90a", "sm_100", "sm_100f"].map(str::to_owned);
+        assert_eq!(
+            ["sm_80", "sm_90", "sm_130"].map(|it| best_nvidia_target(it, &known)),
+            ["sm_80", "sm_90a", "sm_100"]
+        );
+    }
+}
