@@ -25,8 +25,8 @@ config.substitutions += [
 ]
 
 config.environment["PATH"] = f"{gpu_opt.parent}{os.pathsep}{os.environ['PATH']}"
-variables = ("CUDA_ROOT", "ROCM_PATH", "AMD_COMGR", "CUDA_HEADERS", "HIP_HEADERS", "VENDOR_DRIVERS")
-for name in ("HOME", "XDG_DATA_HOME", *variables):
+variables = ("CUDA_ROOT", "ROCM_PATH", "AMD_COMGR", "CUDA_HEADERS", "HIP_HEADERS", "VENDOR_DRIVERS", "RUST_SOURCE")
+for name in ("HOME", "XDG_DATA_HOME", "CARGO_HOME", "RUSTUP_HOME", "RUSTUP_TOOLCHAIN", *variables):
     config.environment.update({name: os.environ[name]} if name in os.environ else {})
 
 tools = (
@@ -53,6 +53,8 @@ config.substitutions += [
     ("%runner-utils", link),
     ("%llvm-libraries", str(libraries)),
     ("%runtime", str(gpu_opt.parent / "libgpu_opt_runtime.so")),
+    # Unstable features on the stable compiler, and where the source of `core` is.
+    ("%unstable", 'env RUSTC_BOOTSTRAP=1 __CARGO_TESTS_ONLY_SRC_ROOT="$RUST_SOURCE"'),
     ("%no-gpu", "env GPU_OPT_CUDA_DRIVER=/nowhere GPU_OPT_HIP_DRIVER=/nowhere"),
 ]
 if "gpu" in lit_config.params:

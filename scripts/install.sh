@@ -107,9 +107,22 @@ install_test_tools() {
     has_file "$data/hip-headers/include/hip" || unpack_deb "$data/hip-headers" libamdhip64-dev
     has_file "$data/drivers/lib/libamdhip64.so" ||
         install_conda_packages "$data/drivers" hip-runtime-amd=6.3.3 cuda-compat-impl=595.45.04
+    install_rust_source
     export CUDA_ROOT=$data/cuda ROCM_PATH=$data/rocm AMD_COMGR=$data/drivers/lib/libamd_comgr.so
     export CUDA_HEADERS=$data/cuda-runtime/include HIP_HEADERS=$data/hip-headers/include VENDOR_DRIVERS=$data/drivers
     export PATH=$llvm/bin:$data/cuda/bin:$data/cuda-tools/bin:$PATH
+}
+
+# Lets cargo build `core` for the GPU targets with the stable compiler, from source of that compiler's version.
+install_rust_source() {
+    local version source
+    source=$(rustc --print sysroot)/lib/rustlib/src/rust/library
+    if [[ ! -d $source ]]; then
+        read -r _ version _ < <(rustc --version)
+        source=$data/rust-src-$version/lib/rustlib/src/rust/library
+        has_file "$source" || install_conda_packages "$data/rust-src-$version" --no-deps "rust-src=$version"
+    fi
+    export RUST_SOURCE=$source
 }
 
 install_linters() {

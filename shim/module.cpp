@@ -26,9 +26,10 @@ Module *gpuOptTranslate(MlirOperation op, LLVMContext *context) {
   return mlir::translateModuleToLLVMIR(root, *context, "LLVMDialectModule", /*disableVerification=*/true).release();
 }
 
-/// Reads all but the functions' bodies. `bitcode` must outlive the module, or last until it is materialized.
-Module *gpuOptModuleLoadLazily(LLVMContext *context, Bytes bitcode, Sink complaint) {
-  auto module = getLazyBitcodeModule(MemoryBufferRef(bitcode, ""), *context);
+/// Reads all but the functions' bodies, and the metadata unless `withMetadata`. `bitcode` must outlive the module, or
+/// last until it is materialized.
+Module *gpuOptModuleLoadLazily(LLVMContext *context, Bytes bitcode, bool withMetadata, Sink complaint) {
+  auto module = getLazyBitcodeModule(MemoryBufferRef(bitcode, ""), *context, !withMetadata);
   return succeeded(module.takeError(), complaint) ? module->release() : nullptr;
 }
 
@@ -36,9 +37,10 @@ bool gpuOptModuleMaterialize(Module *module, Sink complaint) { return succeeded(
 
 void gpuOptFunctionDeleteBody(Function *function) { function->deleteBody(); }
 
-/// Moves the definitions that `destination` needs out of `source`, and frees `source`.
-bool gpuOptModuleLinkNeeded(Module *destination, Module *source) {
-  return !Linker::linkModules(*destination, std::unique_ptr<Module>(source), Linker::LinkOnlyNeeded);
+/// Moves the definitions out of `source`, or only those that `destination` needs, and frees `source`.
+bool gpuOptModuleLink(Module *destination, Module *source, bool onlyNeeded) {
+  auto flags = onlyNeeded ? Linker::LinkOnlyNeeded : Linker::None;
+  return !Linker::linkModules(*destination, std::unique_ptr<Module>(source), flags);
 }
 
 void gpuOptModuleEraseNamedMetadata(Module *module, Bytes name) {

@@ -12,7 +12,9 @@ use crate::pool::{Pool, isolated};
 use crate::target::registry::Registry;
 use crate::target::{Object, Shared, TargetKind};
 use crate::timing::Timings;
-use crate::{Component, Diagnostic, Error, Kind, Options, Pipeline, ProgramForm, Report, Result, Severity, Source};
+use crate::{
+    Component, Diagnostic, Error, Kind, Link, Options, Pipeline, ProgramForm, Report, Result, Severity, Source,
+};
 
 /// What a compile made.
 #[derive(Clone, Debug, Default)]
@@ -85,8 +87,14 @@ impl Compiler {
     }
 
     fn run_with(&self, source: &Source, pipeline: &Pipeline, options: &Options) -> Result<Output> {
-        let attempt = |source: &Source| self.attempt(source, pipeline, options);
+        let attempt = |source: &Source| self.attempt(options, |run| run.execute(source, pipeline));
         attempt(source).map_err(|error| relocate(error, source, attempt))
+    }
+
+    /// Links LLVM bitcode into one object for each target, or for the chip that it was built for if the options name
+    /// none. [`Output::program`] is empty.
+    pub fn link(&self, link: &Link) -> Result<Output> {
+        self.attempt(&self.options, |run| run.link(link).map(|()| Vec::new()))
     }
 
     /// The objects in a compiled file: any that [`objects::unpack`](crate::objects::unpack) reads, or MLIR with
@@ -105,11 +113,11 @@ impl Compiler {
         self.registry.kinds().flat_map(TargetKind::names).collect()
     }
 
-    fn attempt(&self, source: &Source, pipeline: &Pipeline, options: &Options) -> Result<Output> {
+    fn attempt(&self, options: &Options, work: impl FnOnce(&mut Run<'_>) -> Result<Vec<u8>> + Send) -> Result<Output> {
         let Self { registry, shared, .. } = self;
         let timings = Timings::default();
         let mut run = Run::new(registry, shared, options, &timings);
-        let program = isolated(|| run.execute(source, pipeline));
+        let program = isolated(|| work(&mut run));
         let Run { objects, warnings, chosen: chosen_passes, input_files, cache_hits, .. } = run;
         let mut warnings = merge_repeats(warnings);
         for warning in warnings

@@ -41,7 +41,7 @@ mod toolkit;
 
 pub use cache::{Cache, CacheStats};
 pub use compiler::{Compiler, Output};
-pub use driver::Pipeline;
+pub use driver::{Link, Pipeline};
 pub use gpu_opt_objects as objects;
 pub use gpu_opt_passes::{Diagnostic, Error, Kind, Location, Note, Result, Severity};
 pub use gpu_opt_runtime as runtime;

@@ -188,6 +188,8 @@ pub struct Options {
     pub(crate) bare_pointers: bool,
     pub(crate) host_bare_pointers: bool,
     pub(crate) index_bitwidth: Option<u32>,
+    /// The features of the code that is being linked, of which a target named by its chip keeps those that matter.
+    pub(crate) inherited_features: Vec<String>,
     pub(crate) subgroup_size: Option<u32>,
     pub(crate) jobs: Option<usize>,
     pub(crate) permits: Option<Permits>,
@@ -237,7 +239,7 @@ impl Options {
         fn device_library(it, name: impl Into<String>, bitcode: impl Into<Arc<[u8]>>) {
             it.supplied_libraries.push(LinkInput::Bytes(name.into(), bitcode.into()))
         }
-        /// Adds a file of LLVM bitcode or textual IR, from which the definitions that a module needs are taken.
+        /// Adds LLVM bitcode, textual IR or an archive, from which the definitions that a module needs are taken.
         fn link_file(it, path: impl Into<PathBuf>) { it.link.push(LinkInput::File(path.into())) }
         /// As [`Options::link_file`], from memory. `name` is for messages.
         fn link_bytes(it, name: impl Into<String>, contents: impl Into<Arc<[u8]>>) {

@@ -75,7 +75,8 @@ impl Source {
         &self.name
     }
 
-    pub(crate) fn bytes(&self) -> &[u8] {
+    /// Its contents, with text in UTF-8.
+    pub fn bytes(&self) -> &[u8] {
         &self.bytes
     }
 

@@ -1,14 +1,18 @@
 //! The command line: this tool's options through clap, and any pass as a flag, as `mlir-opt` takes them.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use clap::error::ErrorKind;
 use clap::{ArgAction, CommandFactory, Parser, Subcommand, ValueEnum, value_parser};
 use gpu_opt::{DeviceLibs, Options, Payload, Pipeline};
 
 use crate::cache::{CacheArgs, CacheLocation};
 use crate::console::Failure;
 use crate::inspect::{ExtractArgs, InspectArgs};
+use crate::link::LinkArgs;
+use crate::linker_line;
+use crate::records::Records;
 use crate::run::RunArgs;
 
 const EXAMPLES: &str = "\
@@ -41,20 +45,10 @@ pub struct Args {
     /// The payload in the IR: llvm, isa, bin or fatbin [default: fatbin]
     #[arg(long)]
     pub format: Option<Payload>,
-    /// Show the kernel tables, or write them as JSON
-    #[arg(long, value_name = "FILE", require_equals = true)]
-    pub report: Option<Option<PathBuf>>,
-    /// Give the report's occupancy for blocks of this many threads
-    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=1024))]
-    pub block_size: Option<u32>,
+    #[command(flatten)]
+    pub records: Records,
     #[command(flatten)]
     pub compiling: Compiling,
-    /// List the files that were read, in make's syntax
-    #[arg(long, value_name = "FILE")]
-    pub depfile: Option<PathBuf>,
-    /// Show the time that each stage took
-    #[arg(long)]
-    pub timing: bool,
     /// The form of errors and warnings
     #[arg(long, value_enum, value_name = "FORM", default_value = "human", global = true)]
     pub diagnostics: DiagnosticForm,
@@ -141,6 +135,8 @@ pub struct Toolkits {
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// Link LLVM bitcode and rlibs into a GPU object; also the command gpu-link
+    Link(Box<LinkArgs>),
     /// Compile a whole program and run it, on a GPU or on the CPU
     Run(Box<RunArgs>),
     /// Show the kernels in an object, a bundle, a host's file or a gpu.binary
@@ -196,6 +192,13 @@ impl Invocation {
         };
         let (mut rest, mut passes, mut words) = (Vec::new(), Vec::new(), words.peekable());
         rest.extend(words.next());
+        let is_linker =
+            rest.iter().any(|program| Path::new(program).file_name().is_some_and(|name| name == "gpu-link"));
+        if is_linker || words.next_if(|word| word == "link").is_some() {
+            let refuse = |why| Args::command().error(ErrorKind::InvalidValue, why).exit();
+            rest = ["gpu-opt", "link"].map(OsString::from).into();
+            rest.extend(linker_line::translate(words.by_ref().collect()).unwrap_or_else(refuse));
+        }
         if words.peek().and_then(|word| command.find_subcommand(word)).is_some() {
             rest.extend(words.by_ref());
         }

@@ -5,7 +5,7 @@
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use gpu_opt::{Diagnostic, Kind};
+use gpu_opt::{Diagnostic, Kind, Options};
 
 use crate::console::Failure;
 
@@ -14,6 +14,13 @@ pub fn jobserver() -> Option<jobserver::Client> {
     // SAFETY: nothing has been opened yet, so the descriptors that the variable names can be no others, and they
     // are checked to be pipes.
     unsafe { jobserver::Client::from_env_ext(true) }.client.ok()
+}
+
+pub fn share_jobs(options: Options, jobserver: Option<jobserver::Client>) -> Options {
+    let share = |options: Options, client: jobserver::Client| {
+        options.thread_permits(move || Some(Box::new(client.try_acquire().ok()??)))
+    };
+    jobserver.into_iter().fold(options, share)
 }
 
 /// A rule in make's syntax by which `outputs` depend on `inputs`.

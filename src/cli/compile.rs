@@ -1,18 +1,17 @@
 //! The main command: run passes over an input, and write what was asked for.
 
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use gpu_opt::{Compiler, Diagnostic, Kind, Options, Output, Payload, Pipeline, ProgramForm, Report, Source};
-use indexmap::IndexMap;
+use gpu_opt::{Compiler, Diagnostic, Kind, Options, Output, Payload, Pipeline, ProgramForm, Source};
 
 use crate::args::{Args, Emit, Invocation};
-use crate::build_systems::depfile;
+use crate::build_systems::share_jobs;
 use crate::console::{Console, Failure};
 use crate::files;
 use crate::object_files::{self, ObjectFile};
 
-fn usage(message: &str, help: &str) -> Failure {
+pub fn usage(message: &str, help: &str) -> Failure {
     Diagnostic::error(Kind::Usage, message).help(help).into()
 }
 
@@ -40,9 +39,7 @@ pub fn run(invocation: &Invocation, console: &Console, jobserver: Option<jobserv
         Emit::Llvm => (ProgramForm::Omitted, Some(Payload::Llvm)),
     };
     let mut options = payload.into_iter().fold(args.options()?.program_form(form), Options::payload);
-    if let Some(client) = jobserver {
-        options = options.thread_permits(move || Some(Box::new(client.try_acquire().ok()??)));
-    }
+    options = share_jobs(options, jobserver);
     if let Some(bar) = console.bar.clone() {
         options = options.progress(move |progress| bar.update(progress));
     }
@@ -67,41 +64,8 @@ pub fn run(invocation: &Invocation, console: &Console, jobserver: Option<jobserv
     // Freeing its tables would only delay the exit.
     std::mem::forget(compiler);
 
-    let mut report = Report::of(if args.report.is_some() { &output.objects } else { &[] });
-    report.objects.iter_mut().for_each(|entry| entry.contents.estimate_occupancy(args.block_size, 0));
-    let timing = args.timing.then(|| timing_table(&output, start.elapsed()));
-    let inputs: Vec<_> =
-        [&args.input].into_iter().filter(|path| *path != Path::new("-")).chain(&output.input_files).cloned().collect();
-    let mut outputs = outputs(args, form, output)?;
-    if let Some(path) = &args.depfile {
-        outputs.push((path.clone(), depfile(outputs.iter().map(|(path, _)| path.as_path()), &inputs)?));
-    }
-    if let Some(Some(path)) = &args.report {
-        outputs.push((path.clone(), format!("{:#}\n", serde_json::json!(report)).into_bytes()));
-    }
-    files::write_all(&outputs)?;
-    if args.report == Some(None) {
-        console.print(&report.to_string());
-    }
-    timing.iter().for_each(|table| console.print(table));
-    Ok(())
-}
-
-fn timing_table(output: &Output, wall: Duration) -> String {
-    let mut stages = IndexMap::<_, Duration>::new();
-    output.timings.iter().for_each(|&(stage, time)| *stages.entry(stage).or_default() += time);
-    let (total, milliseconds) = (stages.values().sum::<Duration>(), |time: &Duration| time.as_secs_f64() * 1e3);
-    let row = |(stage, time): (&&str, &Duration)| {
-        format!("{stage:22} {:9.1} ms {:5.1}%\n", milliseconds(time), 100.0 * time.div_duration_f64(total))
-    };
-    let rows: String = stages.iter().chain([(&"all threads", &total)]).map(row).collect();
-    format!(
-        "{rows}{:22} {:9.1} ms\n{} objects, {} from the cache\n",
-        "wall clock",
-        milliseconds(&wall),
-        output.objects.len(),
-        output.cache_hits
-    )
+    let record = args.records.take(&output, start);
+    record.write_with(outputs(args, form, output)?, std::slice::from_ref(&args.input), console)
 }
 
 fn pipeline(invocation: &Invocation, form: ProgramForm) -> Result<Pipeline, Failure> {
@@ -117,7 +81,7 @@ fn pipeline(invocation: &Invocation, form: ProgramForm) -> Result<Pipeline, Fail
         None => passes.iter().fold(Pipeline::new(), |pipeline, (name, options)| pipeline.pass(name, options)),
     };
     let wants_objects = matches!(form, ProgramForm::Omitted | ProgramForm::HostObject)
-        || args.report.is_some()
+        || args.records.wants_objects()
         || args.out_dir.is_some();
     Ok(if wants_objects { pipeline.compiling() } else { pipeline })
 }

@@ -10,8 +10,11 @@ mod doctor;
 mod files;
 mod host_program;
 mod inspect;
+mod link;
+mod linker_line;
 mod object_files;
 mod progress;
+mod records;
 mod run;
 mod signals;
 mod startup;
@@ -29,6 +32,7 @@ fn main() {
     std::panic::set_hook(Box::new(|_| {}));
     signals::ignore_file_size_signal();
     let outcome = match &invocation.args.command {
+        Some(Command::Link(args)) => link::run(args, &console, jobserver),
         Some(Command::Run(args)) => run::run(args, &console),
         Some(Command::Inspect(args)) => inspect::run(args),
         Some(Command::Extract(args)) => inspect::extract(args),

@@ -7,7 +7,6 @@ use gpu_opt_passes::bail;
 use super::whole_wave;
 use crate::flow::{Library, Vendor};
 use crate::llvm::LlvmModule;
-use crate::options::LinkInput;
 use crate::target::{Job, LOCATING_FILE};
 use crate::{Diagnostic, Kind, Result};
 
@@ -167,7 +166,7 @@ pub(super) fn prelude() -> Result<Arc<Library>> {
             ["cta", "gl", "sys"].map(|scope| define(&format!("cpu.nvvm.membar.{scope}"), "void", "", "fence seq_cst"));
         let parts = [include_str!("prelude.ll").to_owned(), identifiers(), moves(), reductions(), floats()];
         let text: String = parts.into_iter().chain(hints).chain(fences).collect();
-        Library::load(&LinkInput::Bytes("the CPU device's prelude".into(), text.into_bytes().into())).map(Arc::new)
+        Library::load("the CPU device's prelude".into(), text.into_bytes().into(), false).map(Arc::new)
     });
     PRELUDE.clone()
 }
@@ -189,7 +188,7 @@ pub(super) fn check(module: &LlvmModule, vendor: &dyn Vendor, job: &Job<'_>) -> 
         let name = function.name();
         let is_vendors = name.starts_with(&format!("llvm.{}.", vendor.intrinsic_prefix()));
         if is_vendors && function.is_used() && stand_in(&name).is_none() && !whole_wave::is_handled(&name) {
-            bail!(lacks(format!("`{name}`")).at(job.use_of(function)));
+            bail!(job.at_use(lacks(format!("`{name}`")), function));
         }
         if let Some(assembly) = function.instructions().into_iter().find(|it| it.inline_assembly().is_some()) {
             bail!(lacks("inline assembly".into()).at(assembly.location().filter(|at| at.file == LOCATING_FILE)));

@@ -1,60 +1,8 @@
 //! Takes the vendors' math routines from the C library, so that the CPU device needs no toolkit.
 
+use crate::flow::math::C_FUNCTIONS;
 use crate::llvm::{Builder, LlvmModule};
 
-/// The C functions whose arguments and result are all floats of one type.
-const FUNCTIONS: &[&str] = &[
-    "acos",
-    "acosh",
-    "asin",
-    "asinh",
-    "atan",
-    "atan2",
-    "atanh",
-    "cbrt",
-    "ceil",
-    "copysign",
-    "cos",
-    "cosh",
-    "erf",
-    "erfc",
-    "exp",
-    "exp10",
-    "exp2",
-    "expm1",
-    "fabs",
-    "fdim",
-    "floor",
-    "fma",
-    "fmax",
-    "fmin",
-    "fmod",
-    "hypot",
-    "j0",
-    "j1",
-    "lgamma",
-    "log",
-    "log10",
-    "log1p",
-    "log2",
-    "logb",
-    "nearbyint",
-    "nextafter",
-    "pow",
-    "remainder",
-    "rint",
-    "round",
-    "roundeven",
-    "sin",
-    "sinh",
-    "sqrt",
-    "tan",
-    "tanh",
-    "tgamma",
-    "trunc",
-    "y0",
-    "y1",
-];
 /// What else kernels call, or code generation calls for them, besides the compiler's helpers.
 const OTHERS: &[&str] = &[
     "__tls_get_addr",
@@ -74,7 +22,7 @@ const OTHERS: &[&str] = &[
 ];
 
 pub(super) fn is_in_system_libraries(symbol: &str) -> bool {
-    let is_listed = |name: &str| FUNCTIONS.contains(&name) || OTHERS.contains(&name);
+    let is_listed = |name: &str| C_FUNCTIONS.contains(&name) || OTHERS.contains(&name);
     // libgcc's are named for the machine modes that they work on, as in `__extendhfsf2` and `__divti3`.
     let modes = symbol.strip_prefix("__").map(|name| name.trim_end_matches(['2', '3']));
     let is_helper = modes
@@ -92,7 +40,7 @@ fn function_for(routine: &str) -> Option<&'static str> {
         "powi" | "pown" => Some("pow"),
         "rsqrt" => Some("cpu.rsqrt"),
         "fdivide" => Some("cpu.divide"),
-        _ => FUNCTIONS.iter().copied().find(|known| *known == name),
+        _ => C_FUNCTIONS.iter().copied().find(|known| *known == name),
     };
     find(name).or_else(|| find(name.strip_suffix('f')?))
 }

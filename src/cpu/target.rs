@@ -88,6 +88,10 @@ impl Vendor for CpuTarget {
             .always("gpu-flatten-locations,ensure-debug-info-scope-on-llvm-func{emission-kind=DebugDirectivesOnly}")
     }
 
+    fn math_routine(&self, function: &str, bits: u32) -> String {
+        self.gpu.vendor().math_routine(function, bits)
+    }
+
     fn prepare(&self, module: &mut LlvmModule, job: &Job<'_>) -> Result<()> {
         intrinsics::check(module, self, job)?;
         check_workgroup_memory(self, module, job)?;

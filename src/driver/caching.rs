@@ -12,7 +12,7 @@ use crate::{Diagnostic, Location, Options};
 /// A part of every key, so that an entry in another layout is never found.
 const FORMAT: &str = "gpu-opt cache entry 1";
 
-fn hash(parts: &[&[u8]]) -> Key {
+pub(super) fn hash(parts: &[&[u8]]) -> Key {
     let mut hasher = blake3::Hasher::new_derive_key(FORMAT);
     for part in parts {
         hasher.update(&(part.len() as u64).to_le_bytes()).update(part);
@@ -59,12 +59,10 @@ struct Header {
 
 fn relocate(
     warnings: &mut [Diagnostic],
-    module: Op<'_>,
+    module: Option<Op<'_>>,
     translate: impl Fn(&[Option<Location>], &Location) -> Option<Location>,
 ) {
-    if warnings.is_empty() {
-        return;
-    }
+    let Some(module) = module.filter(|_| !warnings.is_empty()) else { return };
     let places: Vec<_> = module.walk().into_iter().map(Op::location).collect();
     for warning in warnings {
         for location in warning.notes.iter_mut().map(|note| &mut note.location).chain([&mut warning.location]) {
@@ -74,7 +72,7 @@ fn relocate(
 }
 
 /// `None` for a job that failed.
-pub(super) fn encode(finished: &Finished, module: Op<'_>) -> Option<Vec<u8>> {
+pub(super) fn encode(finished: &Finished, module: Option<Op<'_>>) -> Option<Vec<u8>> {
     let mut header = Header {
         object: finished.object.as_ref().ok()?.clone(),
         warnings: finished.warnings.clone(),
@@ -87,7 +85,7 @@ pub(super) fn encode(finished: &Finished, module: Op<'_>) -> Option<Vec<u8>> {
     Some([serde_json::to_vec(&header).ok()?, b"\n".to_vec(), bytes].concat())
 }
 
-pub(super) fn decode(entry: &[u8], module: Op<'_>) -> Option<Finished> {
+pub(super) fn decode(entry: &[u8], module: Option<Op<'_>>) -> Option<Finished> {
     let (header, bytes) = entry.split_at(entry.iter().position(|&byte| byte == b'\n')? + 1);
     let Header { mut object, mut warnings, chosen } = serde_json::from_slice(header).ok()?;
     object.bytes = bytes.to_vec();

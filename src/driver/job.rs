@@ -87,7 +87,17 @@ impl Work<'_> {
         let symbols = module.into_iter().flat_map(Op::children);
         let symbol_locations = symbols.filter_map(|op| Some((op.symbol()?, op.location()?))).collect();
         let (Self { options, shared, timings, .. }, module_location) = (*self, module.and_then(Op::location));
-        Job { options, shared, timings, module_location, symbol_locations, is_locating, warnings: Mutex::default() }
+        Job {
+            options,
+            shared,
+            timings,
+            module_location,
+            symbol_locations,
+            is_locating,
+            uses: None,
+            has_inline_assembly: false.into(),
+            warnings: Mutex::default(),
+        }
     }
 
     /// Runs beside the job, on a thread that would otherwise be idle.

@@ -7,6 +7,8 @@ mod checks;
 mod compile;
 mod host_object;
 mod job;
+mod linking;
+mod merge;
 mod pipeline;
 mod plan;
 mod schedule;
@@ -19,6 +21,7 @@ use gpu_opt_passes::registry::Pass;
 use indexmap::IndexSet;
 
 pub(crate) use self::checks::FOREIGN_OPERATION;
+pub use self::linking::Link;
 pub use self::pipeline::Pipeline;
 use self::plan::Step;
 use crate::target::registry::Registry;

@@ -17,7 +17,7 @@ impl Run<'_> {
         let Some(cache) = options.cache.as_ref().filter(|_| !batch.jobs.is_empty()) else {
             return self.run_jobs(context, batch, &Vec::from_iter(0..batch.jobs.len()), options);
         };
-        let module_of = |job: usize| batch.modules[batch.jobs[job].module];
+        let module_of = |job: usize| Some(batch.modules[batch.jobs[job].module]);
         let (keys, mut results) = self.timings.time("cache", || {
             let keys = keys(batch, options);
             let mut entries =

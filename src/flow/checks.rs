@@ -2,9 +2,10 @@
 
 use gpu_opt_passes::bail;
 
+use super::explain::readable;
 use super::graph::{References, WORKGROUP};
 use super::{Vendor, link};
-use crate::llvm::{Global, LlvmModule};
+use crate::llvm::{BasicBlock, Global, Instruction, LlvmModule};
 use crate::target::Job;
 use crate::{Diagnostic, Kind, Payload, Result};
 
@@ -45,7 +46,7 @@ pub(super) fn check_valid(vendor: &dyn Vendor, module: &LlvmModule, job: &Job<'_
             _ => continue,
         };
         if function.is_used() {
-            bail!(Diagnostic::error(Kind::Unsupported, format!("`{name}` {fault}")).at(job.use_of(function)));
+            bail!(job.at_use(Diagnostic::error(Kind::Unsupported, format!("`{name}` {fault}")), function));
         }
     }
     module.verify().map_err(|(complaint, function)| {
@@ -65,7 +66,46 @@ pub(super) fn check_optimized(vendor: &dyn Vendor, module: &LlvmModule, job: &Jo
     if job.payload() != Payload::Llvm {
         check_defined(vendor, module, job)?;
     }
+    if job.is_linking() {
+        warn_of_endless_loops(module, job);
+    }
     check_workgroup_memory(vendor, module, job)
+}
+
+/// A panic handler that is `loop {}` hangs the GPU.
+fn warn_of_endless_loops(module: &LlvmModule, job: &Job<'_>) {
+    let is_idle = |it: &Instruction<'_>| {
+        it.callee().and_then(|it| it.as_global()).is_some_and(|it| it.name() == "llvm.sideeffect")
+    };
+    let is_empty = |block: &BasicBlock<'_>| block.instructions().iter().filter(|it| !is_idle(it)).count() == 1;
+    let spins = |function: &Global<'_>| {
+        function.blocks().into_iter().any(|start| {
+            let onward = |block: &_| {
+                if let ([only], true) = (&BasicBlock::successors(*block)[..], is_empty(block)) {
+                    Some(*only)
+                } else {
+                    None
+                }
+            };
+            std::iter::successors(onward(&start), onward).take(8).any(|block| block == start)
+        })
+    };
+    let culprits: Vec<_> = module.functions().into_iter().filter(spins).collect();
+    let references = (!culprits.is_empty()).then(|| References::of(module));
+    for kernel in module.functions().into_iter().filter(|function| function.is_kernel()) {
+        let reached = references.as_ref().map(|it| it.reachable_from(kernel)).unwrap_or_default();
+        if let Some(culprit) = culprits.iter().find(|function| reached.contains(*function)) {
+            let message =
+                format!("`{}` can reach an empty endless loop, which would hang the GPU", readable(&kernel.name()));
+            let warning = Diagnostic::warning(Kind::Input, message)
+                .help("have the panic handler print and trap, and not `loop {}`");
+            job.warn(if *culprit == kernel {
+                warning
+            } else {
+                warning.note(format!("it is in `{}`", readable(&culprit.name())))
+            });
+        }
+    }
 }
 
 fn check_defined(vendor: &dyn Vendor, module: &LlvmModule, job: &Job<'_>) -> Result<()> {
@@ -74,9 +114,11 @@ fn check_defined(vendor: &dyn Vendor, module: &LlvmModule, job: &Job<'_>) -> Res
     missing.retain(|global| global.address_space() != WORKGROUP && !vendor.driver_provides(&global.name()));
     let describe = |global: Global<'_>| {
         let name = global.name();
-        let error = Diagnostic::error(Kind::Link, format!("`{name}` is used in device code, but is not defined there"))
-            .at(job.use_of(global));
-        let error = error.help("define it in the `gpu.module`, or link bitcode that does with `--link`");
+        let message = format!("`{}` is used in device code, but is not defined there", readable(&name));
+        let error = job.at_use(Diagnostic::error(Kind::Link, message), global).help(match job.is_linking() {
+            true => "define it, or add the file that does",
+            false => "define it in the `gpu.module`, or link bitcode that does with `--link`",
+        });
         let libraries = vendor.common().link.iter().cloned().chain(vendor.library_for(&name).ok().flatten());
         let own = module.globals().into_iter().filter(|it| !it.is_declaration() && !it.is_kernel()).map(|it| it.name());
         error.suggest(&name, libraries.flat_map(|library| library.symbols().clone()).chain(own))

@@ -43,6 +43,13 @@ impl Sites {
     }
 }
 
+/// A symbol's name as its Rust or C++ source has it.
+pub(crate) fn readable(symbol: &str) -> String {
+    let rust = rustc_demangle::try_demangle(symbol).ok().map(|name| format!("{name:#}"));
+    let cpp = || cpp_demangle::Symbol::new(symbol).ok()?.demangle(&Default::default()).ok();
+    symbol.starts_with('_').then(|| rust.or_else(cpp)).flatten().unwrap_or_else(|| symbol.to_owned())
+}
+
 /// The first debug location of a locating run that `text` mentions.
 fn locate_in(text: &str) -> Option<Location> {
     let line = text.split_once(LOCATING_FILE)?.1.split(':').nth(1)?;
@@ -95,6 +102,8 @@ pub(super) fn explain(failure: &Failure, vendor: &dyn Vendor, sites: &Sites, job
     } else {
         Diagnostic::error(Kind::Unsupported, format!("cannot compile this for {chip}: {gist}"))
     };
+    let linked = function_in(failure).filter(|_| job.is_linking());
+    let error = linked.into_iter().fold(error, |error, name| error.note(format!("in `{}`", readable(name))));
     let function = function_in(failure).filter(|_| job.is_locating).and_then(|name| job.location_of(name));
     error.at(locate_in(message)).at(function)
 }

@@ -6,12 +6,13 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use gpu_opt_passes::bail;
 
-use crate::llvm::{Failure, Global, LlvmModule};
+use super::{Member, members};
+use crate::llvm::{Failure, Global, LazyModule, LlvmModule};
 use crate::options::LinkInput;
 use crate::source::read_file;
 use crate::{Component, Diagnostic, Kind, Options, Result};
 
-const BITCODE_MAGIC: &[u8] = b"BC\xc0\xde";
+pub(super) const BITCODE_MAGIC: &[u8] = b"BC\xc0\xde";
 
 pub(crate) struct Library {
     /// For messages.
@@ -19,8 +20,34 @@ pub(crate) struct Library {
     /// Empty if the library names none, or is a device library.
     pub triple: String,
     pub bitcode: Arc<[u8]>,
+    /// `None` for a device library.
+    pub origin: Option<Origin>,
     symbols: OnceLock<BTreeSet<String>>,
     digest: OnceLock<blake3::Hash>,
+}
+
+/// A user's module's kernels, and what its code was built for.
+#[derive(Clone, Default)]
+pub(crate) struct Origin {
+    pub kernels: Vec<String>,
+    pub chip: Option<String>,
+    pub features: Vec<String>,
+    pub code_object_version: Option<u32>,
+}
+
+impl Origin {
+    fn of(module: &LazyModule<'_>) -> Self {
+        let mut functions = module.globals();
+        functions.retain(|it| it.is_function() && !it.is_declaration());
+        let typical = functions.iter().find(|it| it.is_kernel()).or(functions.first());
+        let attribute = |key| typical?.attribute(key).filter(|value| !value.is_empty());
+        Self {
+            kernels: functions.iter().filter(|it| it.is_kernel()).map(|it| it.name()).collect(),
+            chip: attribute("target-cpu"),
+            features: attribute("target-features").iter().flat_map(|it| it.split(',')).map(str::to_owned).collect(),
+            code_object_version: module.flag("amdhsa_code_object_version").map(|version| version as u32 / 100),
+        }
+    }
 }
 
 fn offered(globals: Vec<Global<'_>>) -> BTreeSet<String> {
@@ -46,25 +73,33 @@ fn is_newer(producer: &str) -> bool {
 }
 
 impl Library {
-    /// Reads and verifies all of a user's bitcode or textual IR.
-    pub fn load(input: &LinkInput) -> Result<Self> {
-        let (name, bytes): (_, Arc<[u8]>) = match input {
-            LinkInput::File(path) => (path.display().to_string(), read_file(path)?.into()),
-            LinkInput::Bytes(name, bytes) => (name.clone(), bytes.clone()),
+    /// Reads a user's bitcode or textual IR, or an archive of bitcode.
+    pub fn load_all(input: &LinkInput) -> Result<Vec<Self>> {
+        let load = |member| match member {
+            Member::Code { name, bytes, is_archived } => Some(Self::load(name, bytes, is_archived)),
+            Member::Native { is_archived: true, .. } => None,
+            Member::Native { name, .. } => Some(Err(damaged(&name, &[], &Failure::new("it is machine code")).into())),
         };
-        let module = LlvmModule::parse(&bytes).map_err(|failure| damaged(&name, &bytes, &failure))?;
-        module.verify().map_err(|(complaint, _)| {
-            Diagnostic::error(Kind::Link, format!("`{name}` is not valid LLVM IR"))
-                .note(complaint.lines().next().unwrap_or_default())
-        })?;
-        let bitcode = if bytes.starts_with(BITCODE_MAGIC) { bytes } else { module.to_bitcode().into() };
-        Ok(Self {
-            name,
-            triple: module.triple(),
-            bitcode,
-            symbols: offered(module.globals()).into(),
-            digest: OnceLock::new(),
-        })
+        members(input)?.into_iter().filter_map(load).collect()
+    }
+
+    /// Reads and verifies all of one module, unless it `is_archived`: most of an archive is never linked.
+    pub fn load(name: String, bytes: Arc<[u8]>, is_archived: bool) -> Result<Self> {
+        let describe = |module: &LazyModule<'_>| (module.triple(), offered(module.globals()), Origin::of(module));
+        let ((triple, symbols, origin), bitcode) = if is_archived {
+            (LlvmModule::inspect_symbols(&bytes, describe).map_err(|failure| damaged(&name, &bytes, &failure))?, bytes)
+        } else {
+            let module = LlvmModule::parse(&bytes).map_err(|failure| damaged(&name, &bytes, &failure))?;
+            module.verify().map_err(|(complaint, _)| {
+                Diagnostic::error(Kind::Link, format!("`{name}` is not valid LLVM IR"))
+                    .note(complaint.lines().next().unwrap_or_default())
+            })?;
+            (
+                describe(&module.symbols()),
+                if bytes.starts_with(BITCODE_MAGIC) { bytes } else { module.to_bitcode().into() },
+            )
+        };
+        Ok(Self { name, triple, bitcode, origin: Some(origin), symbols: symbols.into(), digest: OnceLock::new() })
     }
 
     /// A vendor's library, of which nothing is read until it is linked.
@@ -72,7 +107,14 @@ impl Library {
         if !bitcode.starts_with(BITCODE_MAGIC) {
             bail!(Diagnostic::error(Kind::Link, format!("`{name}` is not LLVM bitcode")).help("install it again"));
         }
-        Ok(Self { name, triple: String::new(), bitcode, symbols: OnceLock::new(), digest: OnceLock::new() })
+        Ok(Self {
+            name,
+            triple: String::new(),
+            bitcode,
+            origin: None,
+            symbols: OnceLock::new(),
+            digest: OnceLock::new(),
+        })
     }
 
     /// The symbols that it offers.
@@ -87,6 +129,16 @@ impl Library {
 
     pub fn suits(&self, architecture: &str) -> bool {
         self.triple.is_empty() || self.triple.split('-').next() == Some(architecture)
+    }
+
+    pub fn check_suits(&self, architecture: &str) -> Result<()> {
+        let message = format!("`{}` is bitcode for {}, but the target is {architecture}", self.name, self.triple);
+        let error = Diagnostic::error(Kind::Link, message).help(format!("compile it for {architecture}"));
+        if self.suits(architecture) { Ok(()) } else { Err(error.into()) }
+    }
+
+    pub fn is_users(&self) -> bool {
+        self.origin.is_some()
     }
 
     pub fn is_for_a_gpu(&self) -> bool {

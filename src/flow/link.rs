@@ -5,13 +5,14 @@ use std::sync::Arc;
 
 use gpu_opt_passes::bail;
 
+use super::explain::readable;
 use super::{Library, LlvmTarget, Vendor, checks};
 use crate::llvm::{Global, LazyModule, LlvmModule};
 use crate::target::Job;
 use crate::{Diagnostic, Kind, Result};
 
 /// The symbols that the module uses and does not define.
-pub(super) fn undefined(module: &LlvmModule) -> Vec<Global<'_>> {
+pub(crate) fn undefined(module: &LlvmModule) -> Vec<Global<'_>> {
     let mut globals = module.globals();
     globals.retain(|global| global.is_declaration() && !global.is_reserved() && global.is_used());
     globals
@@ -48,7 +49,7 @@ pub(super) fn link(target: &LlvmTarget, module: &mut LlvmModule, job: &Job<'_>) 
 }
 
 /// Links until `provider` has a library for no symbol that is still undefined.
-fn resolve(
+pub(crate) fn resolve(
     module: &mut LlvmModule,
     job: &Job<'_>,
     provider: impl Fn(&str) -> Result<Option<Arc<Library>>>,
@@ -59,18 +60,34 @@ fn resolve(
         for global in undefined(module) {
             let name = global.name();
             if next.is_none() && tried.insert(name.clone()) {
-                next = provider(&name).map_err(|error| error.map(|it| it.at(job.use_of(global))))?;
+                next = provider(&name).map_err(|error| error.map(|it| job.at_use(it, global)))?;
             }
         }
         let Some(library) = next else { return Ok(()) };
-        module
-            .link_needed(&library.bitcode, |module, source| check_compatible(module, source, &library, job))
-            .map_err(|failure| {
-                Diagnostic::error(Kind::Link, format!("cannot link `{}`", library.name))
-                    .note(failure.first_line())
-                    .at(job.module_location.clone())
-            })??;
+        import(module, &library, true, job)?;
     }
+}
+
+/// Links in all of `library`, or only what the module needs of it.
+pub(crate) fn import(module: &mut LlvmModule, library: &Library, only_needed: bool, job: &Job<'_>) -> Result<()> {
+    let accept = |module: &LlvmModule, source: &LazyModule<'_>| {
+        // Each import copies the local symbols that it needs, and a variable must stay one however many imports there
+        // are. Under a name of its own it is found the second time, and it is made local again after linking.
+        let is_state = |it: &Global<'_>| it.is_local() && it.is_variable() && !it.is_constant();
+        let variables = if only_needed && library.is_users() { source.globals() } else { Vec::new() };
+        for (number, variable) in variables.into_iter().filter(is_state).enumerate() {
+            variable.rename(&format!("{}_{number}_{}", variable.name(), &library.digest().to_hex()[..8]));
+            variable.export();
+        }
+        check_compatible(module, source, library, job)
+    };
+    module.link(&library.bitcode, only_needed, accept).map_err(|failure| {
+        let error = match failure.message.strip_prefix("Linking globals named '").and_then(|it| it.split_once("': ")) {
+            Some((name, _)) => format!("`{}` is defined in `{}` and in an earlier file", readable(name), library.name),
+            None => format!("cannot link `{}`", library.name),
+        };
+        Diagnostic::error(Kind::Link, error).note(failure.first_line()).at(job.module_location.clone())
+    })?
 }
 
 /// LLVM's linker joins symbols by name alone, and a call with the wrong signature then does anything at all.
@@ -91,11 +108,15 @@ fn check_compatible(module: &LlvmModule, source: &LazyModule<'_>, library: &Libr
                 true => format!("a variable in address space {}", global.address_space()),
                 false => format!("`{}`", global.contents().to_text()),
             };
-            let message =
-                format!("`{}` is {} here, but {} in `{}`", ours.name(), describe(ours), describe(theirs), library.name);
+            let message = format!(
+                "`{}` is {} here, but {} in `{}`",
+                readable(&ours.name()),
+                describe(ours),
+                describe(theirs),
+                library.name
+            );
             bail!(
-                Diagnostic::error(Kind::Link, message)
-                    .at(job.use_of(ours))
+                job.at_use(Diagnostic::error(Kind::Link, message), ours)
                     .help("make the declaration match the definition")
             );
         }

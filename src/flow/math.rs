@@ -1,8 +1,62 @@
 //! Floating-point modes, and the math that a back end lacks or only approximates.
 
+use super::Vendor;
 use crate::llvm::{Builder, Instruction, LlvmModule, Value};
 
-/// The functions that both vendors' libraries have under C's names.
+/// The C functions whose arguments and result are all floats of one type.
+pub(crate) const C_FUNCTIONS: &[&str] = &[
+    "acos",
+    "acosh",
+    "asin",
+    "asinh",
+    "atan",
+    "atan2",
+    "atanh",
+    "cbrt",
+    "ceil",
+    "copysign",
+    "cos",
+    "cosh",
+    "erf",
+    "erfc",
+    "exp",
+    "exp10",
+    "exp2",
+    "expm1",
+    "fabs",
+    "fdim",
+    "floor",
+    "fma",
+    "fmax",
+    "fmin",
+    "fmod",
+    "hypot",
+    "j0",
+    "j1",
+    "lgamma",
+    "log",
+    "log10",
+    "log1p",
+    "log2",
+    "logb",
+    "nearbyint",
+    "nextafter",
+    "pow",
+    "remainder",
+    "rint",
+    "round",
+    "roundeven",
+    "sin",
+    "sinh",
+    "sqrt",
+    "tan",
+    "tanh",
+    "tgamma",
+    "trunc",
+    "y0",
+    "y1",
+];
+/// Those that are intrinsics of LLVM which a back end may lack.
 const FUNCTIONS: &[&str] = &[
     "acos", "asin", "atan", "atan2", "cos", "cosh", "exp", "exp10", "exp2", "log", "log10", "log2", "pow", "sin",
     "sinh", "tan", "tanh",
@@ -29,6 +83,17 @@ pub(crate) fn call_library(module: &mut LlvmModule, naming: Naming) {
         }
         uses.into_iter().for_each(|(function, instruction)| replace(builder, instruction, function, naming));
     });
+}
+
+/// Makes each of C's math functions that the module calls and does not define the device library's.
+pub(crate) fn adopt_c_functions(module: &LlvmModule, vendor: &dyn Vendor) {
+    for (function, bits, suffix) in C_FUNCTIONS.iter().flat_map(|function| [(function, 64, ""), (function, 32, "f")]) {
+        let Some(ours) = module.global(&format!("{function}{suffix}")).filter(|it| it.is_declaration()) else {
+            continue;
+        };
+        let name = vendor.math_routine(function, bits);
+        module.global(&name).map_or_else(|| ours.rename(&name), |declared| ours.replace_with(declared));
+    }
 }
 
 fn replace<'m>(builder: &mut Builder<'m>, instruction: Instruction<'m>, function: &str, naming: Naming) {

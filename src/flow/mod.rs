@@ -1,11 +1,12 @@
 //! The flow that every target shares: translate, link, optimize, emit ISA, make the binary, verify.
 //! It knows vendors only through [`Vendor`].
 
+mod archive;
 mod checks;
 mod explain;
 mod graph;
 mod library;
-mod link;
+pub(crate) mod link;
 pub(crate) mod math;
 pub(crate) mod preset;
 mod split;
@@ -18,10 +19,12 @@ use gpu_opt_objects::{CodeObject, Format, Kernel};
 use gpu_opt_passes::lowering::check_lowered;
 use gpu_opt_passes::mlir::Attributes;
 
+pub(crate) use self::archive::{Member, members};
 pub(crate) use self::checks::check_workgroup_memory;
 use self::explain::Sites;
+pub(crate) use self::explain::readable;
 pub(crate) use self::graph::{References, WORKGROUP};
-pub(crate) use self::library::{DeviceLibraries, Library};
+pub(crate) use self::library::{DeviceLibraries, Library, Origin};
 pub(crate) use self::vendor::{Common, Vendor};
 use crate::llvm::{Failure, FileKind, LlvmModule, Machine};
 use crate::target::{GpuModule, Job, Lowering, Object, Property, Serialized, TargetAttr};
@@ -85,9 +88,19 @@ pub trait Steps: Sync {
 
 /// Takes a lowered module through `steps`, checking it between them and verifying the result.
 pub fn serialize(steps: &dyn Steps, module: &GpuModule<'_>, job: &Job<'_>) -> Result<Serialized> {
+    let translated = job.timings.time("translate", || steps.translate(module, job))?;
+    finish(steps, translated, Vec::new(), &module.kernels().into_keys().collect::<Vec<_>>(), job)
+}
+
+/// The steps from linking on. `natives` are relocatable objects to put beside the module's code.
+pub(crate) fn finish(
+    steps: &dyn Steps,
+    mut linked: LlvmModule,
+    natives: Vec<Isa>,
+    kernels: &[String],
+    job: &Job<'_>,
+) -> Result<Serialized> {
     let vendor = steps.base().vendor.as_ref();
-    let kernels: Vec<_> = module.kernels().into_keys().collect();
-    let mut linked = job.timings.time("translate", || steps.translate(module, job))?;
     job.timings.time("link libraries", || steps.link(&mut linked, job))?;
     let optimized = |mut module: LlvmModule| {
         job.timings.time("optimize (LLVM)", || steps.optimize(&mut module, job))?;
@@ -122,10 +135,23 @@ pub fn serialize(steps: &dyn Steps, module: &GpuModule<'_>, job: &Job<'_>) -> Re
                     .collect::<Result<_>>()?
             }
         };
-        steps.make_binary(parts, job)?
+        steps.make_binary([parts, natives].concat(), job)?
     };
-    verify::verify(vendor, &kernels, &serialized.contents, job)?;
+    verify::verify(vendor, kernels, &serialized.contents, job)?;
     Ok(serialized)
+}
+
+/// Tries again with a default of the target's raised, for as long as that may cure the error.
+pub(crate) fn with_fallbacks<T>(
+    steps: &dyn Steps,
+    job: &Job<'_>,
+    attempt: &dyn Fn(&dyn Steps) -> Result<T>,
+) -> Result<T> {
+    attempt(steps).or_else(|error| {
+        let Some(fallback) = steps.base().vendor.fallback(&error) else { return Err(error) };
+        job.take_warnings();
+        with_fallbacks(&fallback, job, attempt).map_err(|_| error)
+    })
 }
 
 /// A validated `#rocdl.target` or `#nvvm.target`, made by [`Rocdl`](crate::target::Rocdl) or
@@ -156,7 +182,7 @@ impl LlvmTarget {
             .map_err(|failure| explain::explain(&failure, self.vendor.as_ref(), sites, job).into())
     }
 
-    fn run_passes(&self, module: &mut LlvmModule, pipeline: &str, job: &Job<'_>) -> Result<()> {
+    pub(crate) fn run_passes(&self, module: &mut LlvmModule, pipeline: &str, job: &Job<'_>) -> Result<()> {
         self.with_machine(job, &Sites::default(), |machine| module.run_passes(machine, pipeline))?;
         explain::pass_on_warnings(module, job);
         Ok(())
@@ -167,12 +193,16 @@ impl LlvmTarget {
         // Translation takes default alignments from the layout, so it has to be the real one from the start.
         let layout = self.with_machine(job, &Sites::default(), |machine| Ok(machine.data_layout.clone()))?;
         module.op.set("llvm.data_layout", Attributes(module.context).string(layout));
-        let mut translated = LlvmModule::translate(module.context, module.op)?;
+        self.adopt(LlvmModule::translate(module.context, module.op)?, job)
+    }
+
+    /// Gives `module` this target's triple and data layout.
+    pub(crate) fn adopt(&self, mut module: LlvmModule, job: &Job<'_>) -> Result<LlvmModule> {
         self.with_machine(job, &Sites::default(), |machine| {
-            translated.set_machine(machine);
+            module.set_machine(machine);
             Ok(())
         })?;
-        Ok(translated)
+        Ok(module)
     }
 
     fn generate_code(&self, mut module: LlvmModule, job: &Job<'_>) -> Result<Isa> {
@@ -227,11 +257,11 @@ impl TargetAttr for LlvmTarget {
     }
 
     fn serialize_to_object(&self, module: &GpuModule<'_>, job: &Job<'_>) -> Result<Serialized> {
-        serialize(self, module, job).or_else(|error| {
-            let Some(fallback) = self.vendor.fallback(&error) else { return Err(error) };
-            job.take_warnings();
-            fallback.serialize_to_object(module, job).map_err(|_| error)
-        })
+        with_fallbacks(self, job, &|steps| serialize(steps, module, job))
+    }
+
+    fn steps(&self) -> Option<&dyn Steps> {
+        Some(self)
     }
 
     fn create_object(&self, module: &GpuModule<'_>, serialized: Serialized, job: &Job<'_>) -> Result<Object> {

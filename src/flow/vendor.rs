@@ -25,6 +25,8 @@ pub(crate) trait Vendor: Send + Sync {
     fn common(&self) -> &Common;
     fn lowering(&self) -> Lowering;
 
+    /// The name of its library's routine for a C function on floats of 32 or 64 bits.
+    fn math_routine(&self, function: &str, bits: u32) -> String;
     /// Adapts the user's code, with their bitcode linked in, before device libraries are chosen.
     fn prepare(&self, module: &mut LlvmModule, job: &Job<'_>) -> Result<()>;
     /// LLVM passes that must run at that point too, because they add calls into the libraries.
@@ -74,6 +76,8 @@ pub(crate) trait Vendor: Send + Sync {
 /// The parameters and options that mean the same for every vendor, validated.
 #[derive(Clone)]
 pub(crate) struct Common {
+    /// What starts the triple of bitcode that may be linked.
+    pub architecture: &'static str,
     pub level: u8,
     /// Each feature's name, and whether it is turned on.
     pub features: Vec<(String, bool)>,
@@ -86,12 +90,12 @@ pub(crate) struct Common {
 }
 
 impl Common {
-    /// `known_features` are the back end's, and `architecture` starts the triple of bitcode that may be linked.
+    /// `known_features` are the back end's.
     pub fn new(
         attribute: &Parameters<'_>,
         options: &Options,
         known_features: &[String],
-        architecture: &str,
+        architecture: &'static str,
     ) -> Result<Self> {
         let level = options.opt_level.map(i64::from).or(attribute.integer("O")).unwrap_or(2);
         if !(0..=3).contains(&level) {
@@ -110,7 +114,8 @@ impl Common {
         }
 
         // The options' files serve every target, so each takes those of its own architecture.
-        let shared = options.link.iter().map(Library::load).collect::<Result<Vec<_>>>()?;
+        let load = |inputs: &[LinkInput]| inputs.iter().map(Library::load_all).collect::<Result<Vec<_>>>();
+        let shared = load(&options.link)?.into_iter().flatten();
         let own = attribute.link()?;
         let files = options
             .link
@@ -118,18 +123,14 @@ impl Common {
             .chain(&own)
             .filter_map(|input| if let LinkInput::File(path) = input { Some(path.clone()) } else { None })
             .collect();
-        let own = own.iter().map(Library::load).collect::<Result<Vec<_>>>()?;
-        let shared = shared.into_iter().filter(|library| library.suits(architecture) || !library.is_for_a_gpu());
+        let own = load(&own)?.into_iter().flatten();
+        let shared = shared.filter(|library| library.suits(architecture) || !library.is_for_a_gpu());
         let link: Vec<_> = shared.chain(own).map(Arc::new).collect();
-        if let Some(library) = link.iter().find(|library| !library.suits(architecture)) {
-            let message =
-                format!("`{}` is bitcode for {}, but the target is {architecture}", library.name, library.triple);
-            bail!(Diagnostic::error(Kind::Link, message).help(format!("compile it for {architecture}")));
-        }
+        link.iter().try_for_each(|library| library.check_suits(architecture))?;
 
         let width = options.index_bitwidth.map_or(String::new(), |bits| format!(" index-bitwidth={bits}"));
         let conversion_options = format!("use-bare-ptr-memref-call-conv={}{width}", options.bare_pointers);
-        Ok(Self { level: level as u8, features, link, files, conversion_options })
+        Ok(Self { architecture, level: level as u8, features, link, files, conversion_options })
     }
 }
 

@@ -162,6 +162,17 @@ impl LlvmModule {
         }
     }
 
+    /// Declares `name`, if the module has no such symbol, so that linking imports it. Its type does not matter.
+    pub(crate) fn ask_for(&self, name: &str) {
+        if let (None, Ok(name)) = (self.global(name), CString::new(name)) {
+            // SAFETY: the module is live and the name is copied.
+            unsafe {
+                let void = LLVMVoidTypeInContext(LLVMGetModuleContext(self.raw()));
+                LLVMAddFunction(self.raw(), name.as_ptr(), LLVMFunctionType(void, std::ptr::null_mut(), 0, 0));
+            }
+        }
+    }
+
     /// Adds a local variable of `size` zero bytes, aligned for anything.
     pub(crate) fn add_buffer(&self, name: &str, size: u64, address_space: u32) -> Global<'_> {
         // SAFETY: the module is live, and what is added is a variable.

@@ -34,9 +34,14 @@ unsafe extern "C" {
     pub fn gpuOptMachineAssemble(machine: LLVMTargetMachineRef, text: Bytes, object: Sink<'_>, log: Sink<'_>) -> bool;
     pub fn gpuOptRunPasses(machine: LLVMTargetMachineRef, module: LLVMModuleRef, pipeline: Bytes) -> bool;
     pub fn gpuOptTranslate(op: MlirOperation, context: LLVMContextRef) -> LLVMModuleRef;
-    pub fn gpuOptModuleLoadLazily(context: LLVMContextRef, bitcode: Bytes, complaint: Sink<'_>) -> LLVMModuleRef;
+    pub fn gpuOptModuleLoadLazily(
+        context: LLVMContextRef,
+        bitcode: Bytes,
+        with_metadata: bool,
+        complaint: Sink<'_>,
+    ) -> LLVMModuleRef;
     pub fn gpuOptModuleMaterialize(module: LLVMModuleRef, complaint: Sink<'_>) -> bool;
-    pub fn gpuOptModuleLinkNeeded(destination: LLVMModuleRef, source: LLVMModuleRef) -> bool;
+    pub fn gpuOptModuleLink(destination: LLVMModuleRef, source: LLVMModuleRef, only_needed: bool) -> bool;
     pub fn gpuOptModuleEraseNamedMetadata(module: LLVMModuleRef, name: Bytes);
     pub fn gpuOptModuleWriteBitcode(module: LLVMModuleRef, output: Sink<'_>);
     pub fn gpuOptFunctionDeleteBody(function: LLVMValueRef);

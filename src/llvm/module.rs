@@ -134,7 +134,7 @@ impl LlvmModule {
     /// Parses bitcode, keeping the bodies of only the functions that `keep` picks by name.
     pub(crate) fn parse_some(bitcode: &[u8], keep: impl Fn(&str) -> bool) -> Result<Self, Failure> {
         let mut this = Self::pending();
-        this.raw = this.load_lazily(bitcode)?.raw;
+        this.raw = this.load_lazily(bitcode, true)?.raw;
         for function in this.functions().into_iter().filter(|function| !keep(&function.name())) {
             // SAFETY: it is a function, and no handle into its body exists.
             unsafe { ffi::gpuOptFunctionDeleteBody(function.raw()) }
@@ -149,7 +149,13 @@ impl LlvmModule {
     /// Shows `inspect` the symbols of `bitcode` without reading any function's body.
     pub(crate) fn inspect<T>(bitcode: &[u8], inspect: impl FnOnce(&LazyModule<'_>) -> T) -> Result<T, Failure> {
         let mut scratch = Self::pending();
-        Ok(inspect(&scratch.load_lazily(bitcode)?))
+        Ok(inspect(&scratch.load_lazily(bitcode, true)?))
+    }
+
+    /// The same without its flags, which saves reading its debug information.
+    pub(crate) fn inspect_symbols<T>(bitcode: &[u8], inspect: impl FnOnce(&LazyModule<'_>) -> T) -> Result<T, Failure> {
+        let mut scratch = Self::pending();
+        Ok(inspect(&scratch.load_lazily(bitcode, false)?))
     }
 
     /// Runs a call into LLVM under a guard, and fails if LLVM reported an error during it.
@@ -169,22 +175,23 @@ impl LlvmModule {
     }
 
     /// The result lives in this module's context, which frees it if it is not linked.
-    fn load_lazily<'a>(&mut self, bitcode: &'a [u8]) -> Result<LazyModule<'a>, Failure> {
+    fn load_lazily<'a>(&mut self, bitcode: &'a [u8], with_metadata: bool) -> Result<LazyModule<'a>, Failure> {
         let mut complaint = Vec::new();
         // SAFETY: the context is live, and the result's lifetime keeps `bitcode` alive while it can be read.
         let raw = self.call(|context, _| unsafe {
-            ffi::gpuOptModuleLoadLazily(context, bytes(bitcode), Sink::append_to(&mut complaint))
+            ffi::gpuOptModuleLoadLazily(context, bytes(bitcode), with_metadata, Sink::append_to(&mut complaint))
         })?;
         if raw.is_null() { Err(Failure::new(text(&complaint))) } else { Ok(LazyModule { raw, bitcode: PhantomData }) }
     }
 
-    /// Imports from `bitcode` the definitions that this module lacks, if `accept` finds no fault with the two.
-    pub(crate) fn link_needed<E>(
+    /// Imports the definitions of `bitcode`, or those that this module lacks, if `accept` finds no fault with the two.
+    pub(crate) fn link<E>(
         &mut self,
         bitcode: &[u8],
+        only_needed: bool,
         accept: impl FnOnce(&Self, &LazyModule<'_>) -> Result<(), E>,
     ) -> Result<Result<(), E>, Failure> {
-        let library = self.load_lazily(bitcode)?;
+        let library = self.load_lazily(bitcode, true)?;
         if let Err(fault) = accept(self, &library) {
             return Ok(Err(fault));
         }
@@ -196,7 +203,7 @@ impl LlvmModule {
             for name in ["llvm.ident", "opencl.ocl.version"] {
                 ffi::gpuOptModuleEraseNamedMetadata(library.raw, bytes(name));
             }
-            ffi::gpuOptModuleLinkNeeded(module, library.raw)
+            ffi::gpuOptModuleLink(module, library.raw, only_needed)
         })?;
         if linked { Ok(Ok(())) } else { Err(Failure::new("LLVM's linker failed")) }
     }
@@ -275,7 +282,7 @@ impl LlvmModule {
         self.raw
     }
 
-    fn symbols(&self) -> LazyModule<'_> {
+    pub(crate) fn symbols(&self) -> LazyModule<'_> {
         LazyModule { raw: self.raw, bitcode: PhantomData }
     }
 
@@ -290,11 +297,6 @@ impl LlvmModule {
 
     pub(crate) fn global(&self, name: &str) -> Option<Global<'_>> {
         self.symbols().find(name)
-    }
-
-    pub(crate) fn triple(&self) -> String {
-        // SAFETY: the module is live, and owns the string.
-        text(unsafe { std::ffi::CStr::from_ptr(LLVMGetTarget(self.raw)) }.to_bytes())
     }
 
     /// Whether it has assembly outside any function, or debug information.
@@ -362,6 +364,11 @@ impl<'a> LazyModule<'a> {
                 .or_else(|| Global::new(LLVMGetNamedGlobalWithLength(self.raw, data, length)))
                 .or_else(|| Global::new(LLVMGetNamedGlobalAlias(self.raw, data, length)))
         }
+    }
+
+    pub fn triple(&self) -> String {
+        // SAFETY: the module is live, and owns the string.
+        text(unsafe { std::ffi::CStr::from_ptr(LLVMGetTarget(self.raw)) }.to_bytes())
     }
 
     pub fn globals(&self) -> Vec<Global<'_>> {

@@ -40,8 +40,13 @@ impl TargetKind for Nvvm {
     }
 
     fn attribute_for(&self, name: &str, options: &Options) -> Option<String> {
+        // The PTX version follows from the chip, unless the code asks for a later one.
+        let asked =
+            options.inherited_features.iter().filter_map(|it| it.strip_prefix("+ptx")?.parse::<u32>().ok()).max();
+        let later = asked.filter(|&asked| chip::parse(name).is_ok_and(|chip| asked > chip::default_ptx(chip)));
+        let features = later.map_or(String::new(), |version| format!(", features = \"+ptx{version}\""));
         name.starts_with("sm_")
-            .then(|| format!("#nvvm.target<O = {}, chip = {}>", options.opt_level.unwrap_or(2), quote(name)))
+            .then(|| format!("#nvvm.target<O = {}, chip = {}{features}>", options.opt_level.unwrap_or(2), quote(name)))
     }
 
     fn names(&self) -> Vec<String> {

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use gpu_opt_objects::nvidia::{Chip, Variant, fatbin};
 use gpu_opt_objects::{CodeObject, Format};
@@ -163,8 +164,17 @@ impl Vendor for NvvmTarget {
             .always("nvvm-mark-kernels")
     }
 
+    fn math_routine(&self, function: &str, bits: u32) -> String {
+        routine(function, bits).unwrap_or_default()
+    }
+
     fn prepare(&self, module: &mut LlvmModule, job: &Job<'_>) -> Result<()> {
         make_names_valid(module, job)?;
+        if job.payload() == Payload::Isa {
+            let mut assembly =
+                module.functions().into_iter().flat_map(|it| it.instructions()).filter_map(|it| it.inline_assembly());
+            job.has_inline_assembly.store(assembly.any(|text| !text.trim().is_empty()), Ordering::Relaxed);
+        }
         math::call_library(module, routine);
         math::relax(module, if self.fast { FastMath::UNSAFE } else { 0 });
         Ok(())
@@ -230,7 +240,7 @@ impl Vendor for NvvmTarget {
         };
         if job.payload() == Payload::Isa {
             // LLVM vouches for the PTX that it writes, but passes inline assembly through unread.
-            if ptx.contains("// begin inline asm") && assembler.accepts_chip() == Some(true) {
+            if job.has_inline_assembly.load(Ordering::Relaxed) && assembler.accepts_chip() == Some(true) {
                 assembler.assemble(&parts, &ptx, job)?;
             }
             let contents = read(ptx.as_bytes())?;

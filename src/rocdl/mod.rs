@@ -39,9 +39,17 @@ impl TargetKind for Rocdl {
     fn attribute_for(&self, name: &str, options: &Options) -> Option<String> {
         let (level, version) = (options.opt_level.unwrap_or(2), options.code_object_version.unwrap_or(6));
         let is_ours = name.starts_with("gfx") || canonical_amd_chip(name).is_some();
-        let wave =
-            options.subgroup_size.map_or(String::new(), |lanes| format!(", features = \"+wavefrontsize{lanes}\""));
-        is_ours.then(|| format!("#rocdl.target<O = {level}, chip = {}{wave}, abi = \"{version}00\">", quote(name)))
+        let wave = options.subgroup_size.map(|lanes| format!("+wavefrontsize{lanes}"));
+        let is_mode = |feature: &&String| {
+            let mode = feature.trim_start_matches(['+', '-']);
+            matches!(mode, "xnack" | "sramecc" | "cumode") && !name.contains(mode)
+                || wave.is_none() && feature.starts_with("+wavefrontsize")
+        };
+        let features: Vec<_> =
+            options.inherited_features.iter().filter(is_mode).chain(&wave).map(String::as_str).collect();
+        let (chip, features) = (quote(name), quote(features.join(",")));
+        is_ours
+            .then(|| format!("#rocdl.target<O = {level}, chip = {chip}, features = {features}, abi = \"{version}00\">"))
     }
 
     fn names(&self) -> Vec<String> {

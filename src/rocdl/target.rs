@@ -179,6 +179,10 @@ impl Vendor for RocdlTarget {
             .always("rocdl-mark-kernels")
     }
 
+    fn math_routine(&self, function: &str, bits: u32) -> String {
+        format!("__ocml_{function}_f{bits}")
+    }
+
     fn prepare(&self, module: &mut LlvmModule, job: &Job<'_>) -> Result<()> {
         if let Some(name) =
             module.globals().iter().map(|global| global.name()).find(|name| name.contains(char::is_control))

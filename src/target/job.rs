@@ -1,9 +1,11 @@
 //! What a target can ask of the compile that it is a part of.
 
 use std::collections::HashMap;
-use std::sync::{Mutex, PoisonError};
+use std::sync::atomic::AtomicBool;
+use std::sync::{Mutex, OnceLock, PoisonError};
 
-use crate::llvm::Machines;
+use crate::flow::readable;
+use crate::llvm::{Global, Machines};
 use crate::pool::Pool;
 use crate::timing::Timings;
 use crate::{Diagnostic, Location, Options, Payload};
@@ -26,7 +28,26 @@ pub struct Job<'a> {
     pub(crate) symbol_locations: HashMap<String, Location>,
     /// Whether this is a second run, with line tables, to find the operation that the first failed at.
     pub(crate) is_locating: bool,
+    /// For linked bitcode: a use of each symbol that it lacks, noted before inlining and stripping hide it.
+    pub(crate) uses: Option<OnceLock<HashMap<String, Use>>>,
+    /// Whether the user's own code has any, as opposed to a device library.
+    pub(crate) has_inline_assembly: AtomicBool,
     pub(crate) warnings: Mutex<Vec<Diagnostic>>,
+}
+
+#[derive(Clone)]
+pub(crate) struct Use {
+    caller: String,
+    location: Option<Location>,
+}
+
+impl Use {
+    pub fn of(global: Global<'_>) -> Option<Self> {
+        let user = global.value().users().pop()?;
+        let instruction = user.as_instruction();
+        let caller = instruction.and_then(|it| it.function()).or(user.as_global())?.name();
+        Some(Self { caller, location: instruction.and_then(|it| it.location()) })
+    }
 }
 
 impl Job<'_> {
@@ -52,12 +73,20 @@ impl Job<'_> {
         warnings
     }
 
-    /// Where `global` is first used. Outside a locating run that is `None`, which asks for one.
-    pub(crate) fn use_of(&self, global: crate::llvm::Global<'_>) -> Option<Location> {
-        self.is_locating
-            .then(|| {
-                global.first_use().filter(|at| at.file == LOCATING_FILE).or_else(|| self.location_of(&global.name()))
-            })
-            .flatten()
+    /// Whether the module came from bitcode, and not from MLIR.
+    pub(crate) fn is_linking(&self) -> bool {
+        self.uses.is_some()
+    }
+
+    /// Says where `global` is first used. For MLIR outside a locating run that is left open, which asks for one.
+    pub(crate) fn at_use(&self, diagnostic: Diagnostic, global: Global<'_>) -> Diagnostic {
+        if let Some(uses) = &self.uses {
+            let known = uses.get().and_then(|uses| uses.get(&global.name()).cloned());
+            let Some(Use { caller, location }) = known.or_else(|| Use::of(global)) else { return diagnostic };
+            return diagnostic.at(location).note(format!("it is used by `{}`", readable(&caller)));
+        }
+        let first =
+            || global.first_use().filter(|at| at.file == LOCATING_FILE).or_else(|| self.location_of(&global.name()));
+        diagnostic.at(self.is_locating.then(first).flatten())
     }
 }

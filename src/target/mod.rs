@@ -14,7 +14,7 @@ use std::path::PathBuf;
 
 pub use gpu_opt_passes::lowering::Lowering;
 pub use job::Job;
-pub(crate) use job::{LOCATING_FILE, Shared};
+pub(crate) use job::{LOCATING_FILE, Shared, Use};
 pub use module::GpuModule;
 pub use object::{Object, Property, Serialized, Signature};
 pub use parameters::Parameters;
@@ -45,6 +45,11 @@ pub trait TargetAttr: Send + Sync {
     /// Makes the `#gpu.object`: its format, its properties and its kernel table.
     fn create_object(&self, module: &GpuModule<'_>, serialized: Serialized, _job: &Job<'_>) -> Result<Object> {
         Ok(Object::new(module, serialized))
+    }
+
+    /// Its steps, if it goes through LLVM. With them it can [link bitcode](crate::Compiler::link) too.
+    fn steps(&self) -> Option<&dyn Steps> {
+        None
     }
 
     /// Bytes that differ whenever anything but the module, the attribute and the lowering would make the object

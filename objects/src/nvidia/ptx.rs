@@ -28,7 +28,7 @@ impl<'data> Iterator for Tokens<'data> {
             };
             let is_word = |byte: &u8| byte.is_ascii_alphanumeric() || b"_$%".contains(byte);
             let (length, skipped) = match rest {
-                [] | [0, ..] => return None,
+                [] => return None,
                 [b'/', b'/', ..] => (through(b"\n", 2), true),
                 [b'/', b'*', ..] => (through(b"*/", 2), true),
                 [b'"', ..] => (through(b"\"", 1), false),
@@ -47,6 +47,11 @@ impl<'data> Iterator for Tokens<'data> {
 }
 
 impl<'data> Tokens<'data> {
+    /// A driver takes PTX as a C string, so it ends at a zero even inside a comment.
+    fn new(source: &'data [u8]) -> Self {
+        Self { source: std::ffi::CStr::from_bytes_until_nul(source).map_or(source, |text| text.to_bytes()), at: 0 }
+    }
+
     fn expect(&mut self, what: &'static str) -> Result<&'data [u8], Error> {
         self.next().ok_or(Error::Truncated { what, offset: self.at as u64 })
     }
@@ -82,12 +87,12 @@ impl<'data> Tokens<'data> {
 }
 
 pub(crate) fn is_ptx(source: &[u8]) -> bool {
-    Tokens { source, at: 0 }.next() == Some(b".version")
+    Tokens::new(source).next() == Some(b".version")
 }
 
 /// The major and minor numbers of the `.version` directive.
 pub(super) fn version(source: &[u8]) -> Result<(u16, u16), Error> {
-    let mut tokens = Tokens { source, at: 0 };
+    let mut tokens = Tokens::new(source);
     tokens.expect("PTX version")?;
     let major = tokens.number("PTX version")?;
     let minor = text(tokens.expect("PTX version")?).strip_prefix('.').and_then(|digits| digits.parse().ok());
@@ -95,7 +100,7 @@ pub(super) fn version(source: &[u8]) -> Result<(u16, u16), Error> {
 }
 
 pub(crate) fn read(source: &[u8]) -> Result<CodeObject, Error> {
-    let mut tokens = Tokens { source, at: 0 };
+    let mut tokens = Tokens::new(source);
     let mut object = CodeObject::new("", Format::Ptx);
     let (mut declared, mut defined) = (BTreeSet::new(), BTreeSet::new());
     while let Some(token) = tokens.next() {
@@ -235,6 +240,11 @@ mod tests {
         for end in SAMPLE.find(".visible").unwrap()..SAMPLE.len() {
             assert!(!read(&SAMPLE.as_bytes()[..end]).is_ok_and(|object| !object.kernels.is_empty()), "{end}");
         }
+    }
+
+    #[test]
+    fn a_zero_ends_the_text_even_in_a_comment() {
+        assert!(matches!(read(SAMPLE.replace("/* }", "/* \0").as_bytes()), Err(Error::Truncated { .. })));
     }
 
     #[test]
