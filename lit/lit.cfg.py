@@ -52,9 +52,10 @@ config.substitutions.insert(0, ("%run-host", f"clang %t.o %inputs/trace_runtime.
 config.substitutions += [
     ("%runner-utils", link),
     ("%llvm-libraries", str(libraries)),
-    ("%runtime", str(gpu_opt.parent / "libgpu_opt_runtime.so")),
+    ("%runtime", str(gpu_opt.parent / "libgpu_opt_mgpu.so")),
     # Unstable features on the stable compiler, and where the source of `core` is.
     ("%unstable", 'env RUSTC_BOOTSTRAP=1 __CARGO_TESTS_ONLY_SRC_ROOT="$RUST_SOURCE"'),
+    ("%build", str(gpu_opt.parent)),
     ("%no-gpu", "env GPU_OPT_CUDA_DRIVER=/nowhere GPU_OPT_HIP_DRIVER=/nowhere"),
 ]
 if "gpu" in lit_config.params:

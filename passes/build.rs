@@ -7,7 +7,10 @@ fn main() -> ExitCode {
     println!("cargo::rerun-if-changed=shim");
     println!("cargo::rerun-if-env-changed=MLIR_SYS_220_PREFIX");
     let Some((include, libraries)) = llvm_folders() else {
-        eprintln!("LLVM and MLIR 22 were not found. Run `scripts/setup`, or set MLIR_SYS_220_PREFIX to their prefix.");
+        eprintln!(
+            "LLVM and MLIR 22 were not found. Run `scripts/setup` in a checkout, or install them and then run\n  \
+             export MLIR_SYS_220_PREFIX=/usr/lib/llvm-22 TABLEGEN_220_PREFIX=/usr/lib/llvm-22"
+        );
         return ExitCode::FAILURE;
     };
     cc::Build::new()

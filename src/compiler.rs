@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+use gpu_opt_passes::mlir::external_pass;
 use indexmap::IndexMap;
 
 use crate::driver::Run;
@@ -17,7 +18,7 @@ use crate::{
 };
 
 /// What a compile made.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, serde::Serialize)]
 #[non_exhaustive]
 pub struct Output {
     /// The whole program, in the [`ProgramForm`](crate::ProgramForm) that was asked for.
@@ -48,10 +49,11 @@ impl Output {
 ///
 /// A fatal error or a fault inside MLIR, LLVM or lld becomes an [`Error`]. To that end the first compile installs
 /// handlers for the fault signals, which pass on any fault that is not the compiler's.
+#[derive(Clone)]
 pub struct Compiler {
     options: Options,
     registry: Registry,
-    shared: Shared,
+    shared: Arc<Shared>,
 }
 
 impl Compiler {
@@ -62,7 +64,14 @@ impl Compiler {
             .filter(|&jobs| jobs > 0)
             .unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));
         let shared = Shared { pool: Pool::new(threads, options.permits.clone()), machines: Default::default() };
-        Self { options, registry: Registry::built_in(), shared }
+        Self { options, registry: Registry::built_in(), shared: shared.into() }
+    }
+
+    /// The same compiler with other options, as for one compile's own cancellation. The two share their threads,
+    /// device libraries and target machines, so [`Options::jobs`] and [`Options::thread_permits`] stay as they were.
+    #[must_use]
+    pub fn with_options(&self, change: impl FnOnce(Options) -> Options) -> Self {
+        Self { options: change(self.options.clone()), ..self.clone() }
     }
 
     /// Adds a kind of target, which is asked before those that it already has.
@@ -79,22 +88,34 @@ impl Compiler {
 
     /// Runs `pipeline`. If the options name targets and no pass serializes, `gpu-compile` follows.
     pub fn run(&self, source: &Source, pipeline: &Pipeline) -> Result<Output> {
-        self.run_with(source, pipeline, &self.options)
+        let attempt = |source: &Source| self.attempt(|run| run.execute(source, pipeline));
+        attempt(source)
+            .map_err(|error| if self.options.keep_repeats { error } else { relocate(error, source, attempt) })
     }
 
-    pub(crate) fn compile_as(&self, source: &Source, form: ProgramForm) -> Result<Output> {
-        self.run_with(source, &Pipeline::new().compiling(), &self.options.clone().program_form(form))
-    }
-
-    fn run_with(&self, source: &Source, pipeline: &Pipeline, options: &Options) -> Result<Output> {
-        let attempt = |source: &Source| self.attempt(options, |run| run.execute(source, pipeline));
-        attempt(source).map_err(|error| relocate(error, source, attempt))
+    /// `pipeline` as a pass on a `builtin.module`, for a front end's own pass manager in `context`.
+    ///
+    /// The pass works on a copy, so a crash is contained and a failure leaves the module as it was. `report` is given
+    /// each run's objects and warnings, or its errors, which are also emitted in `context`.
+    pub fn pass(
+        &self,
+        context: &melior::Context,
+        pipeline: Pipeline,
+        report: impl Fn(&Result<Output>) + Send + Sync + 'static,
+    ) -> melior::pass::Pass {
+        let compiler =
+            self.with_options(|options| options.program_form(ProgramForm::Bytecode).allow_unregistered_dialects(true));
+        external_pass(context, move |bytecode| {
+            let outcome = compiler.run(&Source::new("<module>", bytecode), &pipeline);
+            report(&outcome);
+            outcome.map(|output| output.program)
+        })
     }
 
     /// Links LLVM bitcode into one object for each target, or for the chip that it was built for if the options name
     /// none. [`Output::program`] is empty.
     pub fn link(&self, link: &Link) -> Result<Output> {
-        self.attempt(&self.options, |run| run.link(link).map(|()| Vec::new()))
+        self.attempt(|run| run.link(link).map(|()| Vec::new()))
     }
 
     /// The objects in a compiled file: any that [`objects::unpack`](crate::objects::unpack) reads, or MLIR with
@@ -113,8 +134,9 @@ impl Compiler {
         self.registry.kinds().flat_map(TargetKind::names).collect()
     }
 
-    fn attempt(&self, options: &Options, work: impl FnOnce(&mut Run<'_>) -> Result<Vec<u8>> + Send) -> Result<Output> {
-        let Self { registry, shared, .. } = self;
+    fn attempt(&self, work: impl FnOnce(&mut Run<'_>) -> Result<Vec<u8>> + Send) -> Result<Output> {
+        let Self { options, registry, shared } = self;
+        let merge_repeats = |all| if options.keep_repeats { all } else { merge_repeats(all) };
         let timings = Timings::default();
         let mut run = Run::new(registry, shared, options, &timings);
         let program = isolated(|| work(&mut run));

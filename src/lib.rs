@@ -45,6 +45,7 @@ pub use driver::{Link, Pipeline};
 pub use gpu_opt_objects as objects;
 pub use gpu_opt_passes::{Diagnostic, Error, Kind, Location, Note, Result, Severity};
 pub use gpu_opt_runtime as runtime;
+pub use melior;
 pub use options::{DeviceLibs, Options, Payload, ProgramForm, Progress};
 pub use render::render;
 pub use report::{Diff, Report, ReportEntry};
@@ -52,3 +53,8 @@ pub use session::{Program, Session};
 pub use source::{MAX_INPUT_SIZE, MAX_NESTING, Source};
 pub use target::Object;
 pub use toolkit::Component;
+
+/// The manual's Rust examples are tests.
+#[cfg(doctest)]
+#[doc = include_str!("../docs/library.md")]
+struct Manual;

@@ -7,10 +7,10 @@ use std::path::PathBuf;
 use std::str::FromStr;
 use std::sync::Arc;
 
-use gpu_opt_passes::mlir::PrintOptions;
+use gpu_opt_passes::mlir::{Context, Dumps, PrintOptions};
 use serde::{Deserialize, Serialize};
 
-use crate::Cache;
+use crate::{Cache, Diagnostic, Kind};
 
 /// How far a module is taken. The names are those of `gpu-module-to-binary`'s `format`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -115,6 +115,9 @@ pub(crate) struct Callback<F: ?Sized>(pub Arc<F>);
 /// Gives something to hold while an extra thread works, or `None` if it may not start yet.
 pub(crate) type Permits = Callback<dyn Fn() -> Option<Box<dyn Send>> + Send + Sync>;
 
+type SaveStage = dyn Fn(&str, &[u8]) + Send + Sync;
+type WriteText = dyn Fn(&[u8]) + Send + Sync;
+
 impl<F: ?Sized> Clone for Callback<F> {
     fn clone(&self) -> Self {
         Self(self.0.clone())
@@ -195,6 +198,11 @@ pub struct Options {
     pub(crate) permits: Option<Permits>,
     pub(crate) cache: Option<Cache>,
     pub(crate) progress: Option<Callback<dyn Fn(Progress) + Send + Sync>>,
+    pub(crate) is_cancelled: Option<Callback<dyn Fn() -> bool + Send + Sync>>,
+    pub(crate) save_stage: Option<Callback<SaveStage>>,
+    /// The passes before which the IR is shown, those after which it is, and where it goes.
+    pub(crate) dumps: Option<([Vec<String>; 2], Callback<WriteText>)>,
+    pub(crate) keep_repeats: bool,
     pub(crate) deny_warnings: bool,
     pub(crate) allow_unregistered_dialects: bool,
     pub(crate) program_form: ProgramForm,
@@ -221,6 +229,22 @@ impl Options {
     /// The defaults, with a copy of this process's environment for finding toolkits. [`Options::default`] has none.
     pub fn new() -> Self {
         Self::default().environment(std::env::vars_os())
+    }
+
+    pub(crate) fn context(&self) -> Context {
+        let dumps =
+            self.dumps.clone().map(|(passes, write)| Arc::new(Dumps { passes, print: self.print, write: write.0 }));
+        Context::new(self.allow_unregistered_dialects).with_dumps(dumps)
+    }
+
+    /// The cache, unless what is asked for needs the work to be done.
+    pub(crate) fn usable_cache(&self) -> Option<&Cache> {
+        self.cache.as_ref().filter(|_| self.save_stage.is_none() && self.dumps.is_none())
+    }
+
+    pub(crate) fn check_cancelled(&self) -> crate::Result<()> {
+        let is_cancelled = self.is_cancelled.as_ref().is_some_and(|ask| ask.0());
+        if is_cancelled { Err(Diagnostic::error(Kind::Cancelled, "the compile was cancelled").into()) } else { Ok(()) }
     }
 
     setters! {
@@ -266,6 +290,20 @@ impl Options {
         fn cache(it, cache: Cache) { it.cache = Some(cache) }
         /// Calls `report`, from any thread, as serializing starts and as each object is finished.
         fn progress(it, report: impl Fn(Progress) + Send + Sync + 'static) { it.progress = Some(Callback(Arc::new(report))) }
+        /// Asks `is_cancelled`, from any thread, between passes and between the stages of each object. Once it says
+        /// so, the compile ends with [`Kind::Cancelled`].
+        fn cancel_when(it, is_cancelled: impl Fn() -> bool + Send + Sync + 'static) {
+            it.is_cancelled = Some(Callback(Arc::new(is_cancelled)))
+        }
+        /// Calls `save`, from any thread, with what each stage of each object makes, under a name such as
+        /// `MODULE.CHIP.3-linked.ll`. The cache is then not used. The names and the stages may change.
+        fn save_stages(it, save: impl Fn(&str, &[u8]) + Send + Sync + 'static) { it.save_stage = Some(Callback(Arc::new(save))) }
+        /// Gives `write` the IR, in pieces, before and after the passes with these flags' names. `*` is every pass.
+        fn dump_ir(it, before: Vec<String>, after: Vec<String>, write: impl Fn(&[u8]) + Send + Sync + 'static) {
+            it.dumps = Some(([before, after], Callback(Arc::new(write))))
+        }
+        /// Keeps each diagnostic as it was reported, where those with one cause would be merged.
+        fn keep_repeated_diagnostics(it, on: bool) { it.keep_repeats = on }
         /// Makes warnings errors, other than those about the cache.
         fn deny_warnings(it, on: bool) { it.deny_warnings = on }
         /// Accepts operations, types and attributes of dialects that MLIR does not know.
@@ -278,6 +316,10 @@ impl Options {
         fn print_locations(it, on: bool) { it.print.debug_info = on }
         /// Prints without aliases.
         fn print_local_scope(it, on: bool) { it.print.local_scope = on }
+        /// Prints no elements attribute of more than this many elements.
+        fn elide_elements_above(it, count: u32) { it.print.elide_elements = Some(count) }
+        /// Prints no resource of more than this many characters.
+        fn elide_resources_above(it, count: u32) { it.print.elide_resources = Some(count) }
         /// Replaces the environment variables through which toolkits are found.
         fn environment(it, variables: impl IntoIterator<Item = (impl Into<OsString>, impl Into<OsString>)>) {
             it.environment = Environment(Arc::new(variables.into_iter().map(|(name, value)| (name.into(), value.into())).collect()))

@@ -87,7 +87,8 @@ impl Session {
     /// has none, but is compiled already, is loaded as it is.
     pub fn add(&self, source: &Source) -> Result<Program> {
         let is_compiled = gpu_opt_objects::is_object(source.bytes());
-        let compile = |compiler: &Compiler| compiler.compile_as(source, ProgramForm::Omitted);
+        let compile =
+            |compiler: &Compiler| compiler.with_options(|it| it.program_form(ProgramForm::Omitted)).compile(source);
         let Output { mut objects, warnings, cache_hits, .. } =
             if is_compiled { Output::default() } else { self.first_to_succeed(compile)? };
         if objects.is_empty() {

@@ -21,6 +21,8 @@ const SPLIT_MARKER: &[u8] = b"// -----";
 pub struct Source {
     name: String,
     bytes: Vec<u8>,
+    /// Where it starts in its file, if it is a later part of one.
+    pub(crate) part_start: Option<Location>,
 }
 
 /// Reads a file, or whatever `reader` gives, up to [`MAX_INPUT_SIZE`].
@@ -57,7 +59,12 @@ impl Source {
             [0xfe, 0xff, rest @ ..] | rest @ [0, 1..=0x7f, 0, 1..=0x7f, ..] => utf16(rest, u16::from_be_bytes),
             _ => contents,
         };
-        Self { name: name.into(), bytes }
+        Self { name: name.into(), bytes, part_start: None }
+    }
+
+    /// A copy of a module that was built with melior, in any context. Messages use its operations' own locations.
+    pub fn from_module(module: &melior::ir::Module<'_>) -> Self {
+        Self::new("<module>", gpu_opt_passes::mlir::bytecode_of(module))
     }
 
     /// Reads the file at `path`.
@@ -90,19 +97,17 @@ impl Source {
         lines.nth(location.line.checked_sub(1)? as usize).map(<[u8]>::trim_ascii_end)
     }
 
-    /// The parts between `// -----` lines. Each keeps its line numbers.
+    /// The parts between `// -----` marks. Each keeps its positions. A longer row of dashes is no mark.
     pub fn split(&self) -> impl Iterator<Item = Self> + '_ {
-        let mut cuts = vec![(0, 0)];
-        let (mut end, lines) = (0, self.text().unwrap_or_default().split_inclusive(|&byte| byte == b'\n'));
-        for (number, line) in lines.enumerate() {
-            end += line.len();
-            if line.trim_ascii().strip_prefix(SPLIT_MARKER).is_some_and(|rest| !rest.starts_with(b"-")) {
-                cuts.push((end, number + 1));
-            }
-        }
-        (0..cuts.len()).map(move |part| {
-            let ((start, lines_before), end) = (cuts[part], cuts.get(part + 1).map_or(self.bytes.len(), |cut| cut.0));
-            Self { name: self.name.clone(), bytes: [&vec![b'\n'; lines_before], &self.bytes[start..end]].concat() }
+        let text = self.text().unwrap_or_default();
+        let is_mark = |&at: &usize| text[at..].strip_prefix(SPLIT_MARKER).is_some_and(|rest| !rest.starts_with(b"-"));
+        let marks: Vec<_> = (0..text.len()).filter(is_mark).chain([self.bytes.len()]).collect();
+        (0..marks.len()).map(move |part| {
+            let start = part.checked_sub(1).map_or(0, |before| marks[before] + SPLIT_MARKER.len());
+            let at = self.location(start);
+            let padding = [vec![b'\n'; at.line as usize - 1], vec![b' '; at.column as usize - 1]].concat();
+            let bytes = [&padding, &self.bytes[start..marks[part]]].concat();
+            Self { name: self.name.clone(), bytes, part_start: (part > 0).then_some(at) }
         })
     }
 
@@ -278,7 +283,7 @@ mod tests {
     #[test]
     fn parts_keep_their_line_numbers() {
         let parts: Vec<_> = source("a\r\n// -----\r\nb\n// ------\nc").split().map(|part| part.bytes).collect();
-        assert_eq!(parts, [&b"a\r\n// -----\r\n"[..], b"\n\nb\n// ------\nc"]);
+        assert_eq!(parts, [&b"a\r\n"[..], b"\n        \r\nb\n// ------\nc"]);
     }
 
     #[test]

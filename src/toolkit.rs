@@ -86,9 +86,12 @@ impl Search {
         ));
 
         let data = variable("XDG_DATA_HOME").map(Path::to_owned).or(home.map(|home| home.join("share")));
+        // A release archive has its files in `share`, beside the `bin` that the program is in.
+        let shipped = std::env::current_exe().ok().and_then(|program| Some(program.parent()?.parent()?.join("share")));
         let fixed = data
-            .map(|data| data.join("gpu-opt").join(layout.own))
             .into_iter()
+            .chain(shipped.filter(|share| share.join("gpu-opt").is_dir()))
+            .map(|data| data.join("gpu-opt").join(layout.own))
             .chain(layout.system.iter().map(PathBuf::from));
         places.extend(fixed.map(|path| (path.display().to_string(), vec![path])));
         Self { layout, places }

@@ -84,6 +84,27 @@ bool gpuOptContextGetResource(MlirContext context, Bytes name, Sink sink) {
 
 bool gpuOptIsRegisteredPass(Bytes name) { return PassInfo::lookup(name) || PassPipelineInfo::lookup(name); }
 
+void gpuOptPrintRegisteredPasses() {
+  printRegisteredPasses();
+  llvm::outs().flush();
+}
+
+/// Gives the IR to `write` before and after each pass that `wants` picks by its flag.
+void gpuOptPassManagerEnableDumps(MlirPassManager manager, bool (*wants)(Bytes, bool after, void *),
+                                  void (*write)(Bytes, void *), void *state, MlirOpPrintingFlags flags) {
+  auto stream = std::make_shared<SinkStream>(Sink{write, state});
+  stream->SetUnbuffered();
+  // The filters keep the stream alive.
+  auto filter = [=](bool after) {
+    return [=, kept = stream](Pass *pass, Operation *) {
+      return wants({pass->getArgument().data(), pass->getArgument().size()}, after, state);
+    };
+  };
+  unwrap(manager)->enableIRPrinting(filter(false), filter(true), /*printModuleScope=*/false,
+                                    /*printAfterOnlyOnChange=*/false, /*printAfterOnlyOnFailure=*/false, *stream,
+                                    *unwrap(flags));
+}
+
 /// A pass manager that nests each pass under the operation that it runs on, as `mlir-opt` does for flags.
 MlirPassManager gpuOptPassManagerCreateImplicit(MlirContext context, Bytes anchor) {
   return wrap(new PassManager(unwrap(context), anchor, OpPassManager::Nesting::Implicit));

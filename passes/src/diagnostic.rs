@@ -79,6 +79,8 @@ pub enum Kind {
     Cache,
     /// A device that is missing, or that refused an object.
     Device,
+    /// A compile that the caller cancelled.
+    Cancelled,
     /// A contained crash, or an object that failed its final check.
     Internal,
 }

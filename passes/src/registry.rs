@@ -24,7 +24,10 @@ impl Pass {
     /// Runs it with the options in `options`.
     pub fn run(&self, ir: &mut Ir<'_>, options: &str) -> Result<()> {
         let options = PassOptions::parse(self.name, options, self.options)?;
-        contain(&format!("the pass `{}`", self.name), || (self.run)(ir, &options))
+        ir.context().dump(self.name, false, ir.root());
+        contain(&format!("the pass `{}`", self.name), || (self.run)(ir, &options))?;
+        ir.context().dump(self.name, true, ir.root());
+        Ok(())
     }
 }
 

@@ -41,6 +41,7 @@ pub(crate) fn check(device: &Properties, kernel: &Kernel, dispatch: &Dispatch) -
     device.max_shared_memory.map_or(Ok(()), |limit| check_shared_memory(kernel, dispatch, limit))
 }
 
+/// The CPU device calls this itself, since its limit is that of the chip that an object stands for.
 pub(crate) fn check_shared_memory(kernel: &Kernel, dispatch: &Dispatch, limit: u64) -> Result<()> {
     let (fixed, dynamic) = (kernel.shared_memory().unwrap_or(0), dispatch.dynamic_shared_memory);
     if fixed.saturating_add(dynamic.into()) <= limit {

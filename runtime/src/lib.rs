@@ -14,6 +14,9 @@
 //!
 //! Needs no LLVM. The vendors' drivers are loaded at run time, so a missing one is an ordinary [`Error`].
 
+// A few of the back ends' abilities are offered only through `mgpu`.
+#![cfg_attr(not(feature = "mgpu"), allow(dead_code))]
+
 mod cpu;
 mod device;
 mod driver;

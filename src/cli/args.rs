@@ -1,22 +1,23 @@
-//! The command line: this tool's options through clap, and any pass as a flag, as `mlir-opt` takes them.
+//! The commands, and the options that they share.
 
-use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use clap::error::ErrorKind;
-use clap::{ArgAction, CommandFactory, Parser, Subcommand, ValueEnum, value_parser};
-use gpu_opt::{DeviceLibs, Options, Payload, Pipeline};
+use clap::{Parser, Subcommand, ValueEnum, value_parser};
+use gpu_opt::{DeviceLibs, Options, Payload};
 
 use crate::cache::{CacheArgs, CacheLocation};
 use crate::console::Failure;
+use crate::drop_in::DropIn;
 use crate::inspect::{ExtractArgs, InspectArgs};
 use crate::link::LinkArgs;
-use crate::linker_line;
+use crate::object_files;
 use crate::records::Records;
 use crate::run::RunArgs;
 
 const EXAMPLES: &str = "\
-Any MLIR pass is a flag, run in the order given; --list-passes shows this tool's own.
+As in mlir-opt, any pass is a flag, run in the order given. Its other flags are taken too:
+--split-input-file, --verify-diagnostics, --allow-unregistered-dialect, --emit-bytecode, and
+--mlir-* for printing, eliding, threading and timing.
 
 Examples:
   gpu-opt in.mlir --target=gfx942,sm_90a -o out.mlir --report
@@ -61,27 +62,14 @@ pub struct Args {
     /// Show the passes that were chosen
     #[arg(long, help_heading = "Passes")]
     pub dump_pass_pipeline: bool,
-    /// List this tool's passes
+    /// List this tool's passes, and then MLIR's
     #[arg(long, help_heading = "Passes")]
     pub list_passes: bool,
     /// List the chips that --target takes
     #[arg(long)]
     pub list_targets: bool,
-    /// Treat each part between `// -----` lines as a file
-    #[arg(long, help_heading = "As in mlir-opt")]
-    pub split_input_file: bool,
-    /// Accept dialects that MLIR does not know
-    #[arg(long, help_heading = "As in mlir-opt")]
-    allow_unregistered_dialect: bool,
-    /// Print operations in the generic form
-    #[arg(long, help_heading = "As in mlir-opt")]
-    mlir_print_op_generic: bool,
-    /// Print locations
-    #[arg(long, help_heading = "As in mlir-opt")]
-    mlir_print_debuginfo: bool,
-    /// Print without aliases
-    #[arg(long, help_heading = "As in mlir-opt")]
-    mlir_print_local_scope: bool,
+    #[command(flatten)]
+    pub drop_in: DropIn,
 }
 
 /// The options that compiling takes, whatever is done with the result.
@@ -118,6 +106,9 @@ pub struct Compiling {
     /// The lanes in a subgroup, where the chip has a choice
     #[arg(long, value_name = "32|64", value_parser = subgroup_size)]
     subgroup_size: Option<u32>,
+    /// Write what each stage makes to files in DIR
+    #[arg(long, value_name = "DIR")]
+    save_temps: Option<PathBuf>,
     /// Make warnings errors
     #[arg(long)]
     deny_warnings: bool,
@@ -147,6 +138,8 @@ pub enum Command {
     Doctor(DoctorArgs),
     /// Count or remove what a cache holds
     Cache(CacheArgs),
+    /// Write a script that completes this command in a shell
+    Completions { shell: clap_complete::Shell },
 }
 
 #[derive(clap::Args)]
@@ -175,57 +168,6 @@ pub enum DiagnosticForm {
     Json,
 }
 
-pub struct Invocation {
-    pub args: Args,
-    /// Each pass flag's name and options, in order.
-    pub passes: Vec<(String, String)>,
-}
-
-impl Invocation {
-    /// Exits with status 2 on a mistake, and 0 after `--help`.
-    pub fn parse(words: impl Iterator<Item = OsString>) -> Self {
-        let command = Args::command();
-        let option = |name: &str| {
-            command.get_arguments().find(|arg| {
-                arg.get_long() == Some(name) || arg.get_short().is_some_and(|short| name.chars().eq([short]))
-            })
-        };
-        let (mut rest, mut passes, mut words) = (Vec::new(), Vec::new(), words.peekable());
-        rest.extend(words.next());
-        let is_linker =
-            rest.iter().any(|program| Path::new(program).file_name().is_some_and(|name| name == "gpu-link"));
-        if is_linker || words.next_if(|word| word == "link").is_some() {
-            let refuse = |why| Args::command().error(ErrorKind::InvalidValue, why).exit();
-            rest = ["gpu-opt", "link"].map(OsString::from).into();
-            rest.extend(linker_line::translate(words.by_ref().collect()).unwrap_or_else(refuse));
-        }
-        if words.peek().and_then(|word| command.find_subcommand(word)).is_some() {
-            rest.extend(words.by_ref());
-        }
-        while let Some(word) = words.next() {
-            let Some(flag) = word.to_str().and_then(|text| text.strip_prefix("--").or(text.strip_prefix('-'))) else {
-                rest.push(word);
-                continue;
-            };
-            let (name, value) = flag.split_once('=').map_or((flag, None), |(name, value)| (name, Some(value)));
-            if word == "--" {
-                rest.extend([word].into_iter().chain(words.by_ref()));
-            } else if let Some(arg) = option(name) {
-                // LLVM's tools take a long option with one dash too.
-                rest.push(if name.len() > 1 { format!("--{flag}").into() } else { word.clone() });
-                let takes_next =
-                    matches!(arg.get_action(), ArgAction::Set | ArgAction::Append) && !arg.is_require_equals_set();
-                rest.extend((takes_next && value.is_none()).then(|| words.next()).flatten());
-            } else if name.len() > 2 && !matches!(name, "help" | "version") && Pipeline::knows(name) {
-                passes.push((name.to_owned(), value.unwrap_or_default().to_owned()));
-            } else {
-                rest.push(word);
-            }
-        }
-        Self { args: Args::parse_from(rest), passes }
-    }
-}
-
 impl Toolkits {
     pub fn options(&self) -> Options {
         let options = self.rocm_path.iter().fold(Options::new(), Options::rocm_path);
@@ -246,24 +188,14 @@ impl Compiling {
         options = self.code_object_version.into_iter().fold(options, Options::code_object_version);
         options = self.index_bitwidth.into_iter().fold(options, Options::index_bitwidth);
         options = self.subgroup_size.into_iter().fold(options, Options::subgroup_size);
+        if let Some(folder) = &self.save_temps {
+            options = options.save_stages(object_files::stage_writer(folder)?);
+        }
         options = self.cache.open()?.into_iter().fold(options, Options::cache);
         Ok(options
             .device_libs(self.device_libs.clone())
             .bare_pointers(self.bare_pointers)
             .deny_warnings(self.deny_warnings))
-    }
-}
-
-impl Args {
-    /// The options that do not depend on what is emitted.
-    pub fn options(&self) -> Result<Options, Failure> {
-        Ok(self
-            .compiling
-            .options()?
-            .allow_unregistered_dialects(self.allow_unregistered_dialect)
-            .print_generic(self.mlir_print_op_generic)
-            .print_locations(self.mlir_print_debuginfo)
-            .print_local_scope(self.mlir_print_local_scope))
     }
 }
 

@@ -1,15 +1,17 @@
 //! The main command: run passes over an input, and write what was asked for.
 
+use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use gpu_opt::{Compiler, Diagnostic, Kind, Options, Output, Payload, Pipeline, ProgramForm, Source};
 
-use crate::args::{Args, Emit, Invocation};
+use crate::args::{Args, Emit};
 use crate::build_systems::share_jobs;
 use crate::console::{Console, Failure};
-use crate::files;
+use crate::invocation::Invocation;
 use crate::object_files::{self, ObjectFile};
+use crate::{expected, files};
 
 pub fn usage(message: &str, help: &str) -> Failure {
     Diagnostic::error(Kind::Usage, message).help(help).into()
@@ -38,7 +40,8 @@ pub fn run(invocation: &Invocation, console: &Console, jobserver: Option<jobserv
         Emit::Asm => (ProgramForm::Omitted, Some(Payload::Isa)),
         Emit::Llvm => (ProgramForm::Omitted, Some(Payload::Llvm)),
     };
-    let mut options = payload.into_iter().fold(args.options()?.program_form(form), Options::payload);
+    let mut options =
+        payload.into_iter().fold(args.drop_in.apply(args.compiling.options()?).program_form(form), Options::payload);
     options = share_jobs(options, jobserver);
     if let Some(bar) = console.bar.clone() {
         options = options.progress(move |progress| bar.update(progress));
@@ -48,14 +51,10 @@ pub fn run(invocation: &Invocation, console: &Console, jobserver: Option<jobserv
         return files::print((compiler.target_names().join("\n") + "\n").as_bytes());
     }
     if args.list_passes {
-        return files::print(
-            Pipeline::own_passes()
-                .map(|(name, summary)| format!("--{name:30} {summary}\n"))
-                .collect::<String>()
-                .as_bytes(),
-        );
+        let own: String = Pipeline::own_passes().map(|(name, summary)| format!("--{name:30} {summary}\n")).collect();
+        return files::print(format!("{own}\n").as_bytes()).map(|()| gpu_opt_passes::mlir::print_upstream_passes());
     }
-    if args.split_input_file && form == ProgramForm::HostObject {
+    if args.drop_in.split_input_file && form == ProgramForm::HostObject {
         return Err(usage("`--emit=host-object` makes one object of one program", "leave out `--split-input-file`"));
     }
     let pipeline = pipeline(invocation, form)?;
@@ -94,38 +93,50 @@ fn compile(
     args: &Args,
     console: &Console,
 ) -> Result<Output, Failure> {
-    let (mut whole, mut failure) = (Output::default(), None);
-    let mut compile_part = |number: usize, part: &Source| match compiler.run(part, pipeline) {
-        Ok(output) => {
-            console.show(&output.warnings, Some(source));
-            output
-                .chosen_passes
-                .iter()
-                .filter(|_| args.dump_pass_pipeline)
-                .for_each(|line| console.print(&format!("{line}\n")));
-            if args.emit == Emit::Mlir {
-                whole
-                    .program
-                    .extend(if number == 0 { "" } else { "// -----\n" }.bytes().chain(output.program).chain([b'\n']));
-            } else {
-                whole.program.extend(output.program);
-            }
-            whole.objects.extend(output.objects);
-            whole.input_files.extend(output.input_files);
-            whole.timings.extend(output.timings);
-            whole.cache_hits += output.cache_hits;
+    let (mut whole, mut failure, drop_in) = (Output::default(), None, &args.drop_in);
+    let parts: Box<dyn Iterator<Item = _>> = if drop_in.split_input_file {
+        Box::new(source.split().map(Cow::Owned))
+    } else {
+        Box::new([Cow::Borrowed(source)].into_iter())
+    };
+    for (number, part) in parts.enumerate() {
+        let outcome = compiler.run(&part, pipeline);
+        let diagnostics = outcome.as_ref().map_or_else(|error| error.diagnostics(), |output| &output.warnings);
+        let kind = outcome.as_ref().err().map(|error| error.kind());
+        if let Some(strictness) = drop_in.verify_diagnostics.filter(|_| kind != Some(Kind::Usage)) {
+            let surprises = expected::check(&part, diagnostics, strictness);
+            console.show(&surprises, Some(source));
+            failure = failure.or((!surprises.is_empty()).then_some(Kind::Input));
+        } else {
+            console.show(diagnostics, Some(source));
+            failure = kind.or(failure);
         }
         // A mistake in the command is the same for every part.
-        Err(_) if failure == Some(Kind::Usage) => {}
-        Err(error) => {
-            console.show(error.diagnostics(), Some(source));
-            failure = Some(error.kind());
+        if kind == Some(Kind::Usage) {
+            return Err(Failure::Shown(Kind::Usage));
         }
-    };
-    if args.split_input_file {
-        source.split().enumerate().for_each(|(number, part)| compile_part(number, &part))
-    } else {
-        compile_part(0, source)
+        if number > 0 && matches!(args.emit, Emit::Mlir | Emit::Bytecode) {
+            whole.program.extend(b"// -----\n");
+        }
+        let Ok(output) = outcome else { continue };
+        output
+            .chosen_passes
+            .iter()
+            .filter(|_| args.dump_pass_pipeline)
+            .for_each(|line| console.print(&format!("{line}\n")));
+        whole.program.extend(output.program.into_iter().chain((args.emit == Emit::Mlir).then_some(b'\n')));
+        whole.objects.extend(output.objects);
+        whole.input_files.extend(output.input_files);
+        whole.timings.extend(output.timings);
+        whole.cache_hits += output.cache_hits;
+    }
+    if failure.is_some()
+        && drop_in.split_input_file
+        && matches!(args.emit, Emit::Mlir | Emit::Bytecode)
+        && args.output.as_ref().is_none_or(|path| path == Path::new("-"))
+    {
+        // Tests check the parts that did compile. A file is left as it was.
+        files::print(&whole.program)?;
     }
     failure.map_or(Ok(whole), |kind| Err(Failure::Shown(kind)))
 }

@@ -7,9 +7,12 @@ mod cache;
 mod compile;
 mod console;
 mod doctor;
+mod drop_in;
+mod expected;
 mod files;
 mod host_program;
 mod inspect;
+mod invocation;
 mod link;
 mod linker_line;
 mod object_files;
@@ -19,10 +22,21 @@ mod run;
 mod signals;
 mod startup;
 
-use gpu_opt::Kind;
+use clap::CommandFactory;
+use gpu_opt::{Kind, Pipeline};
 
-use crate::args::{Command, Invocation};
-use crate::console::Console;
+use crate::args::{Args, Command};
+use crate::console::{Console, Failure};
+use crate::invocation::Invocation;
+
+/// Passes are flags that clap does not know of, so this tool's own are added.
+fn completions(shell: clap_complete::Shell) -> Result<(), Failure> {
+    let passes =
+        Pipeline::own_passes().map(|(name, summary)| clap::Arg::new(name).long(name).help(summary).num_args(0));
+    let (mut command, mut script) = (Args::command().args(passes), Vec::new());
+    clap_complete::generate(shell, &mut command, "gpu-opt", &mut script);
+    files::print(&script)
+}
 
 fn main() {
     let jobserver = build_systems::jobserver();
@@ -38,6 +52,7 @@ fn main() {
         Some(Command::Extract(args)) => inspect::extract(args),
         Some(Command::Doctor(args)) => doctor::run(args),
         Some(Command::Cache(args)) => cache::run(args),
+        Some(Command::Completions { shell }) => completions(*shell),
         None => compile::run(&invocation, &console, jobserver),
     };
     startup::exit(match outcome.map_err(|failure| console.fail(failure)) {

@@ -1,6 +1,7 @@
 //! Objects and bundles as files, and their names.
 
 use std::collections::HashSet;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use gpu_opt::{Diagnostic, Kind, Object, Result};
@@ -51,10 +52,27 @@ impl ObjectFile {
     }
 }
 
+fn make_folder(folder: &Path) -> Result<()> {
+    let unmade = |error| Diagnostic::error(Kind::Io, format!("cannot make `{}`: {error}", folder.display())).into();
+    std::fs::create_dir_all(folder).map_err(unmade)
+}
+
+/// Writes each stage's output into `folder` at once, so that it is there even if a later stage fails.
+pub fn stage_writer(folder: &Path) -> Result<impl Fn(&str, &[u8]) + Send + Sync + use<>> {
+    let folder = make_folder(folder).map(|()| folder.to_owned())?;
+    Ok(move |name: &str, contents: &[u8]| {
+        // The end of the name tells the stages apart.
+        let path =
+            folder.join(safe(&name[name.ceil_char_boundary(name.len().saturating_sub(MAX_MODULE))..], MAX_MODULE));
+        if crate::files::write_all(&[(path.clone(), contents.to_vec())]).is_err() {
+            let _ = writeln!(std::io::stderr(), "warning: cannot write `{}`", path.display());
+        }
+    })
+}
+
 /// Makes `folder`, and gives each file its path there, with a number added if its name is taken.
 pub fn place(folder: &Path, files: &[ObjectFile]) -> Result<Vec<(PathBuf, Vec<u8>)>> {
-    std::fs::create_dir_all(folder)
-        .map_err(|error| Diagnostic::error(Kind::Io, format!("cannot make `{}`: {error}", folder.display())))?;
+    make_folder(folder)?;
     let (mut taken, mut counts) = (HashSet::new(), IndexMap::<_, usize>::new());
     let mut path = |ObjectFile { stem, extension, .. }: &ObjectFile| loop {
         let count = counts.entry((stem.clone(), *extension)).or_default();

@@ -23,7 +23,7 @@ pub struct Records {
     depfile: Option<PathBuf>,
     /// Show the time that each stage took
     #[arg(long)]
-    timing: bool,
+    pub timing: bool,
 }
 
 pub struct Record<'a> {

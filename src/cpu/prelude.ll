@@ -1,5 +1,5 @@
 ; The intrinsics of NVVM and ROCDL for the CPU device. `llvm.NAME` becomes `cpu.NAME`.
-; The structures and the requests are those of the runtime's `cpu/block.rs`.
+; The structures and the requests are those of the runtime's `cpu/abi.rs`.
 
 ; The runtime's function, the sizes, the thread's ID, the block's ID, the lane, the subgroup, the site.
 %Thread = type { ptr, ptr, [3 x i32], [3 x i32], i32, i32, i32 }

@@ -36,7 +36,12 @@ pub(super) fn module_key(module: Op<'_>, target_records_positions: bool) -> Key 
     let targets = module.remove("targets");
     let records_positions = target_records_positions
         || module.walk().into_iter().any(|op| op.name() == "cf.assert" || op.has_debug_scope());
-    let text = module.print(PrintOptions { generic: true, local_scope: true, debug_info: records_positions });
+    let text = module.print(PrintOptions {
+        generic: true,
+        local_scope: true,
+        debug_info: records_positions,
+        ..PrintOptions::default()
+    });
     // Text gives only the names of resources.
     let has_resources = String::from_utf8_lossy(&text).contains("dense_resource<");
     let key = hash(&[&text, &if has_resources { module.to_bytecode() } else { Vec::new() }]);

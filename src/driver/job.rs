@@ -37,10 +37,11 @@ fn gpu_module<'a>(ir: &'a Ir<'_>) -> Op<'a> {
 impl Work<'_> {
     pub fn run(&self, context: &Context) -> Finished {
         if context.has_crashed() {
-            return self.run(&Context::new(self.options.allow_unregistered_dialects));
+            return self.run(&self.options.context());
         }
         let (mut passes, mut warnings, mut module) = (Vec::new(), Vec::new(), (String::new(), None));
         let object = contain("the compiler", || {
+            self.options.check_cancelled()?;
             let mut ir = self.timings.time("parse", || Ir::parse(context, "", self.bytecode))?;
             module = (gpu_module(&ir).symbol().unwrap_or_default(), gpu_module(&ir).location());
             self.timings.time("lower", || self.lower(&mut ir, &mut passes))?;
@@ -49,6 +50,7 @@ impl Work<'_> {
         let (name, location) = module;
         let subject = format!("@{name} for {}", self.target.name());
         let place = |diagnostic: Diagnostic| {
+            let is_cancelled = diagnostic.kind == Kind::Cancelled;
             let lacks_target =
                 diagnostic.kind == Kind::Unsupported && !diagnostic.message.contains(&self.target.name());
             if lacks_target || matches!(diagnostic.kind, Kind::Internal | Kind::Tool) {
@@ -56,7 +58,7 @@ impl Work<'_> {
             } else {
                 diagnostic
             }
-            .at(location.clone())
+            .at(location.clone().filter(|_| !is_cancelled))
         };
         Finished {
             object: object.map_err(|error| error.map(place)),
@@ -84,6 +86,7 @@ impl Work<'_> {
     }
 
     fn job(&self, module: Option<Op<'_>>, is_locating: bool) -> Job<'_> {
+        let label = format!("{}.{}", module.and_then(Op::symbol).unwrap_or_default(), self.target.name());
         let symbols = module.into_iter().flat_map(Op::children);
         let symbol_locations = symbols.filter_map(|op| Some((op.symbol()?, op.location()?))).collect();
         let (Self { options, shared, timings, .. }, module_location) = (*self, module.and_then(Op::location));
@@ -95,6 +98,7 @@ impl Work<'_> {
             symbol_locations,
             is_locating,
             uses: None,
+            label,
             has_inline_assembly: false.into(),
             warnings: Mutex::default(),
         }
@@ -108,6 +112,7 @@ impl Work<'_> {
     fn serialize(&self, ir: &Ir<'_>, warnings: &mut Vec<Diagnostic>) -> Result<Object> {
         let module = GpuModule { context: ir.context(), op: gpu_module(ir) };
         let job = self.job(Some(module.op), false);
+        job.stage_done("1-lowered.mlir", || module.op.print(self.options.print))?;
         let serialized = self.target.serialize_to_object(&module, &job).map_err(|error| self.locate(ir, error))?;
         let object = self.target.create_object(&module, serialized, &job)?;
         warnings.extend(job.take_warnings());
@@ -124,7 +129,10 @@ impl Work<'_> {
     /// Finds the operation behind an error that arose after translation, by failing again with line tables in
     /// which each operation's number is its line. Only a failing compile pays for this.
     fn locate(&self, ir: &Ir<'_>, error: Error) -> Error {
-        if ir.context().has_crashed() || error.diagnostics().iter().all(|it| it.location.is_some()) {
+        if ir.context().has_crashed()
+            || error.kind() == Kind::Cancelled
+            || error.diagnostics().iter().all(|it| it.location.is_some())
+        {
             return error;
         }
         let mut copy = ir.duplicate();

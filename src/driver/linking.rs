@@ -115,14 +115,14 @@ impl Run<'_> {
                 .map_err(|it| inputs.foreign().map_or(it, Into::into))?;
             let (target, warnings) = self.registry.resolve(&context, attribute, &options)?;
             self.warnings.extend(warnings);
-            let key = options.cache.as_ref().and_then(|_| {
+            let key = options.usable_cache().and_then(|_| {
                 let about = format!("link {:?}", (&link.exports, inputs.shape()));
                 let parts: Vec<_> = [about.as_bytes()].into_iter().chain(members.iter().map(|it| it.bytes())).collect();
                 let target = caching::target_key(target.as_ref(), &attribute.to_string(), &options)?;
                 Some(caching::job_key(&caching::hash(&parts), &target))
             });
             let entry =
-                options.cache.as_ref().zip(key).and_then(|(cache, key)| cache.get(&[key], &mut self.warnings).pop()?);
+                options.usable_cache().zip(key).and_then(|(cache, key)| cache.get(&[key], &mut self.warnings).pop()?);
             let known = Mutex::new(entry.and_then(|entry| caching::decode(&entry, None)));
             targets.push((target, options, key, known));
         }
@@ -133,7 +133,7 @@ impl Run<'_> {
         });
         for (outcome, (target, options, key, _)) in outcomes.into_iter().zip(&targets) {
             let (is_hit, finished) = outcome?;
-            if let Some((cache, key)) = options.cache.as_ref().zip(*key).filter(|_| !is_hit) {
+            if let Some((cache, key)) = options.usable_cache().zip(*key).filter(|_| !is_hit) {
                 cache.put(
                     Vec::from_iter(caching::encode(&finished, None).map(|entry| (key, entry))),
                     &mut self.warnings,
@@ -156,6 +156,7 @@ impl Run<'_> {
             symbol_locations: HashMap::new(),
             is_locating: false,
             uses: Some(OnceLock::new()),
+            label: format!("{}.{}", link.name, target.name()),
             has_inline_assembly: false.into(),
             warnings: Mutex::default(),
         };

@@ -19,6 +19,7 @@ use gpu_opt_passes::device::check_bare_pointers;
 use gpu_opt_passes::mlir::{Context, Ir, Nesting, Op};
 use gpu_opt_passes::registry::Pass;
 use indexmap::IndexSet;
+use melior::ir::operation::OperationLike;
 
 pub(crate) use self::checks::FOREIGN_OPERATION;
 pub use self::linking::Link;
@@ -51,7 +52,7 @@ impl<'a> Run<'a> {
 
     /// Returns the program in the form that the options ask for.
     pub fn execute(&mut self, source: &Source, pipeline: &Pipeline) -> Result<Vec<u8>> {
-        let context = Context::new(self.options.allow_unregistered_dialects);
+        let context = self.options.context();
         let program = self.execute_in(&context, source, pipeline);
         // The failed parse has declared the resources, empty, so the second needs a context of its own.
         if program.as_ref().is_err_and(|error| error.to_string().contains("`link` array must be strings"))
@@ -68,6 +69,9 @@ impl<'a> Run<'a> {
         let timings = self.timings;
         let mut ir = timings
             .time("parse", || source.check().and_then(|()| Ir::parse(context, source.name(), source.bytes())))?;
+        // As in `mlir-opt`, the module that is made around a later part is at the part's start.
+        let is_implicit = || ir.root().melior().location().to_string().ends_with(":0:0)");
+        source.part_start.iter().filter(|_| is_implicit()).for_each(|start| ir.root().set_location(start));
         if let Err(error) = timings.time("verify", || ir.verify()) {
             // A kernel may use a function from outside its module, which is valid only once that is copied in.
             let import = Pass::named("gpu-import-symbols").filter(|_| steps.first().is_some_and(Step::imports_symbols));
@@ -88,6 +92,7 @@ impl<'a> Run<'a> {
 
     fn run(&mut self, ir: &mut Ir<'_>, steps: &[Step], nesting: Nesting) -> Result<()> {
         for step in steps {
+            self.options.check_cancelled()?;
             match step {
                 Step::Upstream(passes) => {
                     // Upstream says neither which kernel nor which argument does not suit bare pointers.
@@ -106,8 +111,8 @@ impl<'a> Run<'a> {
                     continue;
                 }
                 Step::Ours(pass, options) => self.timings.time("passes", || pass.run(ir, options))?,
-                Step::ToBinary(options) => self.module_to_binary(ir, options)?,
-                Step::Compile(options) => self.compile(ir, options)?,
+                Step::ToBinary(options) => shown(ir, plan::TO_BINARY, |ir| self.module_to_binary(ir, options))?,
+                Step::Compile(options) => shown(ir, plan::COMPILE, |ir| self.compile(ir, options))?,
             }
             self.timings.time("verify", || ir.verify())?;
         }
@@ -115,7 +120,12 @@ impl<'a> Run<'a> {
     }
 }
 
+fn shown<'c>(ir: &mut Ir<'c>, pass: &str, run: impl FnOnce(&mut Ir<'c>) -> Result<()>) -> Result<()> {
+    ir.context().dump(pass, false, ir.root());
+    run(ir).map(|()| ir.context().dump(pass, true, ir.root()))
+}
+
 /// Gives errors that have no place the place where the program starts.
 fn locate_failures(error: Error, start: &Option<Location>) -> Error {
-    error.map(|it| if it.kind == Kind::Usage { it } else { it.at(start.clone()) })
+    error.map(|it| if matches!(it.kind, Kind::Usage | Kind::Cancelled) { it } else { it.at(start.clone()) })
 }

@@ -10,8 +10,8 @@ use crate::options::LinkInput;
 use crate::target::registry::Registry;
 use crate::{Diagnostic, Kind, Options, Result};
 
-const TO_BINARY: &str = "gpu-module-to-binary";
-const COMPILE: &str = "gpu-compile";
+pub(super) const TO_BINARY: &str = "gpu-module-to-binary";
+pub(super) const COMPILE: &str = "gpu-compile";
 
 /// The passes that serialize.
 pub(super) const OWN_PASSES: &[(&str, &str)] = &[

@@ -14,7 +14,7 @@ use crate::{Options, Progress};
 impl Run<'_> {
     /// The results in the order of the batch's jobs.
     pub(super) fn finish_jobs(&mut self, context: &Context, batch: &Batch<'_>, options: &Options) -> Vec<Finished> {
-        let Some(cache) = options.cache.as_ref().filter(|_| !batch.jobs.is_empty()) else {
+        let Some(cache) = options.usable_cache().filter(|_| !batch.jobs.is_empty()) else {
             return self.run_jobs(context, batch, &Vec::from_iter(0..batch.jobs.len()), options);
         };
         let module_of = |job: usize| Some(batch.modules[batch.jobs[job].module]);
@@ -66,7 +66,7 @@ impl Run<'_> {
         let done = AtomicUsize::new(0);
         let report = |done| options.progress.iter().for_each(|report| report.0(Progress { done, total: wanted.len() }));
         report(0);
-        let fresh = || Context::new(options.allow_unregistered_dialects);
+        let fresh = || options.context();
         let outcomes = shared.pool.map_with(&queue, context, fresh, |context, (position, work)| {
             if position.is_none() {
                 work.warm_up();

@@ -101,35 +101,44 @@ pub(crate) fn finish(
     job: &Job<'_>,
 ) -> Result<Serialized> {
     let vendor = steps.base().vendor.as_ref();
+    job.stage_done("2-input.ll", || linked.to_text().into())?;
     job.timings.time("link libraries", || steps.link(&mut linked, job))?;
-    let optimized = |mut module: LlvmModule| {
+    job.stage_done("3-linked.ll", || linked.to_text().into())?;
+    let optimized = |mut module: LlvmModule, part: &str| {
         job.timings.time("optimize (LLVM)", || steps.optimize(&mut module, job))?;
+        job.stage_done(&format!("4-optimized{part}.ll"), || module.to_text().into())?;
         checks::check_optimized(vendor, &module, job)?;
         Ok::<_, Error>(module)
     };
     let serialized = if job.payload() == Payload::Llvm {
-        let module = optimized(linked)?;
+        let module = optimized(linked, "")?;
         let mut contents = CodeObject::new(vendor.name(), Format::Bitcode);
         contents.kernels =
             module.functions().into_iter().filter(|it| it.is_kernel()).map(|it| Kernel::new(it.name())).collect();
         contents.kernels.sort_by(|a, b| a.name.cmp(&b.name));
         Serialized::new(module.to_bitcode(), Payload::Llvm, contents)
     } else {
-        let compile = |module| {
-            optimized(module)
-                .and_then(|module| job.timings.time("generate code (LLVM)", || steps.emit_isa(module, job)))
+        let compile = |module, part: &str| {
+            let module = optimized(module, part)?;
+            let isa = job.timings.time("generate code (LLVM)", || steps.emit_isa(module, job))?;
+            let ((Isa::Assembly(code), extension) | (Isa::Object(code), extension)) =
+                (&isa, if matches!(isa, Isa::Object(_)) { "o" } else { "s" });
+            job.stage_done(&format!("5-code{part}.{extension}"), || code.clone()).map(|()| isa)
         };
         let parts = match split::plan(&linked, vendor.part_size())
             .filter(|_| job.payload() != Payload::Isa && !job.is_locating)
         {
-            None => vec![compile(linked)?],
+            None => vec![compile(linked, "")?],
             Some(parts) => {
                 let bitcode = linked.to_bitcode();
                 drop(linked);
                 job.shared
                     .pool
                     .map(&parts, |part| {
-                        compile(job.timings.time("split", || part.extract(steps.base(), &bitcode, job))?)
+                        compile(
+                            job.timings.time("split", || part.extract(steps.base(), &bitcode, job))?,
+                            &format!(".{}", part.number),
+                        )
                     })
                     .into_iter()
                     .collect::<Result<_>>()?
@@ -137,6 +146,7 @@ pub(crate) fn finish(
         };
         steps.make_binary([parts, natives].concat(), job)?
     };
+    job.stage_done(&format!("6-object.{}", serialized.contents.format.extension()), || serialized.bytes.clone())?;
     verify::verify(vendor, kernels, &serialized.contents, job)?;
     Ok(serialized)
 }

@@ -17,7 +17,7 @@ const MAX_PARTS: usize = 128;
 
 #[derive(Default)]
 pub(super) struct Part {
-    number: usize,
+    pub number: usize,
     /// The symbols that this part, and no other, exports.
     owned: HashSet<String>,
     /// Those, and all that they refer to.

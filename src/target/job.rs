@@ -32,6 +32,8 @@ pub struct Job<'a> {
     pub(crate) uses: Option<OnceLock<HashMap<String, Use>>>,
     /// Whether the user's own code has any, as opposed to a device library.
     pub(crate) has_inline_assembly: AtomicBool,
+    /// `MODULE.CHIP`.
+    pub(crate) label: String,
     pub(crate) warnings: Mutex<Vec<Diagnostic>>,
 }
 
@@ -71,6 +73,14 @@ impl Job<'_> {
         let mut warnings = std::mem::take(&mut *self.warnings.lock().unwrap_or_else(PoisonError::into_inner));
         warnings.sort_by_cached_key(|it| (it.location.as_ref().map(|at| (at.line, at.column)), it.message.clone()));
         warnings
+    }
+
+    /// Saves what a stage made if that was asked for, and fails if the compile has been cancelled.
+    pub(crate) fn stage_done(&self, name: &str, contents: impl FnOnce() -> Vec<u8>) -> crate::Result<()> {
+        if let Some(save) = self.options.save_stage.as_ref().filter(|_| !self.is_locating) {
+            save.0(&format!("{}.{name}", self.label), &contents());
+        }
+        self.options.check_cancelled()
     }
 
     /// Whether the module came from bitcode, and not from MLIR.

@@ -4,6 +4,7 @@ mod cache;
 mod cases;
 mod custom_target;
 mod embedding;
+mod front_end;
 mod programs;
 mod session;
 mod soak;

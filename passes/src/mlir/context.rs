@@ -3,6 +3,7 @@
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::ffi::c_void;
+use std::sync::Arc;
 
 use melior::dialect::DialectRegistry;
 use melior::utility::{register_all_dialects, register_all_llvm_translations};
@@ -10,7 +11,7 @@ use mlir_sys::*;
 
 use super::ffi::{self, Sink, bytes, slice, text, written};
 use super::pass_manager::PassManager;
-use super::{Nesting, guard};
+use super::{Dumps, Nesting, Op, guard};
 use crate::{Diagnostic, Kind, Location, Result, Severity};
 
 /// A single-threaded MLIR context. MLIR's own threads stay off because a crash on one of them cannot be contained.
@@ -20,6 +21,7 @@ pub struct Context {
     inner: melior::Context,
     reported: Box<RefCell<Vec<Diagnostic>>>,
     crashed: Cell<bool>,
+    pub(super) dumps: Option<Arc<Dumps>>,
 }
 
 // SAFETY: an MLIR context has no tie to the thread that made it, and all that points into this one borrows it.
@@ -44,7 +46,18 @@ impl Context {
                 None,
             );
         }
-        Self { pass_managers: RefCell::default(), inner, reported, crashed: Cell::new(false) }
+        Self { pass_managers: RefCell::default(), inner, reported, crashed: Cell::new(false), dumps: None }
+    }
+
+    /// Has the IR shown around the passes that `dumps` picks.
+    #[must_use]
+    pub fn with_dumps(self, dumps: Option<Arc<Dumps>>) -> Self {
+        Self { dumps, ..self }
+    }
+
+    /// Shows `op` before or after one of this crate's passes, if that was asked for.
+    pub fn dump(&self, pass: &str, is_after: bool, op: Op<'_>) {
+        self.dumps.iter().for_each(|dumps| dumps.show(pass, is_after, op));
     }
 
     /// The same context, for melior's API.

@@ -110,5 +110,13 @@ unsafe extern "C" {
         options: Bytes,
         complaint: Sink<'_>,
     ) -> bool;
+    pub(super) fn gpuOptPrintRegisteredPasses();
+    pub(super) fn gpuOptPassManagerEnableDumps(
+        manager: MlirPassManager,
+        wants: unsafe extern "C" fn(Bytes, bool, *mut c_void) -> bool,
+        write: unsafe extern "C" fn(Bytes, *mut c_void),
+        state: *mut c_void,
+        flags: MlirOpPrintingFlags,
+    );
     pub(super) fn gpuOptApplyPatterns(op: MlirOperation, names: *const Bytes, count: usize) -> bool;
 }

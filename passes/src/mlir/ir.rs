@@ -9,7 +9,7 @@ use mlir_sys::*;
 
 use super::ffi::{self, bytes};
 use super::pass_manager::PassManager;
-use super::{Attribute, Attributes, Context, Nesting, Op, Type, Value, ValueExt};
+use super::{Attribute, Attributes, Context, Nesting, Op, PrintOptions, Type, Value, ValueExt};
 use crate::{Kind, Result};
 
 /// An operation with everything inside it: the whole input, or the part that one pass works on.
@@ -19,17 +19,6 @@ pub struct Ir<'c> {
     owns_root: bool,
     /// Operations that were erased. They stay allocated until no handle to them can exist.
     erased: RefCell<Vec<MlirOperation>>,
-}
-
-/// How IR is printed.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct PrintOptions {
-    /// Print every operation in the generic form.
-    pub generic: bool,
-    /// Print locations.
-    pub debug_info: bool,
-    /// Print without aliases.
-    pub local_scope: bool,
 }
 
 impl<'c> Ir<'c> {

@@ -262,22 +262,13 @@ impl<'a> Op<'a> {
 
     /// Its text. Unless the form is generic, it must have been verified.
     pub fn print(self, options: PrintOptions) -> Vec<u8> {
-        // SAFETY: the operation is live, and the flags are freed after their last use.
+        let (flags, mut printed) = (options.to_flags(), Vec::new());
+        // SAFETY: the operation and the flags are live.
         unsafe {
-            let flags = mlirOpPrintingFlagsCreate();
-            mlirOpPrintingFlagsAssumeVerified(flags);
-            mlirOpPrintingFlagsEnableDebugInfo(flags, options.debug_info, false);
-            if options.generic {
-                mlirOpPrintingFlagsPrintGenericOpForm(flags);
-            }
-            if options.local_scope {
-                mlirOpPrintingFlagsUseLocalScope(flags);
-            }
-            let mut printed = Vec::new();
-            ffi::gpuOptOperationPrint(self.raw, flags, Sink::append_to(&mut printed));
-            mlirOpPrintingFlagsDestroy(flags);
-            printed
+            mlirOpPrintingFlagsAssumeVerified(flags.0);
+            ffi::gpuOptOperationPrint(self.raw, flags.0, Sink::append_to(&mut printed));
         }
+        printed
     }
 
     /// It and all inside it as MLIR bytecode.

@@ -39,6 +39,13 @@ pub fn is_upstream_pass(name: &str) -> bool {
     unsafe { ffi::gpuOptIsRegisteredPass(bytes(name)) }
 }
 
+/// Has MLIR list its passes and their options on standard output. This is for the command alone.
+pub fn print_upstream_passes() {
+    register_passes();
+    // SAFETY: it takes no arguments.
+    unsafe { ffi::gpuOptPrintRegisteredPasses() }
+}
+
 /// The passes that `pipeline` stands for under `anchor`, with every option spelled out, as `anchor(…)`.
 pub fn expand_upstream(context: &Context, anchor: &str, pipeline: &str, nesting: Nesting) -> Result<String> {
     let manager = PassManager::new(context, anchor, pipeline, nesting)?;
@@ -59,6 +66,10 @@ impl PassManager {
             }
         });
         pipeline::parse(pipeline)?.iter().try_for_each(|element| manager.add(context, element))?;
+        if let Some(dumps) = &context.dumps {
+            // SAFETY: the manager is live, and the context keeps `dumps` for longer.
+            unsafe { dumps.attach(manager.0) }
+        }
         Ok(manager)
     }
 

@@ -1,116 +1,32 @@
 //! Runs one block on one core, with a fiber for each thread that has to wait for others.
 //!
 //! A thread runs until it ends or calls [`serve`] to stop at a site. The compiler numbers the sites in program order,
-//! so letting the lanes at the lowest site go on first brings lanes that diverged together again, as a GPU does. The
-//! compiler's `prelude.ll` is the other side of the structures and requests here.
+//! so letting the lanes at the lowest site go on first brings lanes that diverged together again, as a GPU does.
 
 use std::cell::{Cell, RefCell};
-use std::ffi::CStr;
-use std::sync::Mutex;
 
 use corosensei::stack::DefaultStack;
 use corosensei::{Coroutine, CoroutineResult, Yielder};
 
+use super::abi::{Entry, Sizes, Snapshot, Thread, serve};
 use super::library::Function;
-use super::{pointer, print};
-use crate::Dispatch;
-use crate::driver::lock;
-
-/// NVIDIA's limit on a thread's local memory, and room for the calls that a kernel makes.
-const STACK_SIZE: usize = (512 + 128) << 10;
-const MAX_IDLE_STACKS: usize = 4096;
-
-pub(super) type Entry = unsafe extern "C" fn(*mut Thread, *const u8);
-
-/// A launch's sizes, laid out as AMD's hidden arguments are.
-#[repr(C)]
-pub(super) struct Sizes {
-    pub grid: [u32; 3],
-    block: [u16; 3],
-    unused: [u16; 23],
-    dimensions: u16,
-    more_unused: [u16; 27],
-    dynamic_shared_memory: u32,
-    rest: [u32; 33],
-}
-
-impl Sizes {
-    pub fn new(dispatch: &Dispatch) -> Self {
-        let Dispatch { grid, block, dynamic_shared_memory, .. } = *dispatch;
-        let block = block.map(|size| size as u16);
-        Self { grid, block, unused: [0; 23], dimensions: 3, more_unused: [0; 27], dynamic_shared_memory, rest: [0; 33] }
-    }
-
-    pub fn threads(&self) -> usize {
-        self.block.iter().map(|&size| usize::from(size)).product()
-    }
-}
-
-/// What a kernel's thread knows of itself. The fields up to `site` are the compiled code's to read.
-#[repr(C)]
-pub(super) struct Thread {
-    serve: unsafe extern "C" fn(*mut Thread, u32, u64, u64, u64, u64) -> u64,
-    sizes: *const Sizes,
-    id: [u32; 3],
-    block_id: [u32; 3],
-    lane: u32,
-    subgroup: u32,
-    site: u32,
-    yielder: *const Yielder<(), Stop>,
-    block: *const Shared<'static>,
-    printing: print::Pending,
-}
-
-// What a thread can ask of `serve`.
-const EXCHANGE: u32 = 0;
-const BARRIER: u32 = 1;
-const WHOLE_WAVE: u32 = 2;
-const TRAP: u32 = 3;
-const ASSERTION: u32 = 4;
-const PRINT: u32 = 5;
-const PRINT_PIECE: u32 = 6;
-
-/// The lanes that met at an exchange, and the value that each gave.
-#[repr(C)]
-struct Snapshot {
-    active: u64,
-    values: [u64; 64],
-}
+use super::print;
+use super::stacks::Stacks;
 
 /// Why a thread is not running.
-enum Stop {
+pub(super) enum Stop {
     Exchange { site: u32, value: u64 },
     Barrier { site: u32 },
     Failed(String),
 }
 
-/// A worker's idle stacks. They are kept between launches, since mapping one costs more than most threads do.
-pub(super) struct Stacks(RefCell<Vec<DefaultStack>>);
-
-static IDLE_STACKS: Mutex<Vec<Vec<DefaultStack>>> = Mutex::new(Vec::new());
-
-impl Stacks {
-    pub fn new() -> Self {
-        Self(lock(&IDLE_STACKS).pop().unwrap_or_default().into())
-    }
-}
-
-impl Drop for Stacks {
-    fn drop(&mut self) {
-        let (own, mut idle) = (self.0.take(), lock(&IDLE_STACKS));
-        if idle.iter().map(Vec::len).sum::<usize>() + own.len() <= MAX_IDLE_STACKS {
-            idle.push(own);
-        }
-    }
-}
-
 /// What a block's threads can reach through [`serve`].
-struct Shared<'a> {
-    function: &'a Function,
+pub(super) struct Shared<'a> {
+    pub function: &'a Function,
     sizes: &'a Sizes,
-    stacks: &'a Stacks,
+    pub stacks: &'a Stacks,
     /// The latest exchange's. Its lanes read it before any stops again.
-    snapshot: RefCell<Snapshot>,
+    pub snapshot: RefCell<Snapshot>,
 }
 
 /// A thread that has started and not ended.
@@ -148,7 +64,7 @@ impl<'a> Block<'a> {
         for Waiting { mut fiber, .. } in subgroups.iter_mut().flat_map(|waiting| waiting.drain(..)) {
             // SAFETY: the frames are compiled code's and `serve`'s, and nothing refers to what they hold.
             unsafe { fiber.force_reset() };
-            self.shared.stacks.0.borrow_mut().push(fiber.into_stack());
+            self.shared.stacks.give_back(fiber.into_stack());
         }
         self.subgroups = subgroups;
         outcome
@@ -170,7 +86,7 @@ impl<'a> Block<'a> {
                 let mut fiber = unsafe { self.start(entry, id, arguments, end) }?;
                 match fiber.resume(()) {
                     CoroutineResult::Yield(stop) => waiting.push(Waiting { number: self.current.get(), stop, fiber }),
-                    CoroutineResult::Return(()) => self.shared.stacks.0.borrow_mut().push(fiber.into_stack()),
+                    CoroutineResult::Return(()) => self.shared.stacks.give_back(fiber.into_stack()),
                 }
                 self.current.update(|number| number + 1);
             }
@@ -205,7 +121,7 @@ impl<'a> Block<'a> {
         arguments: *const u8,
         end: usize,
     ) -> Result<Fiber, String> {
-        let stack = self.shared.stacks.0.borrow_mut().pop().map_or_else(|| DefaultStack::new(STACK_SIZE), Ok);
+        let stack = self.shared.stacks.take();
         let stack = stack.map_err(|error| format!("there is no room for a thread's stack: {error}"))?;
         let body = move |yielder: &Yielder<(), Stop>, ()| {
             let (width, [x, y, _]) = (self.shared.function.subgroup_size, self.shared.sizes.block.map(u32::from));
@@ -254,7 +170,7 @@ impl<'a> Block<'a> {
                     CoroutineResult::Yield(stop) => thread.stop = stop,
                     CoroutineResult::Return(()) => {
                         position -= 1;
-                        self.shared.stacks.0.borrow_mut().push(waiting.remove(position).fiber.into_stack());
+                        self.shared.stacks.give_back(waiting.remove(position).fiber.into_stack());
                     }
                 }
             }
@@ -299,46 +215,5 @@ impl Stop {
 
     fn exchange(&self) -> Option<(u32, u64)> {
         if let Self::Exchange { site, value } = self { Some((*site, *value)) } else { None }
-    }
-}
-
-/// The one function through which compiled code asks anything of the runtime.
-unsafe extern "C" fn serve(thread: *mut Thread, request: u32, a: u64, b: u64, c: u64, d: u64) -> u64 {
-    // SAFETY: compiled code passes back the thread that it was given, whose fiber is running and whose block outlives
-    // it, with the arguments that each request has in the prelude.
-    unsafe {
-        let (yielder, shared, site) = (&*(*thread).yielder, &*(*thread).block, (*thread).site);
-        let text = |address| CStr::from_ptr(pointer(address)).to_string_lossy();
-        let who = || {
-            let ([bx, by, bz], [x, y, z]) = ((*thread).block_id, (*thread).id);
-            format!("block: [{bx},{by},{bz}], thread: [{x},{y},{z}]")
-        };
-        let failure = match request {
-            EXCHANGE => {
-                yielder.suspend(Stop::Exchange { site, value: a });
-                return shared.snapshot.as_ptr().expose_provenance() as u64;
-            }
-            BARRIER => {
-                yielder.suspend(Stop::Barrier { site });
-                return 0;
-            }
-            PRINT => return print::from_buffer(pointer(a), pointer(b)),
-            PRINT_PIECE => return (*thread).printing.add(a, b, c != 0),
-            // Every lane of a subgroup, active or not, runs the function `a` on the snapshot `b`.
-            WHOLE_WAVE => {
-                let sizes = Sizes::new(&Dispatch::new([1; 3], [shared.function.subgroup_size as u32, 1, 1]));
-                let entry = std::mem::transmute::<*mut (), Entry>(pointer(a));
-                match Block::new(shared.function, &sizes, shared.stacks).run(entry, (*thread).block_id, pointer(b)) {
-                    Ok(()) => return 0,
-                    Err(why) => why,
-                }
-            }
-            // In the words of CUDA's driver, which tests look for.
-            ASSERTION => format!("{}:{c}: {}: {} Assertion `{}` failed.", text(b), text(d), who(), text(a)),
-            TRAP => format!("{} trapped{}", who(), shared.function.library.place_of(site)),
-            _ => format!("it made request {request}, which this runtime does not know"),
-        };
-        yielder.suspend(Stop::Failed(failure));
-        0
     }
 }

@@ -4,8 +4,10 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 
-use super::block::{Block, Sizes, Stacks};
+use super::abi::Sizes;
+use super::block::Block;
 use super::library::Function;
+use super::stacks::Stacks;
 use crate::driver::lock;
 use crate::{Dispatch, Error, Result};
 

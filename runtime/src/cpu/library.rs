@@ -9,7 +9,7 @@ use std::sync::{Arc, Once};
 use gpu_opt_objects::{Image, Kernel, cpu};
 use libloading::os::unix::{self, RTLD_GLOBAL, RTLD_LOCAL, RTLD_NOW};
 
-use super::block::Entry;
+use super::abi::Entry;
 use crate::{Error, Result};
 
 pub(super) struct Library {

@@ -2,11 +2,13 @@
 
 #![allow(unsafe_code)]
 
+mod abi;
 mod block;
 mod grid;
 mod library;
 mod print;
 mod queue;
+mod stacks;
 
 use std::alloc::{self, Layout};
 use std::sync::{Arc, Mutex};
