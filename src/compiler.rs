@@ -1,21 +1,18 @@
 //! The entry point of the library.
 
-use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use gpu_opt_passes::mlir::external_pass;
-use indexmap::IndexMap;
 
+use crate::diagnostics::{deny, merge_repeats, relocate};
 use crate::driver::Run;
 use crate::pool::{Pool, isolated};
 use crate::target::registry::Registry;
 use crate::target::{Object, Shared, TargetKind};
 use crate::timing::Timings;
-use crate::{
-    Component, Diagnostic, Error, Kind, Link, Options, Pipeline, ProgramForm, Report, Result, Severity, Source,
-};
+use crate::{Component, Diagnostic, Link, Options, Pipeline, ProgramForm, Report, Result, Severity, Source};
 
 /// What a compile made.
 #[derive(Clone, Debug, Default, serde::Serialize)]
@@ -47,7 +44,7 @@ impl Output {
 /// Compiles MLIR. It can be shared between threads, and is faster the second time because it keeps the device
 /// libraries and target machines that it has used.
 ///
-/// A fatal error or a fault inside MLIR, LLVM or lld becomes an [`Error`]. To that end the first compile installs
+/// A fatal error or a fault inside MLIR, LLVM or lld becomes an [`Error`](crate::Error). To that end the first compile installs
 /// handlers for the fault signals, which pass on any fault that is not the compiler's.
 #[derive(Clone)]
 pub struct Compiler {
@@ -142,12 +139,8 @@ impl Compiler {
         let program = isolated(|| work(&mut run));
         let Run { objects, warnings, chosen: chosen_passes, input_files, cache_hits, .. } = run;
         let mut warnings = merge_repeats(warnings);
-        for warning in warnings
-            .iter_mut()
-            .filter(|it| options.deny_warnings && it.severity == Severity::Warning && it.kind != Kind::Cache)
-        {
-            warning.severity = Severity::Error;
-            *warning = warning.clone().note("this is a warning, made an error by `--deny-warnings`");
+        if options.deny_warnings {
+            deny(&mut warnings);
         }
         match program {
             Ok(_) if warnings.iter().any(|it| it.severity == Severity::Error) => Err(warnings.into_iter().collect()),
@@ -163,42 +156,4 @@ impl Compiler {
             Err(error) => Err(warnings.into_iter().chain(merge_repeats(error.into_diagnostics())).collect()),
         }
     }
-}
-
-/// An input's own `loc(…)` may be unknown, or point into the front end's source. Failing again without them
-/// gives the places in this file.
-fn relocate(error: Error, source: &Source, attempt: impl Fn(&Source) -> Result<Output>) -> Error {
-    let is_elsewhere = |it: &Diagnostic| {
-        !matches!(it.kind, Kind::Usage | Kind::Cache) && it.location.as_ref().is_none_or(|at| at.file != source.name())
-    };
-    let plain = error.diagnostics().iter().any(is_elsewhere).then(|| source.without_locations()).flatten();
-    let Some(Err(again)) = plain.map(|plain| attempt(&plain)) else { return error };
-    error.map(|mut it| {
-        if let Some(here) = again.diagnostics().iter().find(|other| other.message == it.message && is_elsewhere(&it)) {
-            let origin = std::mem::replace(&mut it.location, here.location.clone());
-            it = origin.into_iter().fold(it, |it, origin| it.note_at("the operation came from here", origin));
-        }
-        it
-    })
-}
-
-/// Keeps one diagnostic for each cause, however many modules and targets share it.
-fn merge_repeats(diagnostics: Vec<Diagnostic>) -> Vec<Diagnostic> {
-    let mut merged = IndexMap::<_, (Diagnostic, HashSet<_>)>::new();
-    for diagnostic in diagnostics {
-        // What the parser and the verifier say of different places has different causes.
-        let place = diagnostic.location.clone().filter(|_| diagnostic.kind == Kind::Input && diagnostic.help.is_none());
-        let location = diagnostic.location.clone();
-        merged
-            .entry((diagnostic.severity, diagnostic.message.clone(), place))
-            .or_insert((diagnostic, Default::default()))
-            .1
-            .insert(location);
-    }
-    let finish = |(first, places): (Diagnostic, HashSet<_>)| match places.len() - 1 {
-        0 => first,
-        1 => first.note("and in 1 more place"),
-        more => first.note(format!("and in {more} more places")),
-    };
-    merged.into_values().map(finish).collect()
 }

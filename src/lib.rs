@@ -22,9 +22,12 @@
 mod cache;
 mod compiler;
 mod cpu;
+mod diagnostics;
 mod driver;
 mod flow;
+mod input;
 mod inspect;
+mod link;
 mod llvm;
 mod nvvm;
 mod options;
@@ -41,16 +44,18 @@ mod toolkit;
 
 pub use cache::{Cache, CacheStats};
 pub use compiler::{Compiler, Output};
-pub use driver::{Link, Pipeline};
+pub use driver::Pipeline;
 pub use gpu_opt_objects as objects;
 pub use gpu_opt_passes::{Diagnostic, Error, Kind, Location, Note, Result, Severity};
 pub use gpu_opt_runtime as runtime;
+pub use input::MAX_INPUT_SIZE;
+pub use link::Link;
 pub use melior;
 pub use options::{DeviceLibs, Options, Payload, ProgramForm, Progress};
 pub use render::render;
 pub use report::{Diff, Report, ReportEntry};
 pub use session::{Program, Session};
-pub use source::{MAX_INPUT_SIZE, MAX_NESTING, Source};
+pub use source::{MAX_NESTING, Source};
 pub use target::Object;
 pub use toolkit::Component;
 

@@ -10,6 +10,7 @@ use std::sync::Arc;
 use gpu_opt_passes::mlir::{Context, Dumps, PrintOptions};
 use serde::{Deserialize, Serialize};
 
+use crate::input::LinkInput;
 use crate::{Cache, Diagnostic, Kind};
 
 /// How far a module is taken. The names are those of `gpu-module-to-binary`'s `format`.
@@ -127,22 +128,6 @@ impl<F: ?Sized> Clone for Callback<F> {
 impl<F: ?Sized> fmt::Debug for Callback<F> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("…")
-    }
-}
-
-/// Bitcode to link in: a file, or bytes with a name for messages.
-#[derive(Clone, PartialEq, Eq)]
-pub(crate) enum LinkInput {
-    File(PathBuf),
-    Bytes(String, Arc<[u8]>),
-}
-
-impl fmt::Debug for LinkInput {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::File(path) => path.fmt(f),
-            Self::Bytes(name, _) => name.fmt(f),
-        }
     }
 }
 

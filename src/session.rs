@@ -1,11 +1,10 @@
 //! Compiles for the device that is present, and loads the result on it.
 
-use gpu_opt_objects::cpu;
 use gpu_opt_passes::bail;
-use gpu_opt_runtime::{Backend, Device, Kernel, Module};
+use gpu_opt_runtime::{Device, Kernel, Module};
 
-use crate::cpu::NARROW_AMD_TARGET;
 use crate::driver::FOREIGN_OPERATION;
+use crate::target::registry::choices_for_device;
 use crate::{Compiler, Diagnostic, Error, Kind, Object, Options, Output, Payload, ProgramForm, Result, Source};
 
 /// Turns MLIR into kernels that can be launched, wholly in memory. Any number of threads may share one.
@@ -44,23 +43,8 @@ impl Session {
     /// A session that compiles for `device`, unless `options` name targets.
     pub fn new(device: Device, options: Options) -> Self {
         let chosen = options.payload.into_iter().fold(options.clone().payload(Payload::Bin), Options::payload);
-        let choices = match device.backend() {
-            _ if !options.targets.is_empty() => vec![chosen],
-            // The operations of a vendor's dialects need that vendor's lowering.
-            Backend::Cpu => match options.subgroup_size {
-                None => vec![chosen.clone().target(cpu::DEVICE), chosen.target(cpu::DEVICE).subgroup_size(64)],
-                Some(32) => vec![chosen.clone().target(cpu::DEVICE), chosen.target(NARROW_AMD_TARGET)],
-                Some(_) => vec![chosen.target(cpu::DEVICE)],
-            },
-            Backend::Cuda => {
-                let target = best_nvidia_target(device.target(), &Compiler::new(Options::default()).target_names());
-                // Without NVIDIA's assembler, or for a chip newer than LLVM, the driver assembles PTX itself.
-                let is_native = target.trim_end_matches('a') == device.target();
-                let machine_code = is_native.then(|| chosen.clone().target(&target));
-                machine_code.into_iter().chain([chosen.target(&target).payload(Payload::Isa)]).collect()
-            }
-            _ => vec![chosen.target(device.target())],
-        };
+        let choices =
+            if options.targets.is_empty() { choices_for_device(device.target(), chosen) } else { vec![chosen] };
         Self { device, compilers: choices.into_iter().map(Compiler::new).collect() }
     }
 
@@ -103,14 +87,6 @@ impl Session {
     }
 }
 
-/// The device's own chip, with the suffix that allows all its instructions, or else the newest one before it.
-fn best_nvidia_target(device: &str, known: &[String]) -> String {
-    let number = |name: &str| name.strip_prefix("sm_")?.parse::<u32>().ok();
-    let older = known.iter().filter(|name| number(name).is_some() && number(name) <= number(device));
-    let exact = known.iter().find(|name| name.strip_suffix('a') == Some(device));
-    exact.or_else(|| older.max_by_key(|name| number(name))).map_or(device, String::as_str).to_owned()
-}
-
 /// One source's modules, on a device. They are unloaded once this and their kernels are dropped.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -136,19 +112,5 @@ impl Program {
             }
             _ => bail!(Diagnostic::error(Kind::Input, format!("{} modules have a kernel `{name}`", owners.len()))),
         }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn an_nvidia_device_gets_its_own_chip_or_the_newest_before_it() {
-        let known = ["gfx942", "sm_80", "sm_90", "sm_90a", "sm_100", "sm_100f"].map(str::to_owned);
-        assert_eq!(
-            ["sm_80", "sm_90", "sm_130"].map(|it| best_nvidia_target(it, &known)),
-            ["sm_80", "sm_90a", "sm_100"]
-        );
     }
 }

@@ -249,6 +249,7 @@ impl std::error::Error for Error {}
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Returns an [`Error`] made of one [`Diagnostic`].
+#[doc(hidden)]
 #[macro_export]
 macro_rules! bail {
     ($diagnostic:expr) => {

@@ -8,14 +8,10 @@ use gpu_opt::{Compiler, Diagnostic, Kind, Options, Output, Payload, Pipeline, Pr
 
 use crate::args::{Args, Emit};
 use crate::build_systems::share_jobs;
-use crate::console::{Console, Failure};
+use crate::console::{Console, Failure, usage};
 use crate::invocation::Invocation;
 use crate::object_files::{self, ObjectFile};
 use crate::{expected, files};
-
-pub fn usage(message: &str, help: &str) -> Failure {
-    Diagnostic::error(Kind::Usage, message).help(help).into()
-}
 
 pub fn run(invocation: &Invocation, console: &Console, jobserver: Option<jobserver::Client>) -> Result<(), Failure> {
     let (args, start) = (&invocation.args, Instant::now());

@@ -24,6 +24,11 @@ impl<E: Into<Error>> From<E> for Failure {
     }
 }
 
+/// A mistake in the command.
+pub fn usage(message: &str, help: &str) -> Failure {
+    Diagnostic::error(Kind::Usage, message).help(help).into()
+}
+
 pub struct Console {
     form: DiagnosticForm,
     colour: bool,

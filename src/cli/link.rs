@@ -9,10 +9,9 @@ use gpu_opt::{Compiler, Diagnostic, Kind, Link, Object, Options, Payload};
 
 use crate::args::Compiling;
 use crate::build_systems::share_jobs;
-use crate::compile::usage;
-use crate::console::{Console, Failure};
-use crate::linker_line;
+use crate::console::{Console, Failure, usage};
 use crate::records::Records;
+use crate::version_script;
 
 const EXAMPLES: &str = "\
 rustc's own flags for its nvptx64 and amdgcn linkers, the old ptx-linker's, and @FILE are taken too.
@@ -142,7 +141,7 @@ impl LinkArgs {
         }
         for path in &self.version_script {
             let script = gpu_opt::Source::read(path)?;
-            link = linker_line::global_symbols(&String::from_utf8_lossy(script.bytes()))
+            link = version_script::global_symbols(&String::from_utf8_lossy(script.bytes()))
                 .into_iter()
                 .fold(link, Link::export);
         }

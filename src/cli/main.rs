@@ -21,6 +21,7 @@ mod records;
 mod run;
 mod signals;
 mod startup;
+mod version_script;
 
 use clap::CommandFactory;
 use gpu_opt::{Kind, Pipeline};

@@ -19,9 +19,20 @@ use crate::{Options, Result};
 /// What `cpu` stands for, at 32 lanes and at 64.
 const DEFAULT_CHIPS: [&str; 2] = ["sm_80", "gfx942"];
 /// The target for AMD's dialects at 32 lanes.
-pub(crate) const NARROW_AMD_TARGET: &str = "cpu:gfx1100";
+const NARROW_AMD_TARGET: &str = "cpu:gfx1100";
 /// The most that any of NVIDIA's chips gives a block.
 const NVIDIA_SHARED_MEMORY: u64 = 227 << 10;
+
+/// `None` unless `device` is the CPU. There are two choices because a vendor's dialects need that vendor's lowering.
+pub(crate) fn choices_for_device(device: &str, options: &Options) -> Option<Vec<Options>> {
+    let plain = options.clone().target(DEVICE);
+    let for_amd = match options.subgroup_size {
+        None => Some(plain.clone().subgroup_size(64)),
+        Some(32) => Some(options.clone().target(NARROW_AMD_TARGET)),
+        Some(_) => None,
+    };
+    (device == DEVICE).then(|| [plain].into_iter().chain(for_amd).collect())
+}
 
 pub(crate) struct Cpu;
 

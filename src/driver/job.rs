@@ -1,7 +1,5 @@
 //! Takes one module to one object, in whichever context the thread has.
 
-use std::sync::Mutex;
-
 use gpu_opt_passes::mlir::{AttributeExt, Context, Ir, Nesting, Op, contain};
 
 use super::checks::check_module;
@@ -86,21 +84,13 @@ impl Work<'_> {
     }
 
     fn job(&self, module: Option<Op<'_>>, is_locating: bool) -> Job<'_> {
-        let label = format!("{}.{}", module.and_then(Op::symbol).unwrap_or_default(), self.target.name());
+        let name = module.and_then(Op::symbol).unwrap_or_default();
         let symbols = module.into_iter().flat_map(Op::children);
-        let symbol_locations = symbols.filter_map(|op| Some((op.symbol()?, op.location()?))).collect();
-        let (Self { options, shared, timings, .. }, module_location) = (*self, module.and_then(Op::location));
         Job {
-            options,
-            shared,
-            timings,
-            module_location,
-            symbol_locations,
+            module_location: module.and_then(Op::location),
+            symbol_locations: symbols.filter_map(|op| Some((op.symbol()?, op.location()?))).collect(),
             is_locating,
-            uses: None,
-            label,
-            has_inline_assembly: false.into(),
-            warnings: Mutex::default(),
+            ..Job::new(self.options, self.shared, self.timings, &name, &self.target.name())
         }
     }
 

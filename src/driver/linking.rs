@@ -1,8 +1,6 @@
 //! Takes bitcode, and not MLIR, through the targets' flow.
 
-use std::collections::HashMap;
-use std::path::PathBuf;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Mutex, OnceLock};
 
 use gpu_opt_passes::mlir::Context;
 
@@ -10,72 +8,9 @@ use super::job::Finished;
 use super::merge::Inputs;
 use super::{Run, caching};
 use crate::flow::{self, members};
-use crate::options::LinkInput;
+use crate::input::LinkInput;
 use crate::target::{Job, Object, TargetAttr};
-use crate::{Diagnostic, Kind, Options, Result};
-
-/// The files of one link, and the symbols to keep. Kernels are always kept.
-///
-/// ```
-/// use gpu_opt::{Compiler, Link, Options, Payload};
-///
-/// let link = Link::new("kernels").bytes("k.ll", &b"
-///     target triple = \"nvptx64-nvidia-cuda\"
-///     define ptx_kernel void @clear(ptr %out) { store i32 0, ptr %out  ret void }"[..]);
-/// let output = Compiler::new(Options::new().target("sm_80").payload(Payload::Isa)).link(&link)?;
-/// assert_eq!(output.objects[0].kernels()[0].name, "clear");
-/// # Ok::<(), gpu_opt::Error>(())
-/// ```
-#[derive(Clone, Debug)]
-pub struct Link {
-    name: String,
-    inputs: Vec<LinkInput>,
-    exports: Vec<String>,
-    features: Vec<String>,
-    fallback_target: Option<String>,
-}
-
-impl Link {
-    /// A link with no inputs yet. Its objects have `name` as their module's.
-    pub fn new(name: impl Into<String>) -> Self {
-        Self { name: name.into(), inputs: Vec::new(), exports: Vec::new(), features: Vec::new(), fallback_target: None }
-    }
-
-    /// Adds LLVM bitcode, textual IR or a relocatable AMD object, all of which is linked, or an rlib or an archive, of
-    /// which only kernels and what is needed are.
-    #[must_use]
-    pub fn file(mut self, path: impl Into<PathBuf>) -> Self {
-        self.inputs.push(LinkInput::File(path.into()));
-        self
-    }
-
-    /// As [`file`](Self::file), from memory. `name` is for messages.
-    #[must_use]
-    pub fn bytes(mut self, name: impl Into<String>, contents: impl Into<Arc<[u8]>>) -> Self {
-        self.inputs.push(LinkInput::Bytes(name.into(), contents.into()));
-        self
-    }
-
-    /// Keeps the symbol `name`, in which `*` matches anything.
-    #[must_use]
-    pub fn export(mut self, name: impl Into<String>) -> Self {
-        self.exports.push(name.into());
-        self
-    }
-
-    /// Adds a feature that the code needs, such as `+ptx84` or `+wavefrontsize64`.
-    #[must_use]
-    pub fn feature(mut self, feature: impl Into<String>) -> Self {
-        self.features.push(feature.into());
-        self
-    }
-
-    /// Sets the target to use if neither the options nor the inputs name one.
-    #[must_use]
-    pub fn fallback_target(self, target: impl Into<String>) -> Self {
-        Self { fallback_target: Some(target.into()), ..self }
-    }
-}
+use crate::{Diagnostic, Kind, Link, Options, Result};
 
 impl Run<'_> {
     pub fn link(&mut self, link: &Link) -> Result<()> {
@@ -83,9 +18,7 @@ impl Run<'_> {
         let members = timings.time("read", || link.inputs.iter().map(members).collect::<Result<Vec<_>>>())?;
         let members: Vec<_> = members.into_iter().flatten().collect();
         let inputs = timings.time("read", || Inputs::load(&members, pool))?;
-        self.input_files.extend(
-            link.inputs.iter().filter_map(|it| if let LinkInput::File(path) = it { Some(path.clone()) } else { None }),
-        );
+        self.input_files.extend(link.inputs.iter().filter_map(LinkInput::path));
 
         let origin = inputs.origin();
         let names = match &self.options.targets[..] {
@@ -148,18 +81,8 @@ impl Run<'_> {
     }
 
     fn link_for(&self, target: &dyn TargetAttr, link: &Link, inputs: &Inputs, options: &Options) -> Finished {
-        let job = Job {
-            options,
-            shared: self.shared,
-            timings: self.timings,
-            module_location: None,
-            symbol_locations: HashMap::new(),
-            is_locating: false,
-            uses: Some(OnceLock::new()),
-            label: format!("{}.{}", link.name, target.name()),
-            has_inline_assembly: false.into(),
-            warnings: Mutex::default(),
-        };
+        let job = Job::new(options, self.shared, self.timings, &link.name, &target.name());
+        let job = Job { uses: Some(OnceLock::new()), ..job };
         let unable = || Diagnostic::error(Kind::Target, format!("{} does not take LLVM bitcode", target.name())).into();
         let serialized = target
             .steps()

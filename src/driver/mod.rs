@@ -22,7 +22,6 @@ use indexmap::IndexSet;
 use melior::ir::operation::OperationLike;
 
 pub(crate) use self::checks::FOREIGN_OPERATION;
-pub use self::linking::Link;
 pub use self::pipeline::Pipeline;
 use self::plan::Step;
 use crate::target::registry::Registry;

@@ -6,7 +6,7 @@ use gpu_opt_passes::pipeline::{Element, PassOptions, parse};
 use gpu_opt_passes::registry::Pass;
 
 use super::Pipeline;
-use crate::options::LinkInput;
+use crate::input::LinkInput;
 use crate::target::registry::Registry;
 use crate::{Diagnostic, Kind, Options, Result};
 

@@ -9,8 +9,7 @@ use object::read::elf::{ElfFile64, FileHeader, SectionHeader};
 use object::{LittleEndian, ReadCache, ReadRef};
 
 use super::library::BITCODE_MAGIC;
-use crate::options::LinkInput;
-use crate::source::read_file;
+use crate::input::{LinkInput, read_file};
 use crate::{Diagnostic, Kind, MAX_INPUT_SIZE, Result};
 
 const ELF_MAGIC: &[u8] = b"\x7fELF";

@@ -7,9 +7,8 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use gpu_opt_passes::bail;
 
 use super::{Member, members};
+use crate::input::{LinkInput, read_file};
 use crate::llvm::{Failure, Global, LazyModule, LlvmModule};
-use crate::options::LinkInput;
-use crate::source::read_file;
 use crate::{Component, Diagnostic, Kind, Options, Result};
 
 pub(super) const BITCODE_MAGIC: &[u8] = b"BC\xc0\xde";

@@ -19,7 +19,7 @@ pub(crate) fn undefined(module: &LlvmModule) -> Vec<Global<'_>> {
 }
 
 pub(super) fn link(target: &LlvmTarget, module: &mut LlvmModule, job: &Job<'_>) -> Result<()> {
-    let vendor = target.vendor.as_ref();
+    let vendor = target.vendor();
     let mut own = HashSet::new();
     for global in module.globals().into_iter().filter(|global| !global.is_declaration()) {
         own.insert(global.name());

@@ -7,8 +7,8 @@ use gpu_opt_objects::CodeObject;
 use gpu_opt_passes::bail;
 
 use super::{Isa, Library, LlvmTarget};
+use crate::input::LinkInput;
 use crate::llvm::{FileKind, LlvmModule, MachineSpec};
-use crate::options::LinkInput;
 use crate::target::{Job, Lowering, Parameters, Property, Serialized};
 use crate::{Diagnostic, Error, Kind, Options, Payload, Result};
 
@@ -117,12 +117,7 @@ impl Common {
         let load = |inputs: &[LinkInput]| inputs.iter().map(Library::load_all).collect::<Result<Vec<_>>>();
         let shared = load(&options.link)?.into_iter().flatten();
         let own = attribute.link()?;
-        let files = options
-            .link
-            .iter()
-            .chain(&own)
-            .filter_map(|input| if let LinkInput::File(path) = input { Some(path.clone()) } else { None })
-            .collect();
+        let files = options.link.iter().chain(&own).filter_map(LinkInput::path).collect();
         let own = load(&own)?.into_iter().flatten();
         let shared = shared.filter(|library| library.suits(architecture) || !library.is_for_a_gpu());
         let link: Vec<_> = shared.chain(own).map(Arc::new).collect();

@@ -2,6 +2,7 @@
 
 mod assembler;
 mod chip;
+mod device;
 mod jitlink;
 mod log;
 mod pipelines;
@@ -12,6 +13,7 @@ use std::sync::Arc;
 
 use gpu_opt_passes::mlir::quote;
 
+pub(crate) use self::device::choices_for_device;
 use self::target::NvvmTarget;
 use self::toolkit::Toolkit;
 use crate::flow::DeviceLibraries;

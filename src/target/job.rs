@@ -52,7 +52,29 @@ impl Use {
     }
 }
 
-impl Job<'_> {
+impl<'a> Job<'a> {
+    /// A job that knows of no places in a source.
+    pub(crate) fn new(
+        options: &'a Options,
+        shared: &'a Shared,
+        timings: &'a Timings,
+        module: &str,
+        target: &str,
+    ) -> Self {
+        Self {
+            options,
+            shared,
+            timings,
+            module_location: None,
+            symbol_locations: HashMap::new(),
+            is_locating: false,
+            uses: None,
+            has_inline_assembly: false.into(),
+            label: format!("{module}.{target}"),
+            warnings: Mutex::default(),
+        }
+    }
+
     /// How far the module is to be taken.
     pub fn payload(&self) -> Payload {
         self.options.payload.unwrap_or_default()

@@ -6,7 +6,7 @@ use std::os::unix::ffi::OsStrExt;
 
 use gpu_opt_passes::mlir::{Attribute, AttributeExt, Attributes, Context};
 
-use crate::options::LinkInput;
+use crate::input::LinkInput;
 use crate::{Diagnostic, Kind, Result};
 
 /// A target attribute of the form `#dialect.name<key = value, …>`. A parameter that has its default value is absent.

@@ -5,8 +5,14 @@ use std::sync::Arc;
 use gpu_opt_passes::mlir::{Attribute, Attributes, Context};
 
 use super::{Nvvm, Parameters, Rocdl, TargetAttr, TargetKind};
-use crate::cpu::Cpu;
-use crate::{Diagnostic, Kind, Options, Result};
+use crate::cpu::{self, Cpu};
+use crate::{Diagnostic, Kind, Options, Result, nvvm};
+
+/// The ways to compile for the device whose target is `device`, the best first. There is at least one.
+pub(crate) fn choices_for_device(device: &str, options: Options) -> Vec<Options> {
+    let special = [cpu::choices_for_device, nvvm::choices_for_device].iter().find_map(|ask| ask(device, &options));
+    special.unwrap_or_else(|| vec![options.target(device)])
+}
 
 #[derive(Clone)]
 pub(crate) struct Registry(Vec<Arc<dyn TargetKind>>);

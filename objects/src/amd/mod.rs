@@ -11,5 +11,6 @@ mod target_id;
 
 pub use chip::Chip;
 pub use descriptor::Descriptor;
+#[doc(hidden)]
 pub use merge::merge_metadata;
 pub use target_id::TargetId;

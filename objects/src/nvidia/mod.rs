@@ -2,6 +2,7 @@
 
 mod chip;
 pub(crate) mod cubin;
+#[doc(hidden)]
 pub mod fatbin;
 pub(crate) mod occupancy;
 pub(crate) mod ptx;

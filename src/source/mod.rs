@@ -1,0 +1,126 @@
+//! An input as people save it, brought to what MLIR's parser takes.
+
+mod scan;
+
+use std::io::Read;
+use std::path::Path;
+
+pub use self::scan::MAX_NESTING;
+use crate::input::{read_file, read_limited, unreadable};
+use crate::{Location, Result};
+
+const BYTECODE_MAGIC: &[u8] = b"ML\xefR";
+const SPLIT_MARKER: &[u8] = b"// -----";
+
+/// MLIR text or bytecode, with the name that messages call it by.
+#[derive(Clone, Debug)]
+pub struct Source {
+    name: String,
+    bytes: Vec<u8>,
+    /// Where it starts in its file, if it is a later part of one.
+    pub(crate) part_start: Option<Location>,
+}
+
+impl Source {
+    /// Takes text in UTF-8 or UTF-16, with or without a byte-order mark, or bytecode.
+    pub fn new(name: impl Into<String>, contents: impl Into<Vec<u8>>) -> Self {
+        let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
+            String::from_utf16_lossy(&bytes.as_chunks().0.iter().map(|pair| unit(*pair)).collect::<Vec<_>>())
+                .into_bytes()
+        };
+        let contents = contents.into();
+        let bytes = match &contents[..] {
+            [0xef, 0xbb, 0xbf, rest @ ..] => rest.to_vec(),
+            [0xff, 0xfe, rest @ ..] | rest @ [1..=0x7f, 0, 1..=0x7f, 0, ..] => utf16(rest, u16::from_le_bytes),
+            [0xfe, 0xff, rest @ ..] | rest @ [0, 1..=0x7f, 0, 1..=0x7f, ..] => utf16(rest, u16::from_be_bytes),
+            _ => contents,
+        };
+        Self { name: name.into(), bytes, part_start: None }
+    }
+
+    /// A copy of a module that was built with melior, in any context. Messages use its operations' own locations.
+    pub fn from_module(module: &melior::ir::Module<'_>) -> Self {
+        Self::new("<module>", gpu_opt_passes::mlir::bytecode_of(module))
+    }
+
+    /// Reads the file at `path`.
+    pub fn read(path: impl AsRef<Path>) -> Result<Self> {
+        Ok(Self::new(path.as_ref().to_string_lossy(), read_file(path.as_ref())?))
+    }
+
+    /// Reads all of `reader`.
+    pub fn read_from(name: &str, reader: impl Read) -> Result<Self> {
+        Ok(Self::new(name, read_limited(reader, 0).map_err(|error| unreadable(name, &error))?))
+    }
+
+    /// The name that messages call it by.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Its contents, with text in UTF-8.
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    pub(crate) fn text(&self) -> Option<&[u8]> {
+        Some(&self.bytes[..]).filter(|bytes| !bytes.starts_with(BYTECODE_MAGIC))
+    }
+
+    /// The line of `location` without its ending, if the location is in this source.
+    pub(crate) fn line(&self, location: &Location) -> Option<&[u8]> {
+        let mut lines = self.text().filter(|_| location.file == self.name)?.split(|&byte| byte == b'\n');
+        lines.nth(location.line.checked_sub(1)? as usize).map(<[u8]>::trim_ascii_end)
+    }
+
+    /// The parts between `// -----` marks. Each keeps its positions. A longer row of dashes is no mark.
+    pub fn split(&self) -> impl Iterator<Item = Self> + '_ {
+        let text = self.text().unwrap_or_default();
+        let is_mark = |&at: &usize| text[at..].strip_prefix(SPLIT_MARKER).is_some_and(|rest| !rest.starts_with(b"-"));
+        let marks: Vec<_> = (0..text.len()).filter(is_mark).chain([self.bytes.len()]).collect();
+        (0..marks.len()).map(move |part| {
+            let start = part.checked_sub(1).map_or(0, |before| marks[before] + SPLIT_MARKER.len());
+            let at = self.location(start);
+            let padding = [vec![b'\n'; at.line as usize - 1], vec![b' '; at.column as usize - 1]].concat();
+            let bytes = [&padding, &self.bytes[start..marks[part]]].concat();
+            Self { name: self.name.clone(), bytes, part_start: (part > 0).then_some(at) }
+        })
+    }
+
+    fn location(&self, offset: usize) -> Location {
+        let before = &self.bytes[..offset];
+        let line_start = before.iter().rposition(|&byte| byte == b'\n').map_or(0, |newline| newline + 1);
+        Location::new(
+            &self.name,
+            before.iter().filter(|&&byte| byte == b'\n').count() as u32 + 1,
+            (offset - line_start) as u32 + 1,
+        )
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_encoding_gives_the_same_text() {
+        let text = "// größe 核\nmodule {}";
+        let units = |unit: fn(u16) -> [u8; 2], mark: &str| {
+            mark.encode_utf16().chain(text.encode_utf16()).flat_map(unit).collect::<Vec<_>>()
+        };
+        for mark in ["", "\u{feff}"] {
+            for bytes in
+                [format!("{mark}{text}").into_bytes(), units(u16::to_le_bytes, mark), units(u16::to_be_bytes, mark)]
+            {
+                assert_eq!(Source::new("", bytes).bytes, text.as_bytes());
+            }
+        }
+    }
+
+    #[test]
+    fn parts_keep_their_line_numbers() {
+        let parts: Vec<_> =
+            Source::new("", "a\r\n// -----\r\nb\n// ------\nc").split().map(|part| part.bytes).collect();
+        assert_eq!(parts, [&b"a\r\n"[..], b"\n        \r\nb\n// ------\nc"]);
+    }
+}
