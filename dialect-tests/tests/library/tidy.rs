@@ -4,12 +4,11 @@ use std::path::{Path, PathBuf};
 
 use crate::support::root;
 
-fn rust_files(folder: &Path) -> Vec<PathBuf> {
-    let entries = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
-    entries
-        .flat_map(|path| if path.is_dir() { rust_files(&path) } else { vec![path] })
-        .filter(|path| path.extension() == Some("rs".as_ref()))
-        .collect()
+fn rust_files(path: &Path) -> Vec<PathBuf> {
+    if path.is_file() {
+        return Vec::from_iter((path.extension() == Some("rs".as_ref())).then(|| path.to_owned()));
+    }
+    std::fs::read_dir(path).unwrap().flat_map(|entry| rust_files(&entry.unwrap().path())).collect()
 }
 
 /// Fails if a file under `within` but not under `except` has one of `words` outside its comments and tests.
@@ -67,7 +66,7 @@ fn only_the_command_prints_exits_or_panics() {
 fn shared_code_names_no_vendor() {
     forbid(
         &["crate::rocdl", "crate::nvvm", "Rocdl", "Nvvm"],
-        &["src/flow", "src/driver", "src/cache", "src/llvm", "src/cli"],
+        &["src/flow", "src/driver", "src/cache", "src/llvm", "src/cli", "src/session.rs"],
         &[],
     );
     forbid(&["crate::amd", "crate::nvidia"], &["passes/src/device", "passes/src/host", "passes/src/mlir"], &[]);
