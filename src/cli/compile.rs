@@ -13,6 +13,10 @@ use crate::invocation::Invocation;
 use crate::object_files::{self, ObjectFile};
 use crate::{expected, files};
 
+/// MLIR can print its passes, but has no way to list its pipelines.
+const UPSTREAM_PIPELINES: [&str; 4] =
+    ["buffer-deallocation-pipeline", "gpu-lower-to-xevm-pipeline", "sparsifier", "tosa-to-linalg-pipeline"];
+
 pub fn run(invocation: &Invocation, console: &Console, jobserver: Option<jobserver::Client>) -> Result<(), Failure> {
     let (args, start) = (&invocation.args, Instant::now());
     let (form, payload) = match args.emit {
@@ -48,7 +52,9 @@ pub fn run(invocation: &Invocation, console: &Console, jobserver: Option<jobserv
     }
     if args.list_passes {
         let own: String = Pipeline::own_passes().map(|(name, summary)| format!("--{name:30} {summary}\n")).collect();
-        return files::print(format!("{own}\n").as_bytes()).map(|()| gpu_opt_passes::mlir::print_upstream_passes());
+        let pipelines = UPSTREAM_PIPELINES.map(|name| format!("  --{name}\n")).concat();
+        return files::print(format!("{own}\nPipelines:\n{pipelines}\n").as_bytes())
+            .map(|()| gpu_opt_passes::mlir::print_upstream_passes());
     }
     if args.drop_in.split_input_file && form == ProgramForm::HostObject {
         return Err(usage("`--emit=host-object` makes one object of one program", "leave out `--split-input-file`"));

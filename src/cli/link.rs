@@ -21,7 +21,7 @@ Examples:
   RUSTFLAGS='-Clinker=gpu-link -Ctarget-cpu=sm_80' cargo build --target nvptx64-nvidia-cuda";
 
 #[derive(clap::Args)]
-#[command(bin_name = "gpu-link", version, after_help = EXAMPLES, args_override_self = true)]
+#[command(bin_name = "gpu-link", display_name = "gpu-link", version, after_help = EXAMPLES, args_override_self = true)]
 #[command(mut_arg("bare_pointers", |it| it.hide(true)), mut_arg("index_bitwidth", |it| it.hide(true)))]
 #[command(mut_arg("target", |it| it.short('a').visible_alias("arch").help("The chips [default: the one that the code was built for]")))]
 pub struct LinkArgs {

@@ -5,7 +5,7 @@ use gpu_opt_passes::mlir::{Nesting, is_upstream_pass};
 use gpu_opt_passes::pipeline::{Element, parse};
 use gpu_opt_passes::registry::{PASSES, Pass};
 
-use super::plan::{OWN_PASSES, REMOVED_PASSES};
+use super::plan::{OWN_PASSES, REMOVED_PASSES, is_test_pass};
 use crate::{Diagnostic, Kind, Result};
 
 /// A sequence of passes: upstream's, this project's, or both.
@@ -54,10 +54,11 @@ impl Pipeline {
         Self { must_serialize: true, ..self }
     }
 
-    /// Whether `name` is a pass or a pipeline, or was one that has a replacement.
+    /// Whether `name` is a pass or a pipeline, or one of `mlir-opt`'s that is refused with advice: a removed or a test pass.
     pub fn knows(name: &str) -> bool {
         OWN_PASSES.iter().any(|(own, _)| *own == name)
             || REMOVED_PASSES.contains(&name)
+            || is_test_pass(name)
             || Pass::named(name).is_some()
             || is_upstream_pass(name)
     }

@@ -65,6 +65,11 @@ pub(super) fn plan(
         .steps(elements, "builtin.module")
 }
 
+/// Whether `name` is spelled as the passes of MLIR's own test suite are.
+pub(super) fn is_test_pass(name: &str) -> bool {
+    name.split('-').any(|word| word == "test")
+}
+
 fn serializes(elements: &[Element]) -> bool {
     elements.iter().any(|element| match element {
         Element::Pass { name, .. } => OWN_PASSES.iter().any(|(own, _)| own == name),
@@ -132,6 +137,12 @@ impl Planner<'_> {
                 bail!(
                     error
                         .help(format!("run `{TO_BINARY}` on the top module, or use `--target=CHIP` for the whole job"))
+                )
+            }
+            Element::Pass { name, .. } if is_test_pass(name) && !is_upstream_pass(name) => {
+                let error = Diagnostic::error(Kind::Usage, format!("unknown pass `{name}`"));
+                bail!(
+                    error.help("MLIR's test passes are not built in; run it with `mlir-opt`, and pipe the result here")
                 )
             }
             Element::Pass { name, .. } if !is_upstream_pass(name) => {
