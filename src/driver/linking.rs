@@ -32,6 +32,11 @@ impl Run<'_> {
                 .unwrap_or(error.help("name one with `--arch`, or with rustc's `-Ctarget-cpu`"))
                 .into());
         }
+        let inputs_key = self.options.usable_cache().map(|_| {
+            let about = format!("link {:?}", (&link.exports, inputs.shape()));
+            let parts: Vec<_> = [about.as_bytes()].into_iter().chain(members.iter().map(|it| it.bytes())).collect();
+            caching::hash(&parts)
+        });
         let (context, mut targets) = (Context::new(false), Vec::new());
         for name in &names {
             let mut options = self.options.clone();
@@ -48,11 +53,9 @@ impl Run<'_> {
                 .map_err(|it| inputs.foreign().map_or(it, Into::into))?;
             let (target, warnings) = self.registry.resolve(&context, attribute, &options)?;
             self.warnings.extend(warnings);
-            let key = options.usable_cache().and_then(|_| {
-                let about = format!("link {:?}", (&link.exports, inputs.shape()));
-                let parts: Vec<_> = [about.as_bytes()].into_iter().chain(members.iter().map(|it| it.bytes())).collect();
+            let key = inputs_key.and_then(|inputs| {
                 let target = caching::target_key(target.as_ref(), &attribute.to_string(), &options)?;
-                Some(caching::job_key(&caching::hash(&parts), &target))
+                Some(caching::job_key(&inputs, &target))
             });
             let entry =
                 options.usable_cache().zip(key).and_then(|(cache, key)| cache.get(&[key], &mut self.warnings).pop()?);

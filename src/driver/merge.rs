@@ -105,10 +105,14 @@ impl Inputs {
         self.libraries().try_for_each(|library| library.check_suits(vendor.common().architecture))?;
         let natives = self.natives.iter().map(|native| native.check(&vendor.name(), job)).collect::<Result<_>>()?;
 
-        let kernels: Vec<_> =
-            self.libraries().filter_map(|it| it.origin.as_ref()).flat_map(|it| it.kernels.clone()).collect();
-        let mut module = job.timings.time("merge", || self.merge(steps, &kernels, exports, job))?;
-        let is_kept = |name: &str| kernels.iter().any(|it| it == name) || exports.iter().any(|it| matches(it, name));
+        let kernels: HashSet<_> = self
+            .libraries()
+            .filter_map(|it| it.origin.as_ref())
+            .flat_map(|it| &it.kernels)
+            .map(String::as_str)
+            .collect();
+        let is_kept = |name: &str| kernels.contains(name) || exports.iter().any(|it| matches(it, name));
+        let mut module = job.timings.time("merge", || self.merge(steps, is_kept, job))?;
         // A descriptor exists only after code generation, and is always exported.
         let is_missing = |name: &&String| {
             !name.contains('*') && !name.ends_with(".kd") && module.global(name).is_none_or(|it| it.is_declaration())
@@ -141,7 +145,7 @@ impl Inputs {
         flow::finish(steps, module, natives, &expected, job)
     }
 
-    fn merge(&self, steps: &dyn Steps, kernels: &[String], exports: &[String], job: &Job<'_>) -> Result<LlvmModule> {
+    fn merge(&self, steps: &dyn Steps, is_kept: impl Fn(&str) -> bool, job: &Job<'_>) -> Result<LlvmModule> {
         let empty = LlvmModule::parse(b"").map_err(|it| Diagnostic::error(Kind::Internal, it.first_line()))?;
         let mut module = steps.base().adopt(empty, job)?;
         self.whole.iter().try_for_each(|library| import(&mut module, library, false, job))?;
@@ -149,13 +153,10 @@ impl Inputs {
         for library in self.archived.iter().rev() {
             providers.extend(library.symbols().iter().map(|symbol| (symbol.as_str(), library)));
         }
-        let kernels: HashSet<_> = kernels.iter().map(String::as_str).collect();
         for library in &self.archived {
-            let is_root =
-                |name: &&String| kernels.contains(name.as_str()) || exports.iter().any(|it| matches(it, name));
             let is_first =
                 |name: &&String| providers.get(name.as_str()).is_some_and(|first| Arc::ptr_eq(first, library));
-            let roots: Vec<_> = library.symbols().iter().filter(is_root).filter(is_first).collect();
+            let roots: Vec<_> = library.symbols().iter().filter(|name| is_kept(name)).filter(is_first).collect();
             if !roots.is_empty() {
                 roots.into_iter().for_each(|name| module.ask_for(name));
                 import(&mut module, library, true, job)?;

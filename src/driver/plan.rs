@@ -139,17 +139,13 @@ impl Planner<'_> {
                         .help(format!("run `{TO_BINARY}` on the top module, or use `--target=CHIP` for the whole job"))
                 )
             }
-            Element::Pass { name, .. } if is_test_pass(name) && !is_upstream_pass(name) => {
-                let error = Diagnostic::error(Kind::Usage, format!("unknown pass `{name}`"));
-                bail!(
-                    error.help("MLIR's test passes are not built in; run it with `mlir-opt`, and pipe the result here")
-                )
-            }
             Element::Pass { name, .. } if !is_upstream_pass(name) => {
-                bail!(
-                    Diagnostic::error(Kind::Usage, format!("unknown pass `{name}`"))
-                        .suggest(name, Pipeline::own_passes().map(|(name, _)| name))
-                )
+                let error = Diagnostic::error(Kind::Usage, format!("unknown pass `{name}`"));
+                bail!(if is_test_pass(name) {
+                    error.help("MLIR's test passes are not built in; run it with `mlir-opt`, and pipe the result here")
+                } else {
+                    error.suggest(name, Pipeline::own_passes().map(|(name, _)| name))
+                })
             }
             Element::Pass { .. } => Step::Upstream(element.to_string()),
         })

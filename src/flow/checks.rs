@@ -91,9 +91,12 @@ fn warn_of_endless_loops(module: &LlvmModule, job: &Job<'_>) {
         })
     };
     let culprits: Vec<_> = module.functions().into_iter().filter(spins).collect();
-    let references = (!culprits.is_empty()).then(|| References::of(module));
+    if culprits.is_empty() {
+        return;
+    }
+    let references = References::of(module);
     for kernel in module.functions().into_iter().filter(|function| function.is_kernel()) {
-        let reached = references.as_ref().map(|it| it.reachable_from(kernel)).unwrap_or_default();
+        let reached = references.reachable_from(kernel);
         if let Some(culprit) = culprits.iter().find(|function| reached.contains(*function)) {
             let message =
                 format!("`{}` can reach an empty endless loop, which would hang the GPU", readable(&kernel.name()));

@@ -131,9 +131,11 @@ impl Library {
     }
 
     pub fn check_suits(&self, architecture: &str) -> Result<()> {
-        let message = format!("`{}` is bitcode for {}, but the target is {architecture}", self.name, self.triple);
-        let error = Diagnostic::error(Kind::Link, message).help(format!("compile it for {architecture}"));
-        if self.suits(architecture) { Ok(()) } else { Err(error.into()) }
+        if !self.suits(architecture) {
+            let message = format!("`{}` is bitcode for {}, but the target is {architecture}", self.name, self.triple);
+            bail!(Diagnostic::error(Kind::Link, message).help(format!("compile it for {architecture}")));
+        }
+        Ok(())
     }
 
     pub fn is_users(&self) -> bool {

@@ -98,8 +98,10 @@ pub(crate) fn finish(
         let compile = |module, part: &str| {
             let module = optimized(module, part)?;
             let isa = job.timings.time("generate code (LLVM)", || steps.emit_isa(module, job))?;
-            let ((Isa::Assembly(code), extension) | (Isa::Object(code), extension)) =
-                (&isa, if matches!(isa, Isa::Object(_)) { "o" } else { "s" });
+            let (code, extension) = match &isa {
+                Isa::Assembly(code) => (code, "s"),
+                Isa::Object(code) => (code, "o"),
+            };
             job.stage_done(&format!("5-code{part}.{extension}"), || code.clone()).map(|()| isa)
         };
         let parts = match split::plan(&linked, vendor.part_size())
