@@ -82,7 +82,7 @@ has_file() {
 }
 
 install_own_cuda() {
-    has_file "$data/cuda/bin/ptxas" || install_wheels "$data/cuda" nvidia-cuda-nvcc nvidia-nvvm nvidia-nvjitlink
+    has_file "$data/cuda/bin/ptxas" || install_wheels "$data/cuda" nvidia-cuda-nvcc nvidia-nvvm
 }
 
 install_own_rocm() {

@@ -3,10 +3,12 @@
 
 #include "mlir-c/IR.h"
 #include "mlir/Target/LLVMIR/Export.h"
+#include "llvm/Analysis/ValueTracking.h"
 #include "llvm/Bitcode/BitcodeReader.h"
 #include "llvm/Bitcode/BitcodeWriter.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Linker/Linker.h"
+#include "llvm/Support/KnownBits.h"
 
 using namespace gpu_opt;
 using namespace llvm;
@@ -34,6 +36,14 @@ Module *gpuOptModuleLoadLazily(LLVMContext *context, Bytes bitcode, bool withMet
 }
 
 bool gpuOptModuleMaterialize(Module *module, Sink complaint) { return succeeded(module->materializeAll(), complaint); }
+
+/// The bits that LLVM can show to be enough for an integer operand of `user`, read as signed or as unsigned.
+unsigned gpuOptSignificantBits(Value *operand, Instruction *user, bool isSigned) {
+  const DataLayout &layout = user->getDataLayout();
+  if (isSigned)
+    return ComputeMaxSignificantBits(operand, layout, nullptr, user);
+  return computeKnownBits(operand, layout, nullptr, user).countMaxActiveBits();
+}
 
 void gpuOptFunctionDeleteBody(Function *function) { function->deleteBody(); }
 

@@ -17,7 +17,7 @@
 // DEFAULT: args({{[^,]*}}ptr, {{[^,]*}}ptr, {{[^,]*}}i64, {{[^,]*}}i64, {{[^,]*}}i64, {{[^,]*}}i64)
 // BARE: args({{[^,]*}}ptr, {{[^,]*}}i64)
 // NARROW: args({{[^,]*}}ptr, {{[^,]*}}ptr, {{[^,]*}}i32, {{[^,]*}}i32, {{[^,]*}}i32, {{[^,]*}}i32)
-// INDICES: error: the elements of memref<1024xindex> are 64 bits on the host and 32 bits in the kernel
+// INDICES: error: each index in memref<1024xindex> is 64 bits on the host and 32 bits in the kernel
 module attributes {gpu.container_module} {
   gpu.module @kernels {
     gpu.func @spread(%buffer: memref<1024xf32>, %from: index) kernel {

@@ -14,14 +14,13 @@ func.func @main() -> i32 {
   } {mapping = [#gpu.loop_dim_map<processor = block_x, map = (d0) -> (d0), bound = (d0) -> (d0)>,
                 #gpu.loop_dim_map<processor = thread_x, map = (d0) -> (d0), bound = (d0) -> (d0)>]}
   // CHECK: launch {{.*}} 4x512
-  // FORALL: gpu.launch
+  // FORALL-COUNT-2: gpu.launch
   // FORALL: %[[BLOCKS:.*]] = gpu.grid_dim x
   // FORALL: %[[STEP:.*]] = arith.muli %c2{{.*}}, %[[BLOCKS]]
   // FORALL: scf.forall {{.*}} step (%[[STEP]])
   // FORALL: gpu.thread_id x
   // FORALL: scf.forall
-  // FORALL: gpu.barrier
-  // FORALL-NOT: mapping
+  // FORALL-NOT: {{mapping|gpu.barrier}}
   scf.forall (%i) = (0) to (8) step (2) {
     scf.forall (%j) in (512) {
       memref.store %x, %m[%i, %j] : memref<8x512xf32>

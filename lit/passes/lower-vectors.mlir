@@ -1,7 +1,7 @@
 // The lowerings are the same on the host, where their numbers can be checked.
 // RUN: gpu-opt %s --emit=host-object -O0 -o %t.o && %run-host | FileCheck %s --match-full-lines
 // RUN: gpu-opt %s --gpu-lower-vectors --gpu-expand-atomics | FileCheck %s --check-prefix=IR --implicit-check-not=vector.contract
-// IR: vector.transfer_read {{.*}} vector<2x2xf16>
+// IR: vector.load {{.*}} vector<2xf16>
 // IR: memref.generic_atomic_rmw
 
 memref.global "private" @matrix : memref<2x3xf16> = dense<[[1.0, 2.0, 3.0], [4.0, 5.0, 6.0]]>

@@ -13,7 +13,9 @@ gpu.module @kernels {
   // BUFFERS-NEXT: memref.alloca() : memref<8xf32, 5>
   // BUFFERS: memref.get_global @[[TILE]]
   // BUFFERS: scf.for
-  // BUFFERS-NEXT: linalg.copy
+  // BUFFERS: scf.for
+  // BUFFERS-NEXT: memref.load
+  // BUFFERS-NEXT: memref.store
   // BUFFERS-NOT: dealloc
   // HOST: memref.alloc() {{.*}} : memref<8xf32>
   // GPU: memref.alloc() : memref<8xf32, #gpu.address_space<private>>

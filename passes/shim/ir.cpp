@@ -7,6 +7,7 @@
 #include "mlir/IR/BuiltinAttributes.h"
 #include "mlir/IR/BuiltinDialect.h"
 #include "mlir/IR/DialectResourceBlobManager.h"
+#include "mlir/Interfaces/SideEffectInterfaces.h"
 #include "mlir/Pass/PassRegistry.h"
 #include "mlir/Tools/ParseUtilities.h"
 #include "llvm/Support/SourceMgr.h"
@@ -47,6 +48,15 @@ MlirOperation gpuOptParse(MlirContext context, Bytes name, Bytes source) {
 }
 
 void gpuOptOperationDropAllReferences(MlirOperation op) { unwrap(op)->dropAllReferences(); }
+
+/// 0 if the operation and those inside it touch no memory, 1 if they only read, and 2 if they may do anything else.
+int gpuOptOperationEffect(MlirOperation op) {
+  auto effects = getEffectsRecursively(unwrap(op));
+  auto isRead = [](const MemoryEffects::EffectInstance &effect) { return isa<MemoryEffects::Read>(effect.getEffect()); };
+  if (!effects || !llvm::all_of(*effects, isRead))
+    return 2;
+  return effects->empty() ? 0 : 1;
+}
 
 /// Visits the symbol references in the operation's own attributes.
 void gpuOptOperationVisitSymbolRefs(MlirOperation op, void (*visit)(MlirAttribute, void *), void *state) {

@@ -3,63 +3,60 @@
 use melior::ir::TypeLike;
 
 use crate::Result;
-use crate::mlir::{AttributeExt, Code, Ir, Op, TypeExt, ValueExt};
+use crate::build::Builder;
+use crate::mlir::{AttributeExt, Ir, Op, TypeExt, ValueExt};
 use crate::pipeline::PassOptions;
 
-// Values of `arith::AtomicRMWKind`, which is stored as a plain integer.
-const MULF: i64 = 12;
-const MULI: i64 = 13;
+/// The `arith` operations that `memref.atomic_rmw` can do, each with its value in `arith::AtomicRMWKind`.
+pub(crate) const KINDS: &[(&str, i64)] = &[
+    ("arith.addf", 0),
+    ("arith.addi", 1),
+    ("arith.andi", 2),
+    ("arith.maximumf", 4),
+    ("arith.maxnumf", 5),
+    ("arith.maxsi", 6),
+    ("arith.maxui", 7),
+    ("arith.minimumf", 8),
+    ("arith.minnumf", 9),
+    ("arith.minsi", 10),
+    ("arith.minui", 11),
+    ("arith.mulf", 12),
+    ("arith.muli", 13),
+    ("arith.ori", 14),
+    ("arith.xori", 15),
+];
 
 /// Runs before conversion to LLVM, for products, and after it, for the loops that upstream gives float operands.
 pub(crate) fn expand(ir: &mut Ir<'_>, _: &PassOptions) -> Result<()> {
-    ir.root().walk().into_iter().try_for_each(|op| match op.name() {
-        "memref.atomic_rmw" => multiply(ir, op),
-        "llvm.cmpxchg" => swap_bits(ir, op),
-        _ => Ok(()),
-    })
+    for op in ir.root().walk() {
+        match op.name() {
+            "memref.atomic_rmw" => multiply(ir, op),
+            "llvm.cmpxchg" => swap_bits(ir, op),
+            _ => {}
+        }
+    }
+    Ok(())
 }
 
-fn multiply<'a>(ir: &'a Ir<'_>, op: Op<'a>) -> Result<()> {
-    let kind = match op.attribute("kind").and_then(AttributeExt::as_integer) {
-        Some(MULF) => "mulf",
-        Some(MULI) => "muli",
-        _ => return Ok(()),
+fn multiply<'a>(ir: &'a Ir<'_>, op: Op<'a>) {
+    let kind = op.attribute("kind").and_then(AttributeExt::as_integer);
+    let Some((name @ ("arith.mulf" | "arith.muli"), _)) =
+        KINDS.iter().copied().find(|&(_, number)| Some(number) == kind)
+    else {
+        return;
     };
-    let (mut code, operands) = (Code::default(), op.operands());
-    let names: Vec<_> = operands.iter().map(|operand| code.input(*operand)).collect();
-    let (ty, memref) = (operands[0].ty().to_text(), operands[1].ty().to_text());
-    let old = code.value(format!(
-        "memref.generic_atomic_rmw {}[{}] : {memref} {{
-         ^bb0(%old: {ty}):
-           %new = arith.{kind} %old, {} : {ty}
-           memref.atomic_yield %new : {ty}
-         }}",
-        names[1],
-        names[2..].join(", "),
-        names[0],
-    ));
-    code.replace(ir, op, &[&old])
+    let [factor, memref, ref indices @ ..] = op.operands()[..] else { return };
+    let old = Builder::before(ir, op).update_atomically(memref, indices, |build, old| build.binary(name, old, factor));
+    ir.replace(op, &[old]);
 }
 
-fn swap_bits<'a>(ir: &'a Ir<'_>, op: Op<'a>) -> Result<()> {
-    let [pointer, expected, new] = op.operands()[..] else { return Ok(()) };
-    let Some(bits) = new.ty().bit_width().filter(|_| new.ty().is_float()) else { return Ok(()) };
-    let (float, integer) = (new.ty().to_text(), format!("i{bits}"));
-    let mut code = Code::default();
-    let [expected, new] = [expected, new].map(|value| {
-        let name = code.input(value);
-        code.value(format!("llvm.bitcast {name} : {float} to {integer}"))
-    });
-    let (address, pair) = (code.input(pointer), format!("!llvm.struct<({integer}, i1)>"));
-    let swap = code.value(format!(
-        "llvm.cmpxchg {address}, {expected}, {new} acq_rel monotonic : {}, {integer}",
-        pointer.ty().to_text()
-    ));
-    let [old, swapped] = [0, 1].map(|field| code.value(format!("llvm.extractvalue {swap}[{field}] : {pair}")));
-    let (old, result) =
-        (code.value(format!("llvm.bitcast {old} : {integer} to {float}")), format!("!llvm.struct<({float}, i1)>"));
-    let empty = code.value(format!("llvm.mlir.poison : {result}"));
-    let half = code.value(format!("llvm.insertvalue {old}, {empty}[0] : {result}"));
-    let whole = code.value(format!("llvm.insertvalue {swapped}, {half}[1] : {result}"));
-    code.replace(ir, op, &[&whole])
+fn swap_bits<'a>(ir: &'a Ir<'_>, op: Op<'a>) {
+    let [pointer, expected, new] = op.operands()[..] else { return };
+    let Some(bits) = new.ty().bit_width().filter(|_| new.ty().is_float()) else { return };
+    let (build, integer, flag) = (Builder::before(ir, op), ir.types().integer(bits), ir.types().integer(1));
+    let [expected_bits, new_bits] = [expected, new].map(|value| build.cast("llvm.bitcast", value, integer));
+    let pair = ir.types().structure(&[integer, flag]);
+    let swap = build.like(op, &[pointer, expected_bits, new_bits], &[pair]).results()[0];
+    let (old, swapped) = (build.field(swap, 0, integer), build.field(swap, 1, flag));
+    ir.replace(op, &[build.structure(op.results()[0].ty(), &[build.cast("llvm.bitcast", old, new.ty()), swapped])]);
 }

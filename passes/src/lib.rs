@@ -4,13 +4,17 @@
 //! This crate is a part of `gpu-opt`, which pins its exact version. Use what `gpu-opt` re-exports: the hidden
 //! items here can change in any release.
 
+mod aliases;
 mod amd;
 mod atomics;
+mod build;
+mod combining;
 #[doc(hidden)]
 pub mod device;
 mod diagnostic;
 #[doc(hidden)]
 pub mod host;
+mod loops;
 #[doc(hidden)]
 pub mod lowering;
 mod math;
@@ -22,6 +26,8 @@ mod nvidia;
 pub mod pipeline;
 #[doc(hidden)]
 pub mod registry;
+mod scalars;
+mod strides;
 mod symbols;
 mod vectors;
 

@@ -2,8 +2,10 @@
 
 use std::collections::BTreeSet;
 
+use melior::ir::TypeLike;
+
 use crate::mlir::{AttributeExt, Ir, Nesting, Op, TypeExt, Value, ValueExt};
-use crate::pipeline::{self, Element};
+use crate::pipeline::{self, Element, matches};
 use crate::registry::Pass;
 use crate::{Kind, Result, bail};
 
@@ -69,11 +71,6 @@ impl Lowering {
     }
 }
 
-/// Whether `name` is `pattern`, or starts with it if it ends in `*`.
-pub fn matches(pattern: &str, name: &str) -> bool {
-    pattern.strip_suffix('*').map_or(name == pattern, |prefix| name.starts_with(prefix))
-}
-
 fn operation_names(root: Op<'_>) -> Vec<String> {
     // A name is stored once in its context, so its address stands for it and no text need be compared.
     let mut seen = BTreeSet::new();
@@ -85,11 +82,12 @@ fn operation_names(root: Op<'_>) -> Vec<String> {
 pub(crate) fn structured_code() -> Lowering {
     Lowering::new()
         .when(&["bufferization.*"], "convert-bufferization-to-memref")
+        .when(crate::scalars::EXPANDED, "gpu-expand-scalars")
+        .when(&["complex.*"], "convert-complex-to-standard")
         .when(&["linalg.*"], "convert-linalg-to-loops")
         .when(&["affine.vector_*"], "lower-affine")
         .when(&["vector.*"], "gpu-lower-vectors")
         .when(&["vector.transfer_*", "vector.print"], "convert-vector-to-scf{full-unroll=true},gpu-lower-vectors")
-        .when(&["complex.*"], "convert-complex-to-standard")
         .when(crate::math::EXPANDED, "gpu-expand-math")
         .when(&["memref.atomic_rmw"], "gpu-expand-atomics")
         .when(&["memref.realloc"], "expand-realloc")
@@ -99,7 +97,13 @@ pub(crate) fn structured_code() -> Lowering {
 /// The steps that turn views and affine maps into index arithmetic.
 pub(crate) fn address_arithmetic() -> Lowering {
     let views = ["memref.subview", "memref.expand_shape", "memref.collapse_shape"];
-    Lowering::new().when(&views, "expand-strided-metadata").when(&["affine.*"], "lower-affine")
+    Lowering::new()
+        .when(&["affine.delinearize_index", "affine.linearize_index"], "affine-expand-index-ops")
+        .when(&["affine.load", "affine.store"], "lower-affine")
+        .when(&["memref.load", "memref.store"], "gpu-allow-negative-strides")
+        .when(&["memref.collapse_shape"], "gpu-collapse-views")
+        .when(&views, "expand-strided-metadata")
+        .when(&["affine.*"], "lower-affine")
 }
 
 /// Fails at the first operation inside `root` that is not one of `lowered`, naming it and `destination`.
@@ -108,8 +112,11 @@ pub fn check_lowered(root: Op<'_>, lowered: &[&str], destination: &str) -> Resul
     left.retain(|op| {
         op.dialect() != "llvm" && *op != root && !lowered.iter().any(|pattern| matches(pattern, op.name()))
     });
-    // A cast is what remains beside an operation that did not convert, and a parent fails because of its children.
-    let is_cause = |op: &&Op<'_>| op.name() != "builtin.unrealized_conversion_cast" && !op.has_body();
+    // A cast is what remains beside an operation that did not convert. A parent fails because of its children, unless
+    // it is itself on tensors.
+    let is_on_tensors = |op: &Op<'_>| op.operands().iter().chain(&op.results()).any(|value| value.ty().is_tensor());
+    let is_cause =
+        |op: &&Op<'_>| op.name() != "builtin.unrealized_conversion_cast" && (!op.has_body() || is_on_tensors(op));
     let Some(op) = left.iter().find(is_cause).or_else(|| left.iter().find(|op| op.has_body())).or(left.first()) else {
         return Ok(());
     };

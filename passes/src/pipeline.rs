@@ -104,6 +104,11 @@ fn parse_list(text: &mut &str, depth: usize) -> Result<Vec<Element>> {
     }
 }
 
+/// Whether the operation's `name` is `pattern`, or starts with it if it ends in `*`.
+pub(crate) fn matches(pattern: &str, name: &str) -> bool {
+    pattern.strip_suffix('*').map_or(name == pattern, |prefix| name.starts_with(prefix))
+}
+
 /// `elements` as text that [`parse`] reads back.
 pub fn print(elements: &[Element]) -> String {
     elements.iter().map(Element::to_string).collect::<Vec<_>>().join(",")

@@ -2,7 +2,7 @@
 
 use crate::mlir::{Ir, contain};
 use crate::pipeline::PassOptions;
-use crate::{Result, amd, atomics, device, host, math, memory_spaces, nvidia, vectors};
+use crate::{Result, amd, atomics, device, host, loops, math, memory_spaces, nvidia, scalars, strides, vectors};
 
 /// A pass written in Rust. It works on everything inside whichever operation it is run on.
 pub struct Pass {
@@ -47,8 +47,12 @@ pub static PASSES: &[Pass] = &[
         "Copy the functions and constants that a gpu.module uses into it"),
     pass("gpu-flatten-modules", &[], host::flatten_modules,
         "Merge nested modules that hold host code into their parent"),
-    pass("gpu-distribute-forall", &[], device::distribute_forall,
-        "Spread scf.forall loops over the blocks and threads that they are mapped to"),
+    pass("gpu-distribute-loops", &[], loops::distribute,
+        "Spread scf.forall and scf.parallel loops over the blocks and threads that they are mapped to"),
+    pass("gpu-distribute-forall", &[], loops::distribute,
+        "Another name for gpu-distribute-loops"),
+    pass("gpu-check-shared-variables", &[], host::check_shared_variables,
+        "Refuse a launch that would get its own copy of a variable that other code uses"),
     pass("gpu-infer-launch-bounds", &[], host::infer_launch_bounds,
         "Record on each kernel the block sizes that it is launched with"),
     pass("gpu-map-memory-spaces", &["to"], memory_spaces::map,
@@ -57,12 +61,18 @@ pub static PASSES: &[Pass] = &[
         "Lower workgroup and private allocations, and copies, in device code"),
     pass("gpu-lower-vectors", &[], vectors::lower,
         "Reduce n-D vector operations to those that convert to LLVM"),
+    pass("gpu-expand-scalars", &[], scalars::expand,
+        "Expand directed rounding, wide switches, and the arithmetic that a conversion gets wrong"),
     pass("gpu-expand-math", &[], math::expand,
         "Expand the math operations that a conversion lacks for some types"),
     pass("gpu-expand-atomics", &[], atomics::expand,
         "Run before and after conversion, to make valid compare-and-swap loops of products and generic updates"),
     pass("gpu-lower-prints", &[], device::lower_prints,
-        "Lower scalar vector.print to gpu.printf"),
+        "Lower scalar vector.print to gpu.printf, and fit printf's arguments to its format"),
+    pass("gpu-allow-negative-strides", &[], strides::allow_negative,
+        "Compute the offsets of loads and stores whose views may run backwards"),
+    pass("gpu-collapse-views", &[], strides::collapse_views,
+        "Compute the strides of collapsed views whose sizes are dynamic"),
     pass("gpu-expand-all-reduce", &[], device::expand_all_reduce,
         "Expand gpu.all_reduce into shuffles and workgroup memory"),
     pass("gpu-prepare-subgroup-ops", &["subgroup-size"], device::prepare_subgroup_ops,
@@ -76,9 +86,13 @@ pub static PASSES: &[Pass] = &[
     pass("gpu-dims-to-rocdl", &["code-object-version"], amd::lower_dimensions,
         "Read block and grid sizes on AMD without the device libraries"),
     pass("gpu-subgroup-to-nvvm", &["chip"], nvidia::lower_subgroup_ops,
-        "Lower subgroup reductions and broadcasts for NVIDIA"),
+        "Lower shuffles, subgroup reductions and broadcasts for NVIDIA"),
     pass("gpu-mma-elementwise-to-nvvm", &["chip"], nvidia::lower_matrix_elementwise,
         "Lower every kind of gpu.subgroup_mma_elementwise for NVIDIA"),
+    pass("gpu-mma-match-layouts", &[], nvidia::match_matrix_layouts,
+        "Mark each gpu.subgroup_mma_compute with the layouts in which its factors were loaded"),
+    pass("nvvm-fence-atomics", &[], nvidia::fence_atomics,
+        "Put fences around each llvm.atomicrmw that has an ordering"),
     pass("nvgpu-erase-descriptor-types", &[], nvidia::erase_descriptor_types,
         "Replace tensor map descriptors in signatures with pointers"),
     pass("gpu-raise-math-intrinsics", &[], device::raise_math_intrinsics,
@@ -93,6 +107,8 @@ pub static PASSES: &[Pass] = &[
         "Make each kernel an NVIDIA kernel, with its launch bounds"),
     pass("gpu-sequence-async", &[], host::sequence_async,
         "Give each host-side gpu operation the one stream that gpu-to-llvm needs"),
+    pass("gpu-expand-copies", &[], host::expand_copies,
+        "Cut gpu.memcpy and gpu.memset of views into runs, and fill with any element type"),
     pass("gpu-fit-launch-arguments", &[], host::fit_launch_arguments,
         "Narrow the indices that a lowered launch passes to the kernel's index width"),
     pass("gpu-flatten-locations", &[], device::flatten_locations,

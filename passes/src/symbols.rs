@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use indexmap::IndexSet;
 
-use crate::mlir::Op;
+use crate::mlir::{AttributeExt, Op};
 
 /// The symbols defined directly in a module.
 pub(crate) struct Symbols<'a>(HashMap<String, Op<'a>>);
@@ -51,6 +51,11 @@ pub(crate) fn references_within(op: Op<'_>) -> Vec<(Op<'_>, String)> {
 
 pub(crate) fn is_function(op: Op<'_>) -> bool {
     matches!(op.name(), "gpu.func" | "func.func" | "llvm.func" | "async.func")
+}
+
+/// Whether a global is marked `constant`.
+pub(crate) fn is_constant(global: Op<'_>) -> bool {
+    global.attribute("constant").is_some_and(|flag| flag.as_integer() != Some(0))
 }
 
 /// The function that `op` is in.

@@ -6,7 +6,7 @@ use gpu_opt_passes::bail;
 
 use super::whole_wave;
 use crate::flow::{Library, Vendor};
-use crate::llvm::LlvmModule;
+use crate::llvm::{Builder, LlvmModule};
 use crate::target::{Job, LOCATING_FILE};
 use crate::{Diagnostic, Kind, Result};
 
@@ -133,7 +133,10 @@ fn reductions() -> String {
 
 fn floats() -> String {
     let mut text = String::new();
-    for (ty, suffix, c, finite) in [("float", "f32", "f", "finitef"), ("double", "f64", "", "isfinited")] {
+    for (ty, suffix, c, finite, almost_one) in [
+        ("float", "f32", "f", "finitef", "0x3FEFFFFFE0000000"),
+        ("double", "f64", "", "isfinited", "0x3FEFFFFFFFFFFFFF"),
+    ] {
         let (x, root) = (format!("{ty} %x"), format!("%root = call {ty} @llvm.sqrt.{suffix}({ty} %x)"));
         for name in [format!("cpu.rsqrt{c}"), format!("cpu.amdgcn.rsq.{suffix}")] {
             text += &define(&name, ty, &x, &format!("{root}\nfdiv {ty} 1.0, %root"));
@@ -142,6 +145,13 @@ fn floats() -> String {
         for name in [format!("cpu.amdgcn.rcp.{suffix}"), format!("cpu.nvvm.rcp.approx.ftz.{}", &ty[..1])] {
             text += &define(&name, ty, &x, &format!("fdiv {ty} 1.0, %x"));
         }
+        let fraction = format!(
+            "%whole = call {ty} @llvm.floor.{suffix}({x})\n%rest = fsub {x}, %whole
+            %is.inf = call i1 @llvm.is.fpclass.{suffix}({x}, i32 516)\n%full = fcmp oeq {ty} %rest, 1.0
+            %below = select i1 %full, {ty} {almost_one}, {ty} %rest\nselect i1 %is.inf, {ty} 0.0, {ty} %below"
+        );
+        text += &define(&format!("cpu.amdgcn.fract.{suffix}"), ty, &x, &fraction);
+        text += &define(&format!("cpu.amdgcn.sqrt.{suffix}"), ty, &x, &format!("call {ty} @llvm.sqrt.{suffix}({x})"));
         // The bits are those of `llvm.is.fpclass`.
         for (name, classes) in
             [(format!("isnan{}", &ty[..1]), 0x3), (format!("isinf{}", &ty[..1]), 0x204), (finite.into(), 0x1f8)]
@@ -159,12 +169,40 @@ fn floats() -> String {
     text
 }
 
+/// What AMD's back end makes of narrow multiplications and divisions.
+fn narrow_arithmetic() -> String {
+    let mut text = define(
+        "cpu.amdgcn.fmad.ftz.f32",
+        "float",
+        "float %x, float %y, float %z",
+        "%p = fmul float %x, %y\nfadd float %p, %z",
+    );
+    text += &define("cpu.amdgcn.fdiv.fast", "float", "float %x, float %y", "fdiv float %x, %y");
+    for (sign, extend) in [("u", "zext"), ("i", "sext")] {
+        for ty in ["i32", "i64"] {
+            let factor = |name| {
+                format!("%{name}.low = trunc i32 %{name} to i24\n%{name}.wide = {extend} i24 %{name}.low to {ty}\n")
+            };
+            let body = format!("{}{}mul {ty} %x.wide, %y.wide", factor("x"), factor("y"));
+            text += &define(&format!("cpu.amdgcn.mul.{sign}24.{ty}"), ty, "i32 %x, i32 %y", &body);
+        }
+    }
+    text
+}
+
 pub(super) fn prelude() -> Result<Arc<Library>> {
     static PRELUDE: LazyLock<Result<Arc<Library>>> = LazyLock::new(|| {
         let hints = HINTS.iter().map(|(name, parameters)| define(&format!("cpu.{name}"), "void", parameters, ""));
         let fences =
             ["cta", "gl", "sys"].map(|scope| define(&format!("cpu.nvvm.membar.{scope}"), "void", "", "fence seq_cst"));
-        let parts = [include_str!("prelude.ll").to_owned(), identifiers(), moves(), reductions(), floats()];
+        let parts = [
+            include_str!("prelude.ll").to_owned(),
+            identifiers(),
+            moves(),
+            reductions(),
+            floats(),
+            narrow_arithmetic(),
+        ];
         let text: String = parts.into_iter().chain(hints).chain(fences).collect();
         Library::load("the CPU device's prelude".into(), text.into_bytes().into(), false).map(Arc::new)
     });
@@ -175,6 +213,36 @@ pub(super) fn prelude() -> Result<Arc<Library>> {
 fn stand_in(name: &str) -> Option<String> {
     Some(format!("cpu.{}", name.strip_prefix("llvm.")?))
         .filter(|it| prelude().is_ok_and(|prelude| prelude.symbols().contains(it)))
+}
+
+/// Has each move between lanes of a type that the prelude lacks, such as the optimizer makes, carry an `i64` instead.
+pub(super) fn widen_moves(module: &mut LlvmModule) {
+    // Each intrinsic, with how many of its first arguments have the type that it moves.
+    let moves = [
+        ("readlane", 1),
+        ("readfirstlane", 1),
+        ("permlane64", 1),
+        ("permlane16", 2),
+        ("permlanex16", 2),
+        ("update.dpp", 2),
+    ];
+    Builder::edit(module, |module, builder| {
+        for function in module.functions().into_iter().filter(|it| it.is_reserved() && stand_in(&it.name()).is_none()) {
+            let is_overload = |(name, _): &&(&str, usize)| function.name().starts_with(&format!("llvm.amdgcn.{name}."));
+            let Some(&(name, carried)) = moves.iter().find(is_overload) else { continue };
+            for call in function.calls() {
+                let (ty, mut arguments) = (call.value().ty(), call.operands());
+                let Some(bits @ ..=64) = module.bits_of(ty) else { continue };
+                builder.replace(call, |builder| {
+                    for argument in &mut arguments[..carried] {
+                        *argument = builder.resize(builder.reinterpret(*argument, builder.integer(bits)), 64);
+                    }
+                    let moved = builder.call(&format!("llvm.amdgcn.{name}.i64"), &arguments, builder.integer(64));
+                    builder.reinterpret(builder.resize(moved, bits), ty)
+                });
+            }
+        }
+    });
 }
 
 /// Refuses what the CPU device has nothing for.

@@ -50,7 +50,10 @@ pub(super) fn call_c_library(module: &mut LlvmModule) {
         for routine in module.functions().into_iter().filter(|it| it.is_declaration()) {
             let Some(function) = function_for(&routine.name()) else { continue };
             for call in routine.calls() {
-                let Some(bits) = call.value().ty().float_bits().map(|bits| bits.max(32)) else { continue };
+                let Some(bits) = call.value().ty().float_bits() else { continue };
+                // A float cannot hold every integer exponent.
+                let has_integer = call.operands().iter().any(|operand| operand.ty().integer_bits().is_some());
+                let bits = if has_integer { 64 } else { bits.max(32) };
                 let (name, ty) = (format!("{function}{}", if bits == 32 { "f" } else { "" }), builder.float(bits));
                 builder.replace(call, |builder| {
                     let arguments: Vec<_> = call.operands().into_iter().map(|it| builder.cast(it, ty)).collect();

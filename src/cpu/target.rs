@@ -7,9 +7,9 @@ use gpu_opt_objects::amd::TargetId;
 use gpu_opt_objects::{CodeObject, Format, cpu};
 
 use super::{entries, intrinsics, math, sites, whole_wave};
-use crate::flow::{Common, Library, Vendor, WORKGROUP, check_workgroup_memory};
+use crate::flow::{Common, Library, Vendor, WORKGROUP, check_workgroup_memory, link};
 use crate::llvm::{Failure, FileKind, LlvmModule, MachineSpec, link_shared};
-use crate::target::{Isa, Job, LlvmTarget, Lowering, Property, Serialized};
+use crate::target::{Isa, Job, LlvmTarget, Lowering, Property, Serialized, Steps};
 use crate::{Diagnostic, Kind, Payload, Result};
 
 /// What starts the names that the object exports. The user's own are all given another prefix.
@@ -39,6 +39,21 @@ impl CpuTarget {
         Ok(outcome.map_err(|failure| self.failed(&failure, job))?)
     }
 
+    /// Does to the code all that the GPU's target would before selecting instructions, so that what LLVM concludes
+    /// about a GPU shows here too. Only the data layout is the host's, and the device libraries stay calls.
+    fn optimize_for_the_gpu(&self, module: &mut LlvmModule, job: &Job<'_>) -> Result<()> {
+        let vendor = self.gpu.vendor();
+        module.set_triple(&vendor.machine().triple);
+        link::retarget(vendor, module);
+        job.timings.time("optimize (LLVM)", || self.gpu.optimize(module, job))?;
+        self.gpu.mend_for_back_end(module, job)?;
+        if let Some(passes) = vendor.back_end_passes() {
+            self.gpu.run_passes(module, passes, job)?;
+        }
+        module.set_triple(&self.machine.triple);
+        Ok(())
+    }
+
     /// A core runs one block at a time, so a block's memory is that thread's own.
     fn place_workgroup_memory(&self, module: &LlvmModule) {
         let mut variables = module.globals();
@@ -46,11 +61,7 @@ impl CpuTarget {
         let dynamic = module.add_buffer("cpu.dynamic.shared", self.shared_memory, WORKGROUP);
         dynamic.make_thread_local();
         for variable in variables {
-            if variable.is_declaration() || variable.size() == 0 {
-                variable.replace_with(dynamic)
-            } else {
-                variable.make_thread_local()
-            }
+            if variable.is_declaration() { variable.replace_with(dynamic) } else { variable.make_thread_local() }
         }
     }
 }
@@ -93,12 +104,13 @@ impl Vendor for CpuTarget {
     }
 
     fn prepare(&self, module: &mut LlvmModule, job: &Job<'_>) -> Result<()> {
+        self.optimize_for_the_gpu(module, job)?;
+        intrinsics::widen_moves(module);
         intrinsics::check(module, self, job)?;
         check_workgroup_memory(self, module, job)?;
         let mut table = CodeObject::new(self.name(), Format::Cpu);
         table.kernels = entries::describe(module, self.subgroup_size());
         for function in module.functions().into_iter().filter(|function| !function.is_declaration()) {
-            // Linked bitcode names a GPU's chip and features here.
             ["target-cpu", "target-features"].into_iter().for_each(|key| function.set_attribute(key, ""));
         }
         if sites::inline_around_meetings(module) {

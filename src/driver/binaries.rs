@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 
 use super::job::Finished;
 use super::{Run, attributes};
-use crate::target::TargetAttr;
+use crate::target::{TargetAttr, unused_option_warnings};
 use crate::{Kind, Options, Result};
 
 /// The modules of one input, and the distinct targets that they have.
@@ -30,6 +30,7 @@ impl Run<'_> {
     pub(super) fn serialize_modules(&mut self, ir: &mut Ir<'_>, options: &Options) -> Result<()> {
         self.warnings.extend(ir.context().take_reported());
         let batch = self.gather(ir, options)?;
+        self.warnings.extend(unused_option_warnings(batch.targets.values().map(AsRef::as_ref)));
         let (mut objects, mut errors) = (Vec::new(), Vec::new());
         for Finished { object, warnings, chosen } in self.finish_jobs(ir.context(), &batch, options) {
             self.warnings.extend(warnings);

@@ -2,11 +2,11 @@
 
 use gpu_opt_passes::host::{self, Convention};
 use gpu_opt_passes::lowering::{Lowering, check_lowered};
-use gpu_opt_passes::mlir::Ir;
+use gpu_opt_passes::mlir::{Ir, Op};
 
 use super::Run;
 use crate::llvm::LlvmModule;
-use crate::{Options, ProgramForm, Result};
+use crate::{Diagnostic, Kind, Options, ProgramForm, Result};
 
 /// Applies `edit` to each `builtin.module`, the innermost first. Upstream's host passes expect one module.
 fn for_each_module<'c>(ir: &mut Ir<'c>, edit: &mut dyn FnMut(&mut Ir<'c>) -> Result<()>) -> Result<()> {
@@ -35,6 +35,7 @@ impl Run<'_> {
     /// Serializes, and then checks the launches, which may use any of `conventions`.
     fn serialize_and_check(&mut self, ir: &mut Ir<'_>, options: &Options, conventions: &[Convention]) -> Result<()> {
         self.lower_host(ir, &Lowering::new().when(&["gpu.launch_func"], "gpu-infer-launch-bounds"))?;
+        host::check_index_widths(ir.root(), options.index_bitwidth)?;
         self.serialize_modules(ir, options)?;
         host::check_launches(ir.root(), conventions)
     }
@@ -49,6 +50,14 @@ impl Run<'_> {
             Lowering::new().always("gpu-flatten-modules").run(ir, &mut Vec::new())?;
         }
         self.lower_host(ir, &host::outlining())?;
+        let is_device_code = |op: &Op<'_>| matches!(op.name(), "gpu.module" | "gpu.binary");
+        if !options.targets.is_empty() && !ir.root().walk().iter().any(is_device_code) {
+            let warning =
+                Diagnostic::warning(Kind::Input, "there is no kernel to compile, so everything runs on the host");
+            let help =
+                "use `gpu.launch`, or map loops with `--convert-linalg-to-parallel-loops --gpu-map-parallel-loops`";
+            self.warnings.push(warning.at(ir.root().children().first().and_then(|op| op.location())).help(help));
+        }
         let convention = if options.bare_pointers { Convention::BarePointer } else { Convention::Descriptor };
         self.serialize_and_check(ir, options, &[convention])?;
         if options.program_form == ProgramForm::Omitted {

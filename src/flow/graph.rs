@@ -14,7 +14,7 @@ pub(crate) struct References<'m>(HashMap<Global<'m>, Vec<Global<'m>>>);
 impl<'m> References<'m> {
     pub fn of(module: &'m LlvmModule) -> Self {
         let mut edges = HashMap::<_, Vec<_>>::new();
-        for used in module.globals().into_iter().filter(|global| !global.is_declaration()) {
+        for used in module.globals().into_iter().filter(|global| !global.is_declaration() || global.is_variable()) {
             for user in used.value().users() {
                 if let Some(user) = user.as_global().or_else(|| user.as_instruction()?.function()) {
                     edges.entry(user).or_default().push(used);
@@ -24,7 +24,7 @@ impl<'m> References<'m> {
         Self(edges)
     }
 
-    /// `start` and every definition that it refers to, directly or not.
+    /// `start` and every definition and variable that it refers to, directly or not.
     pub fn reachable_from(&self, start: Global<'m>) -> IndexSet<Global<'m>> {
         let (mut reached, mut next) = (IndexSet::from([start]), 0);
         while let Some(global) = reached.get_index(next) {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use gpu_opt_passes::bail;
 
 use super::explain::readable;
-use super::{Library, LlvmTarget, Vendor, checks};
+use super::{Library, LlvmTarget, Vendor, checks, workgroup};
 use crate::llvm::{Global, LazyModule, LlvmModule};
 use crate::target::Job;
 use crate::{Diagnostic, Kind, Result};
@@ -34,6 +34,7 @@ pub(super) fn link(target: &LlvmTarget, module: &mut LlvmModule, job: &Job<'_>) 
     let from_user = |symbol: &str| users.iter().find(|library| library.symbols().contains(symbol)).cloned();
     resolve(module, job, |symbol| Ok(from_user(symbol)))?;
     checks::check_valid(vendor, module, job)?;
+    workgroup::lay_out(module, job)?;
     vendor.prepare(module, job)?;
     if let Some(pipeline) = vendor.early_passes(module) {
         target.run_passes(module, pipeline, job)?;
@@ -125,7 +126,7 @@ fn check_compatible(module: &LlvmModule, source: &LazyModule<'_>, library: &Libr
 }
 
 /// A function's own chip and features replace the machine's, so each must get the machine's wave size and the rest.
-fn retarget(vendor: &dyn Vendor, module: &LlvmModule) {
+pub(crate) fn retarget(vendor: &dyn Vendor, module: &LlvmModule) {
     let machine = vendor.machine();
     for function in module.functions().into_iter().filter(|function| !function.is_declaration()) {
         // A function built for one chip lists all that chip's features. One built for none lists only what it needs.

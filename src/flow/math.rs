@@ -1,7 +1,7 @@
 //! Floating-point modes, and the math that a back end lacks or only approximates.
 
 use super::Vendor;
-use crate::llvm::{Builder, Instruction, LlvmModule, Value};
+use crate::llvm::{Builder, Instruction, LlvmModule, Opcode, Value};
 
 /// The C functions whose arguments and result are all floats of one type.
 pub(crate) const C_FUNCTIONS: &[&str] = &[
@@ -78,7 +78,7 @@ pub(crate) fn call_library(module: &mut LlvmModule, naming: Naming) {
                 );
             }
             uses.extend(
-                function.instructions().into_iter().filter(|it| it.is_float_remainder()).map(|it| ("fmod", it)),
+                function.instructions().into_iter().filter(|it| it.opcode() == Opcode::LLVMFRem).map(|it| ("fmod", it)),
             );
         }
         uses.into_iter().for_each(|(function, instruction)| replace(builder, instruction, function, naming));

@@ -3,6 +3,7 @@
 
 mod archive;
 mod checks;
+mod conversions;
 mod explain;
 mod graph;
 mod library;
@@ -14,6 +15,7 @@ mod steps;
 mod target;
 mod vendor;
 mod verify;
+pub(crate) mod workgroup;
 
 pub(crate) use self::archive::{Member, members};
 pub(crate) use self::checks::check_workgroup_memory;

@@ -6,7 +6,7 @@ use gpu_opt_passes::lowering::check_lowered;
 use gpu_opt_passes::mlir::Attributes;
 
 use super::explain::{self, Sites};
-use super::{Isa, Steps, Vendor, serialize, with_fallbacks};
+use super::{Isa, Steps, Vendor, conversions, serialize, with_fallbacks};
 use crate::llvm::{Failure, FileKind, LlvmModule, Machine};
 use crate::target::{GpuModule, Job, Lowering, Object, Property, Serialized, TargetAttr};
 use crate::{Payload, Result};
@@ -62,9 +62,20 @@ impl LlvmTarget {
         Ok(module)
     }
 
+    /// Rewrites optimized code that the back end would get wrong.
+    pub(crate) fn mend_for_back_end(&self, module: &mut LlvmModule, job: &Job<'_>) -> Result<()> {
+        conversions::mend(module);
+        self.vendor.before_code_generation(module);
+        // Without optimization, the back end would leave these out.
+        match self.vendor.back_end_passes().filter(|_| self.vendor.machine().level == 0) {
+            Some(passes) => self.run_passes(module, passes, job),
+            None => Ok(()),
+        }
+    }
+
     pub(super) fn generate_code(&self, mut module: LlvmModule, job: &Job<'_>) -> Result<Isa> {
         let kind = if job.payload() == Payload::Isa { FileKind::Assembly } else { self.vendor.direct_output() };
-        self.vendor.before_code_generation(&mut module);
+        self.mend_for_back_end(&mut module, job)?;
         let code = self.with_machine(job, &Sites::of(&module, job), |machine| {
             if kind != self.vendor.direct_output() {
                 // An instruction that cannot be encoded is fatal in an object, but is silently left out of assembly.
@@ -99,6 +110,10 @@ impl TargetAttr for LlvmTarget {
     fn fingerprint(&self) -> Option<Vec<u8>> {
         let linked: Vec<_> = self.vendor.common().link.iter().map(|library| library.digest()).collect();
         Some(format!("{:?}", (self.vendor.machine(), linked, self.vendor.fingerprint())).into_bytes())
+    }
+
+    fn unused_options(&self) -> Vec<&'static str> {
+        self.vendor.common().unused_options.clone()
     }
 
     fn records_positions(&self) -> bool {

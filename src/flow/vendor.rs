@@ -51,6 +51,10 @@ pub(crate) trait Vendor: Send + Sync {
 
     /// Works around the back end's faults, just before it runs.
     fn before_code_generation(&self, _module: &mut LlvmModule) {}
+    /// The back end's own passes over LLVM IR that its results depend on.
+    fn back_end_passes(&self) -> Option<&'static str> {
+        None
+    }
     /// What LLVM emits on the way to a binary.
     fn direct_output(&self) -> FileKind;
     /// About how many LLVM instructions take as long to compile as the fixed cost of one more part.
@@ -66,7 +70,7 @@ pub(crate) trait Vendor: Send + Sync {
     }
     /// The files of its toolkit that it has looked at.
     fn toolkit_files(&self) -> Vec<PathBuf>;
-    fn warm_up(&self, job: &Job<'_>);
+    fn warm_up(&self, _job: &Job<'_>) {}
     /// The same target with a default raised, if that may cure `error`.
     fn fallback(&self, _error: &Error) -> Option<LlvmTarget> {
         None
@@ -87,9 +91,16 @@ pub(crate) struct Common {
     pub files: Vec<PathBuf>,
     /// The options of the pass that converts to the LLVM dialect.
     pub conversion_options: String,
+    /// The options that were given and have no effect on this target.
+    pub unused_options: Vec<&'static str>,
 }
 
 impl Common {
+    /// Notes that the option `name` has no effect, if it `is_given`.
+    pub fn ignore(&mut self, name: &'static str, is_given: bool) {
+        self.unused_options.extend(is_given.then_some(name));
+    }
+
     /// `known_features` are the back end's.
     pub fn new(
         attribute: &Parameters<'_>,
@@ -120,12 +131,14 @@ impl Common {
         let files = options.link.iter().chain(&own).filter_map(LinkInput::path).collect();
         let own = load(&own)?.into_iter().flatten();
         let shared = shared.filter(|library| library.suits(architecture) || !library.is_for_a_gpu());
-        let link: Vec<_> = shared.chain(own).map(Arc::new).collect();
+        let shared: Vec<_> = shared.collect();
+        let unused_options = Vec::from_iter((shared.is_empty() && !options.link.is_empty()).then_some("--link"));
+        let link: Vec<_> = shared.into_iter().chain(own).map(Arc::new).collect();
         link.iter().try_for_each(|library| library.check_suits(architecture))?;
 
         let width = options.index_bitwidth.map_or(String::new(), |bits| format!(" index-bitwidth={bits}"));
         let conversion_options = format!("use-bare-ptr-memref-call-conv={}{width}", options.bare_pointers);
-        Ok(Self { architecture, level: level as u8, features, link, files, conversion_options })
+        Ok(Self { architecture, level: level as u8, features, link, files, conversion_options, unused_options })
     }
 }
 

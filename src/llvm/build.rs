@@ -6,7 +6,7 @@ use llvm_sys::core::*;
 use llvm_sys::debuginfo::LLVMInstructionGetDebugLoc;
 use llvm_sys::prelude::*;
 
-use super::{Global, Instruction, LlvmModule, Type, Value};
+use super::{Global, Instruction, LlvmModule, Opcode, Predicate, Type, Value};
 
 /// Builds in front of one instruction at a time. Operands must have the types that each instruction needs; the
 /// verifier, which runs after linking, reports it if they do not.
@@ -65,6 +65,22 @@ impl<'m> Builder<'m> {
             LLVMInstructionRemoveFromParent(old.raw());
         }
         self.replaced.push(old.raw());
+    }
+
+    /// Replaces an instruction on scalars or on vectors with what `build` makes of its operands in each lane.
+    pub fn replace_by_lanes<const N: usize>(
+        &mut self,
+        old: Instruction<'m>,
+        build: impl Fn(&Self, [Value<'m>; N]) -> Value<'m>,
+    ) {
+        let (Ok(operands), ty) = (<[_; N]>::try_from(old.operands()), old.value().ty()) else { return };
+        self.replace(old, |builder| match ty.lanes() {
+            None => build(builder, operands),
+            Some(lanes) => (0..lanes).fold(builder.poison(ty), |vector, lane| {
+                let result = build(builder, operands.map(|operand| builder.extract_lane(operand, lane)));
+                builder.insert_lane(vector, result, lane)
+            }),
+        });
     }
 
     /// Builds in front of `anchor`, which must be in a block.
@@ -139,6 +155,57 @@ impl<'m> Builder<'m> {
         self.value(|builder| unsafe { LLVMBuildSelect(builder, condition.raw(), then.raw(), otherwise.raw(), UNNAMED) })
     }
 
+    pub fn binary(&self, opcode: Opcode, left: Value<'m>, right: Value<'m>) -> Value<'m> {
+        // SAFETY: the builder is positioned and the operands are live.
+        self.value(|builder| unsafe { LLVMBuildBinOp(builder, opcode, left.raw(), right.raw(), UNNAMED) })
+    }
+
+    pub fn compare(&self, predicate: Predicate, left: Value<'m>, right: Value<'m>) -> Value<'m> {
+        // SAFETY: the builder is positioned and the operands are live.
+        self.value(|builder| unsafe { LLVMBuildICmp(builder, predicate, left.raw(), right.raw(), UNNAMED) })
+    }
+
+    fn zero(&self, ty: Type<'m>) -> Value<'m> {
+        // SAFETY: the type is live.
+        self.value(|_| unsafe { LLVMConstNull(ty.raw()) })
+    }
+
+    pub fn is_negative(&self, integer: Value<'m>) -> Value<'m> {
+        self.compare(Predicate::LLVMIntSLT, integer, self.zero(integer.ty()))
+    }
+
+    pub fn negate_if(&self, condition: Value<'m>, integer: Value<'m>) -> Value<'m> {
+        self.select(condition, self.binary(Opcode::LLVMSub, self.zero(integer.ty()), integer), integer)
+    }
+
+    pub fn negate_float(&self, float: Value<'m>) -> Value<'m> {
+        // SAFETY: the builder is positioned and the operand is live.
+        self.value(|builder| unsafe { LLVMBuildFNeg(builder, float.raw(), UNNAMED) })
+    }
+
+    /// The cast `opcode`.
+    pub fn convert(&self, opcode: Opcode, value: Value<'m>, to: Type<'m>) -> Value<'m> {
+        // SAFETY: the builder is positioned and the operands are live.
+        self.value(|builder| unsafe { LLVMBuildCast(builder, opcode, value.raw(), to.raw(), UNNAMED) })
+    }
+
+    /// The same bits as another type. One of the two must be an integer.
+    pub fn reinterpret(&self, value: Value<'m>, to: Type<'m>) -> Value<'m> {
+        let has_pointer = value.ty().is_pointer() || to.is_pointer();
+        if has_pointer { self.cast(value, to) } else { self.convert(Opcode::LLVMBitCast, value, to) }
+    }
+
+    /// Truncates an integer, or extends it with zeros.
+    pub fn resize(&self, integer: Value<'m>, bits: u32) -> Value<'m> {
+        // SAFETY: the builder is positioned and the operand is live.
+        self.value(|builder| unsafe { LLVMBuildIntCast2(builder, integer.raw(), self.integer(bits).raw(), 0, UNNAMED) })
+    }
+
+    pub fn float_constant(&self, ty: Type<'m>, value: f64) -> Value<'m> {
+        // SAFETY: the type is live.
+        self.value(|_| unsafe { LLVMConstReal(ty.raw(), value) })
+    }
+
     pub fn void(&self) -> Type<'m> {
         // SAFETY: the context is live.
         self.ty(|context| unsafe { LLVMVoidTypeInContext(context) })
@@ -173,10 +240,8 @@ impl<'m> Builder<'m> {
 
     /// Converts between floats, between signed integers, or among integers and pointers.
     pub fn cast(&self, value: Value<'m>, to: Type<'m>) -> Value<'m> {
-        // SAFETY: the builder is positioned, and LLVM picks the opcode that suits the types.
-        self.value(|builder| unsafe {
-            LLVMBuildCast(builder, LLVMGetCastOpcode(value.raw(), 1, to.raw(), 1), value.raw(), to.raw(), UNNAMED)
-        })
+        // SAFETY: both are live.
+        self.convert(unsafe { LLVMGetCastOpcode(value.raw(), 1, to.raw(), 1) }, value, to)
     }
 
     pub fn extract_lane(&self, vector: Value<'m>, lane: u32) -> Value<'m> {

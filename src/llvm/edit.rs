@@ -6,7 +6,9 @@ use std::marker::PhantomData;
 
 use llvm_sys::core::*;
 use llvm_sys::prelude::*;
-use llvm_sys::target::{LLVMABIAlignmentOfType, LLVMABISizeOfType, LLVMGetModuleDataLayout};
+use llvm_sys::target::{
+    LLVMABIAlignmentOfType, LLVMABISizeOfType, LLVMGetModuleDataLayout, LLVMPreferredAlignmentOfGlobal,
+};
 use llvm_sys::{LLVMAttributeFunctionIndex, LLVMCallConv, LLVMLinkage, LLVMOpcode, LLVMTypeKind};
 
 use super::value::{flag_kind, handle};
@@ -43,17 +45,14 @@ impl Type<'_> {
 
 impl Instruction<'_> {
     pub fn is_phi(self) -> bool {
-        // SAFETY: the instruction is live.
-        unsafe { LLVMGetInstructionOpcode(self.raw()) == LLVMOpcode::LLVMPHI }
+        self.opcode() == LLVMOpcode::LLVMPHI
     }
 
     /// Whether it is neither a call nor a phi, and neither touches nor allocates memory.
     pub fn is_arithmetic(self) -> bool {
         use LLVMOpcode::*;
-        // SAFETY: the instruction is live.
-        let opcode = unsafe { LLVMGetInstructionOpcode(self.raw()) };
         !matches!(
-            opcode,
+            self.opcode(),
             LLVMCall | LLVMInvoke | LLVMPHI | LLVMAlloca | LLVMLoad | LLVMAtomicRMW | LLVMAtomicCmpXchg | LLVMVAArg
         )
     }
@@ -123,6 +122,41 @@ impl<'m> Global<'m> {
         }
     }
 
+    /// A variable's alignment in bytes: its own, or else its type's.
+    pub fn alignment(self) -> u64 {
+        // SAFETY: it is a variable in a module, which owns the layout.
+        let preferred = || unsafe {
+            LLVMPreferredAlignmentOfGlobal(LLVMGetModuleDataLayout(LLVMGetGlobalParent(self.raw())), self.raw())
+        };
+        if self.is_variable() { preferred().into() } else { 1 }
+    }
+
+    /// Raises a variable's alignment to at least `bytes`, which must be a power of two.
+    pub fn align_to(self, bytes: u64) {
+        // SAFETY: it is a variable.
+        self.is_variable().then(|| unsafe { LLVMSetAlignment(self.raw(), self.alignment().max(bytes) as u32) });
+    }
+
+    /// Whether it is a variable whose contents are defined from the start.
+    pub fn has_initial_value(self) -> bool {
+        // SAFETY: it is a variable that is defined, and so has an initializer.
+        self.is_variable() && !self.is_declaration() && unsafe { LLVMIsUndef(LLVMGetInitializer(self.raw())) == 0 }
+    }
+
+    /// Makes a variable a local one with no initial value.
+    pub fn define_unwritten(self) {
+        // SAFETY: it is a variable, and the constant has its type.
+        self.is_variable().then(|| unsafe { LLVMSetInitializer(self.raw(), LLVMGetUndef(self.contents().raw())) });
+        self.internalize();
+    }
+
+    /// Makes a variable one that is defined elsewhere.
+    pub fn make_declaration(self) {
+        // SAFETY: it is a variable, and a null initializer removes the one that it has.
+        self.is_variable().then(|| unsafe { LLVMSetInitializer(self.raw(), std::ptr::null_mut()) });
+        self.export();
+    }
+
     /// Gives each thread of the process its own copy of a variable.
     pub fn make_thread_local(self) {
         // SAFETY: it is a variable.
@@ -150,6 +184,13 @@ impl LlvmModule {
                 (LLVMABISizeOfType(layout, ty.raw()), LLVMABIAlignmentOfType(layout, ty.raw()).into())
             }
         }
+    }
+
+    /// The bits of a scalar or a vector, without padding.
+    pub(crate) fn bits_of(&self, ty: Type<'_>) -> Option<u32> {
+        let scalar = ty.scalar();
+        let address = ty.is_pointer().then(|| self.layout_of(ty).0 as u32 * 8);
+        scalar.integer_bits().or(scalar.float_bits()).or(address)?.checked_mul(ty.lanes().unwrap_or(1))
     }
 
     fn add_variable(&self, name: &str, value: LLVMValueRef, address_space: u32) -> Global<'_> {

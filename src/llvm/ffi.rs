@@ -44,6 +44,7 @@ unsafe extern "C" {
     pub fn gpuOptModuleLink(destination: LLVMModuleRef, source: LLVMModuleRef, only_needed: bool) -> bool;
     pub fn gpuOptModuleEraseNamedMetadata(module: LLVMModuleRef, name: Bytes);
     pub fn gpuOptModuleWriteBitcode(module: LLVMModuleRef, output: Sink<'_>);
+    pub fn gpuOptSignificantBits(operand: LLVMValueRef, user: LLVMValueRef, is_signed: bool) -> u32;
     pub fn gpuOptFunctionDeleteBody(function: LLVMValueRef);
     pub fn gpuOptLld(arguments: *const *const c_char, count: usize, log: Sink<'_>) -> bool;
 }

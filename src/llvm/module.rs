@@ -218,6 +218,13 @@ impl LlvmModule {
         }
     }
 
+    /// Changes the triple, and keeps the data layout.
+    pub(crate) fn set_triple(&mut self, triple: &str) {
+        let triple = CString::new(triple).unwrap_or_default();
+        // SAFETY: the module is live and the string is copied.
+        unsafe { LLVMSetTarget(self.raw, triple.as_ptr()) }
+    }
+
     /// Runs a pipeline in `opt`'s syntax.
     pub(crate) fn run_passes(&mut self, machine: &Machine, pipeline: &str) -> Result<(), Failure> {
         // SAFETY: the machine and the module are live, and `&mut self` shows that no handle into the module exists.

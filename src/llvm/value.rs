@@ -99,6 +99,15 @@ impl<'m> Type<'m> {
         self.lanes().and_then(|_| self.parts().pop()).unwrap_or(self)
     }
 
+    pub fn integer_bits(self) -> Option<u32> {
+        // SAFETY: it is an integer.
+        (self.kind() == LLVMTypeKind::LLVMIntegerTypeKind).then(|| unsafe { LLVMGetIntTypeWidth(self.0) })
+    }
+
+    pub fn is_bfloat(self) -> bool {
+        self.kind() == LLVMTypeKind::LLVMBFloatTypeKind
+    }
+
     /// The bits of `half`, `bfloat`, `float` or `double`.
     pub fn float_bits(self) -> Option<u32> {
         match self.kind() {
@@ -405,9 +414,15 @@ impl<'m> Instruction<'m> {
         }
     }
 
-    pub fn is_float_remainder(self) -> bool {
+    pub fn opcode(self) -> LLVMOpcode {
         // SAFETY: the instruction is live.
-        unsafe { LLVMGetInstructionOpcode(self.0) == LLVMOpcode::LLVMFRem }
+        unsafe { LLVMGetInstructionOpcode(self.0) }
+    }
+
+    /// The bits that are known to be enough for an operand, which must be an integer or a vector of them.
+    pub fn significant_bits(self, operand: usize, is_signed: bool) -> u32 {
+        // SAFETY: the instruction is live, and so is its operand.
+        unsafe { super::ffi::gpuOptSignificantBits(self.operands()[operand].0, self.0, is_signed) }
     }
 
     /// The text of the inline assembly that it calls.

@@ -3,10 +3,10 @@
 mod assembler;
 mod chip;
 mod device;
-mod jitlink;
 mod log;
 mod pipelines;
 mod target;
+mod tiles;
 mod toolkit;
 
 use std::sync::Arc;

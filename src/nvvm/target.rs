@@ -10,13 +10,12 @@ use gpu_opt_passes::{bail, device};
 
 use super::assembler::Assembler;
 use super::chip::{self, BACK_END};
-use super::jitlink::JitLink;
 use super::toolkit::Toolkit;
-use super::{DIALECTS, TRIPLE, log};
+use super::{DIALECTS, TRIPLE, log, tiles};
 use crate::flow::{Common, Library, Vendor, math};
 use crate::llvm::{Builder, FastMath, FileKind, LlvmModule, MachineSpec};
 use crate::target::{Isa, Job, LlvmTarget, Lowering, Parameters, Property, Serialized};
-use crate::{Diagnostic, Error, Kind, Options, Payload, Result};
+use crate::{DeviceLibs, Diagnostic, Error, Kind, Options, Payload, Result};
 
 const ASSEMBLER_FLAG: &str = "ptxas-cmd-options";
 const WARP_SIZE: u32 = 32;
@@ -51,7 +50,13 @@ impl NvvmTarget {
         if let Some(lanes) = options.subgroup_size.filter(|&lanes| lanes != WARP_SIZE) {
             bail!(Diagnostic::error(Kind::Target, format!("NVIDIA's subgroups have {WARP_SIZE} lanes, not {lanes}")));
         }
-        let common = Common::new(attribute, options, &BACK_END.features, "nvptx64")?;
+        let mut common = Common::new(attribute, options, &BACK_END.features, "nvptx64")?;
+        common.ignore("--code-object-version", options.code_object_version.is_some());
+        common.ignore("--device-libs", options.device_libs != DeviceLibs::Auto);
+        common.ignore(
+            "opts",
+            !options.assembler_options.is_empty() && matches!(options.payload, Some(Payload::Llvm | Payload::Isa)),
+        );
         let [default, newer] = DEFAULT_CHIPS.map(|sm| Chip::new(sm, Variant::Portable));
         let named = attribute.string("chip").map(|name| chip::parse(&name)).transpose()?;
         let replaces_chip = named.is_none()
@@ -156,7 +161,9 @@ impl Vendor for NvvmTarget {
             .when(&["nvgpu.*"], "convert-nvgpu-to-nvvm,nvgpu-erase-descriptor-types")
             .then(device::preparation(WARP_SIZE))
             .when(&["gpu.subgroup_mma_elementwise"], format!("gpu-mma-elementwise-to-nvvm{{chip={chip}}}"))
-            .when(&["gpu.subgroup_reduce", "gpu.subgroup_broadcast"], format!("gpu-subgroup-to-nvvm{{chip={chip}}}"))
+            .when(&["gpu.subgroup_mma_compute"], "gpu-mma-match-layouts")
+            .when(&["gpu.shuffle", "gpu.subgroup_*"], format!("gpu-subgroup-to-nvvm{{chip={chip}}}"))
+            .when(&["llvm.atomicrmw"], "nvvm-fence-atomics")
             .then(device::conversion(&format!("convert-gpu-to-nvvm{{{}}}", self.common.conversion_options)))
             .when(&["nvvm.*"], "convert-nvvm-to-llvm")
             .when(&["builtin.unrealized_conversion_cast"], "reconcile-unrealized-casts")
@@ -170,6 +177,7 @@ impl Vendor for NvvmTarget {
 
     fn prepare(&self, module: &mut LlvmModule, job: &Job<'_>) -> Result<()> {
         make_names_valid(module, job)?;
+        tiles::align(module);
         if job.payload() == Payload::Isa {
             let mut assembly =
                 module.functions().into_iter().flat_map(|it| it.instructions()).filter_map(|it| it.inline_assembly());
@@ -241,12 +249,12 @@ impl Vendor for NvvmTarget {
         if job.payload() == Payload::Isa {
             // LLVM vouches for the PTX that it writes, but passes inline assembly through unread.
             if job.has_inline_assembly.load(Ordering::Relaxed) && assembler.accepts_chip() == Some(true) {
-                assembler.assemble(&parts, &ptx, job)?;
+                assembler.assemble(&ptx, job)?;
             }
             let contents = read(ptx.as_bytes())?;
             return Ok(Serialized::new(ptx.into_bytes(), Payload::Isa, contents));
         }
-        let (cubin, log) = assembler.assemble(&parts, &ptx, job)?;
+        let (cubin, log) = assembler.assemble(&ptx, job)?;
         let mut contents = read(&cubin)?;
         log::add_spills(&log, &mut contents);
         // A cubin records no difference between a family's code and its first chip's.
@@ -270,17 +278,11 @@ impl Vendor for NvvmTarget {
 
     fn fingerprint(&self) -> String {
         let libdevice = self.toolkit.libdevice("").ok().map(|library| library.digest());
-        format!("{:?}", (self.fast, self.ftz, &self.assembler_options, libdevice, self.toolkit.assembler_versions()))
+        format!("{:?}", (self.fast, self.ftz, &self.assembler_options, libdevice, self.toolkit.assembler_version()))
     }
 
     fn toolkit_files(&self) -> Vec<PathBuf> {
         self.toolkit.files()
-    }
-
-    fn warm_up(&self, job: &Job<'_>) {
-        if matches!(job.payload(), Payload::Bin | Payload::Fatbin) && self.assembler_options.is_empty() {
-            self.toolkit.jitlink().path.as_deref().and_then(JitLink::load);
-        }
     }
 
     fn properties(&self, payload: Payload) -> Vec<(&'static str, Property)> {

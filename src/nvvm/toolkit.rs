@@ -1,11 +1,11 @@
 //! Finds NVIDIA's assembler and libdevice. Nothing is sought until it is needed.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Command;
 use std::sync::{Arc, OnceLock};
 
 use crate::flow::{DeviceLibraries, Library};
-use crate::toolkit::{Layout, Search, within};
+use crate::toolkit::{Layout, Search};
 use crate::{Component, Options, Result};
 
 static LAYOUT: Layout = Layout {
@@ -17,25 +17,16 @@ static LAYOUT: Layout = Layout {
     system: &["/usr/local/cuda", "/usr/local/cuda-*", "/opt/cuda", "/usr/lib/cuda", "/usr/lib/nvidia-cuda-toolkit"],
 };
 
-const JITLINK: &[&str] = &["lib/libnvJitLink.so.*", "lib64/libnvJitLink.so.*"];
-
 pub(super) struct Toolkit {
     options: Options,
     libraries: Arc<DeviceLibraries>,
     ptxas: OnceLock<Component>,
-    jitlink: OnceLock<Component>,
     libdevice: OnceLock<Component>,
 }
 
 impl Toolkit {
     pub fn new(options: &Options, libraries: Arc<DeviceLibraries>) -> Arc<Self> {
-        Arc::new(Self {
-            options: options.clone(),
-            libraries,
-            ptxas: OnceLock::new(),
-            jitlink: OnceLock::new(),
-            libdevice: OnceLock::new(),
-        })
+        Arc::new(Self { options: options.clone(), libraries, ptxas: OnceLock::new(), libdevice: OnceLock::new() })
     }
 
     fn search(&self) -> Search {
@@ -44,20 +35,6 @@ impl Toolkit {
 
     pub fn ptxas(&self) -> &Component {
         self.ptxas.get_or_init(|| self.search().find("ptxas", "cubins and fatbins", &["bin/ptxas", "ptxas"]))
-    }
-
-    /// The assembler as a library. Only the one that belongs to `ptxas` is used, so that the two agree.
-    pub fn jitlink(&self) -> &Component {
-        self.jitlink.get_or_init(|| {
-            let root = self.ptxas().path.as_deref().and_then(Path::parent).and_then(Path::parent);
-            Component {
-                name: "libnvJitLink".into(),
-                purpose: "assembling without starting ptxas (optional)".into(),
-                path: root.and_then(|root| within(root, JITLINK)),
-                searched: vec!["the toolkit that has ptxas".into()],
-                ..self.ptxas().clone()
-            }
-        })
     }
 
     fn libdevice_file(&self) -> &Component {
@@ -71,21 +48,15 @@ impl Toolkit {
         library.map_err(|error| error.map(|it| it.note(format!("it calls `{symbol}`"))))
     }
 
-    /// The assemblers' versions. The library cannot be asked without loading it, so its size stands for its build.
-    pub fn assembler_versions(&self) -> (Option<Vec<u8>>, Option<u64>) {
-        let version = |ptxas| Some(Command::new(ptxas).arg("--version").output().ok()?.stdout);
-        let size = |library: &PathBuf| Some(library.metadata().ok()?.len());
-        (self.ptxas().path.as_ref().and_then(version), self.jitlink().path.as_ref().and_then(size))
+    pub fn assembler_version(&self) -> Option<Vec<u8>> {
+        Some(Command::new(self.ptxas().path.as_ref()?).arg("--version").output().ok()?.stdout)
     }
 
     pub fn files(&self) -> Vec<PathBuf> {
-        [&self.libdevice, &self.ptxas, &self.jitlink]
-            .iter()
-            .filter_map(|component| component.get()?.path.clone())
-            .collect()
+        [&self.libdevice, &self.ptxas].iter().filter_map(|component| component.get()?.path.clone()).collect()
     }
 
     pub fn components(&self) -> Vec<Component> {
-        [self.ptxas(), self.libdevice_file(), self.jitlink()].map(Component::clone).into()
+        [self.ptxas(), self.libdevice_file()].map(Component::clone).into()
     }
 }

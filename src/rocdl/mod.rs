@@ -1,6 +1,7 @@
 //! `#rocdl.target`: AMD's GPUs, through LLVM's AMDGPU back end and lld.
 
 mod chip;
+mod division;
 mod libraries;
 mod pipelines;
 mod target;

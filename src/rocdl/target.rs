@@ -9,7 +9,7 @@ use gpu_opt_passes::{bail, device};
 
 use super::chip::{self, BACK_END, Hardware};
 use super::libraries::Libraries;
-use super::{DIALECTS, TRIPLE};
+use super::{DIALECTS, TRIPLE, division};
 use crate::flow::{Common, DeviceLibraries, Library, Vendor, math};
 use crate::llvm::{Builder, Failure, FastMath, FileKind, LlvmModule, MachineSpec, link_shared};
 use crate::target::{Isa, Job, Lowering, Parameters, Property, Serialized};
@@ -35,8 +35,10 @@ pub(super) struct RocdlTarget {
 
 impl RocdlTarget {
     pub fn new(attribute: &Parameters<'_>, options: &Options, libraries: Arc<DeviceLibraries>) -> Result<Self> {
-        let common = Common::new(attribute, options, &BACK_END.features, "amdgcn")?;
+        let mut common = Common::new(attribute, options, &BACK_END.features, "amdgcn")?;
         let hardware = Hardware::new(attribute, &common.features, options)?;
+        common.ignore("opts", !options.assembler_options.is_empty());
+        common.ignore("--subgroup-size", options.subgroup_size.is_some_and(|lanes| lanes != hardware.wave_size));
         let version = hardware.code_object_version;
         for library in &common.link {
             let theirs = LlvmModule::inspect(&library.bitcode, |module| module.flag(VERSION_FLAG)).ok().flatten();
@@ -124,6 +126,20 @@ fn call_allocator(module: &mut LlvmModule) {
                     }
                 });
             }
+        }
+    });
+}
+
+/// gfx11 simulates a trap with a loop at the end of the function. If the trap is the last thing in its block,
+/// LLVM 22 carries on from that loop, and leaves the pseudo-instructions in between unexpanded. So something is
+/// put after it. Remove this once `lit/targets/trap-on-gfx11.mlir` passes without it.
+fn pad_traps(module: &mut LlvmModule) {
+    Builder::edit(module, |module, builder| {
+        for call in module.global("llvm.trap").into_iter().flat_map(|trap| trap.calls()) {
+            builder.replace(call, |builder| {
+                builder.call("llvm.trap", &[], call.value().ty());
+                builder.call("llvm.amdgcn.s.nop", &[builder.constant(16, 0)], call.value().ty())
+            });
         }
     });
 }
@@ -247,19 +263,16 @@ impl Vendor for RocdlTarget {
         Some(format!("the chips with {family} are {}, and its shapes and types differ among them", chips.join(", ")))
     }
 
-    /// gfx11 simulates a trap with a loop at the end of the function. If the trap is the last thing in its block,
-    /// LLVM 22 carries on from that loop, and leaves the pseudo-instructions in between unexpanded. So something is
-    /// put after it. Remove this once `lit/targets/trap-on-gfx11.mlir` passes without it.
     fn before_code_generation(&self, module: &mut LlvmModule) {
-        Builder::edit(module, |module, builder| {
-            let trap = module.global("llvm.trap").filter(|_| self.hardware.id.chip.version().0 == 11);
-            for call in trap.into_iter().flat_map(|trap| trap.calls()) {
-                builder.replace(call, |builder| {
-                    builder.call("llvm.trap", &[], call.value().ty());
-                    builder.call("llvm.amdgcn.s.nop", &[builder.constant(16, 0)], call.value().ty())
-                });
-            }
-        });
+        division::mend(module);
+        if self.hardware.id.chip.version().0 == 11 {
+            pad_traps(module);
+        }
+    }
+
+    /// This expands divisions. Those that reach instruction selection can be taken for 24-bit ones when they are not.
+    fn back_end_passes(&self) -> Option<&'static str> {
+        Some("function(amdgpu-codegenprepare)")
     }
 
     fn direct_output(&self) -> FileKind {

@@ -23,7 +23,7 @@ pub use crate::flow::{Isa, LlvmTarget, Steps, serialize};
 pub use crate::llvm::LlvmModule;
 pub use crate::nvvm::Nvvm;
 pub use crate::rocdl::Rocdl;
-use crate::{Component, Options, Result};
+use crate::{Component, Diagnostic, Kind, Options, Result};
 
 /// One validated target attribute. Its methods are called from many threads at once.
 pub trait TargetAttr: Send + Sync {
@@ -58,6 +58,12 @@ pub trait TargetAttr: Send + Sync {
         None
     }
 
+    /// The options that were given and have no effect on it, as the command spells them. One that no target of a
+    /// compile uses gets a warning.
+    fn unused_options(&self) -> Vec<&'static str> {
+        Vec::new()
+    }
+
     /// Whether its objects hold source positions, so that the cache must tell apart modules that have only moved.
     fn records_positions(&self) -> bool {
         false
@@ -70,6 +76,15 @@ pub trait TargetAttr: Send + Sync {
 
     /// Loads what a job will soon need. This is called beside a lone job, if a thread is idle.
     fn warm_up(&self, _job: &Job<'_>) {}
+}
+
+/// A warning for each option that none of `targets` uses.
+pub(crate) fn unused_option_warnings<'a>(targets: impl Iterator<Item = &'a dyn TargetAttr> + Clone) -> Vec<Diagnostic> {
+    let names: Vec<_> = targets.clone().map(TargetAttr::name).collect();
+    let mut unused = targets.clone().next().map_or(Vec::new(), TargetAttr::unused_options);
+    unused.retain(|option| targets.clone().all(|target| target.unused_options().contains(option)));
+    let warn = |option| Diagnostic::warning(Kind::Usage, format!("`{option}` has no effect on {}", names.join(" or ")));
+    unused.into_iter().map(warn).collect()
 }
 
 /// A kind of target attribute. Kinds that were registered later are asked first.

@@ -38,7 +38,7 @@ fn unsafe_code_stays_in_the_wrappers() {
     forbid(
         &["allow(unsafe_code"],
         LIBRARIES,
-        &[&["passes/src/mlir", "src/llvm", "src/os.rs", "src/nvvm/jitlink.rs"][..], &command, &runtime].concat(),
+        &[&["passes/src/mlir", "src/llvm", "src/os.rs"][..], &command, &runtime].concat(),
     );
 }
 

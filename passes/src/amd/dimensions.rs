@@ -2,65 +2,80 @@
 //! every kernel need ROCm's device libraries.
 
 use crate::Result;
+use crate::build::Builder;
 use crate::device::kernels::known_block_size;
-use crate::mlir::{AttributeExt, Code, Ir, Op};
+use crate::mlir::{AttributeExt, Ir, Op, Value};
 use crate::pipeline::PassOptions;
 use crate::symbols::enclosing_function;
 
+/// The address space of memory that no kernel writes.
+const CONSTANT: u32 = 4;
+/// `inbounds`, in `LLVM::GEPNoWrapFlags`.
+const IN_BOUNDS: i64 = 3;
+
 pub(crate) fn lower_dimensions(ir: &mut Ir<'_>, options: &PassOptions) -> Result<()> {
-    // From version 5 the sizes are hidden arguments. Before, only the dispatch packet has them.
-    let hidden = options.get::<u32>("code-object-version")?.is_none_or(|version| version >= 5);
+    let has_hidden_sizes = options.get::<u32>("code-object-version")?.is_none_or(|version| version >= 5);
     for op in ir.root().walk() {
         if !matches!(op.name(), "gpu.block_dim" | "gpu.grid_dim" | "gpu.global_id") {
             continue;
         }
         let name = op.attribute("dimension").map(AttributeExt::keyword).unwrap_or_default();
         let axis = ["x", "y", "z"].iter().position(|axis| *axis == name).unwrap_or(0);
-        let mut code = Code::default();
+        let build = Builder::before(ir, op);
+        let sizes = Sizes { build, function: enclosing_function(op), axis, has_hidden_sizes };
         let result = match op.name() {
-            "gpu.block_dim" => block_size(&mut code, op, axis, hidden),
-            "gpu.grid_dim" => grid_size(&mut code, op, axis, hidden),
+            "gpu.block_dim" => sizes.of_block(),
+            "gpu.grid_dim" => sizes.of_grid(),
             _ => {
-                let (block, size) =
-                    (code.value(format!("gpu.block_id {name}")), block_size(&mut code, op, axis, hidden));
-                let (start, thread) = (
-                    code.value(format!("arith.muli {block}, {size} : index")),
-                    code.value(format!("gpu.thread_id {name}")),
-                );
-                code.value(format!("arith.addi {start}, {thread} : index"))
+                let start = build.multiply(build.launch_index("gpu.block_id", axis)?, sizes.of_block());
+                build.add(start, build.launch_index("gpu.thread_id", axis)?)
             }
         };
-        code.replace(ir, op, &[&result])?;
+        ir.replace(op, &[result]);
     }
     Ok(())
 }
 
-fn load(code: &mut Code<'_>, hidden: bool, offset: usize, ty: &str) -> String {
-    let base =
-        code.intrinsic(if hidden { "amdgcn.implicitarg.ptr" } else { "amdgcn.dispatch.ptr" }, &[], "!llvm.ptr<4>");
-    let field =
-        code.value(format!("llvm.getelementptr inbounds {base}[{offset}] : (!llvm.ptr<4>) -> !llvm.ptr<4>, i8"));
-    let value = code.value(format!("llvm.load {field} invariant : !llvm.ptr<4> -> {ty}"));
-    code.value(format!("arith.index_castui {value} : {ty} to index"))
+/// A launch's sizes along one axis.
+struct Sizes<'a> {
+    build: Builder<'a>,
+    function: Option<Op<'a>>,
+    axis: usize,
+    /// From code object version 5 they are hidden arguments. Before, only the dispatch packet has them.
+    has_hidden_sizes: bool,
 }
 
-fn block_size(code: &mut Code<'_>, op: Op<'_>, axis: usize, hidden: bool) -> String {
-    match enclosing_function(op).and_then(known_block_size).and_then(|block| block.get(axis).copied()) {
-        Some(size) => code.value(format!("arith.constant {size} : index")),
-        None => load(code, hidden, if hidden { 12 } else { 4 } + 2 * axis, "i16"),
+impl<'a> Sizes<'a> {
+    /// Reads this axis's element of the array at byte `start` of the hidden arguments, or of the packet.
+    fn read(&self, start: usize, bits: u32) -> Value<'a> {
+        let (build, make, types) = (self.build, self.build.attributes(), self.build.types());
+        let source = if self.has_hidden_sizes { "amdgcn.implicitarg.ptr" } else { "amdgcn.dispatch.ptr" };
+        let base = build.intrinsic(source, &[], types.pointer(CONSTANT));
+        let place = [
+            ("elem_type", make.of_type(types.integer(8))),
+            ("rawConstantIndices", make.i32s(&[(start + self.axis * bits as usize / 8) as i32])),
+            ("noWrapFlags", make.integer(types.integer(32), IN_BOUNDS)),
+        ];
+        let field = build.value("llvm.getelementptr", &[base], types.pointer(CONSTANT), &place);
+        let value = build.value("llvm.load", &[field], types.integer(bits), &[("invariant", make.unit())]);
+        build.resize_unsigned(value, types.index())
     }
-}
 
-/// MLIR's kernels have only whole blocks, so the grid's threads divide evenly.
-fn grid_size(code: &mut Code<'_>, op: Op<'_>, axis: usize, hidden: bool) -> String {
-    let known =
-        enclosing_function(op).and_then(|it| it.attribute("known_grid_size").or(it.attribute("gpu.known_grid_size")));
-    match known.and_then(AttributeExt::as_integers).and_then(|grid| grid.get(axis).copied()) {
-        Some(size) => code.value(format!("arith.constant {size} : index")),
-        None if hidden => load(code, true, 4 * axis, "i32"),
-        None => {
-            let (threads, block) = (load(code, false, 12 + 4 * axis, "i32"), block_size(code, op, axis, false));
-            code.value(format!("arith.divui {threads}, {block} : index"))
+    fn of_block(&self) -> Value<'a> {
+        match self.function.and_then(known_block_size).and_then(|block| block.get(self.axis).copied()) {
+            Some(size) => self.build.index(size),
+            None => self.read(if self.has_hidden_sizes { 12 } else { 4 }, 16),
+        }
+    }
+
+    fn of_grid(&self) -> Value<'a> {
+        let known =
+            self.function.and_then(|it| it.attribute("known_grid_size").or(it.attribute("gpu.known_grid_size")));
+        match known.and_then(AttributeExt::as_integers).and_then(|grid| grid.get(self.axis).copied()) {
+            Some(size) => self.build.index(size),
+            None if self.has_hidden_sizes => self.read(0, 32),
+            // The packet counts threads. MLIR's kernels have only whole blocks, so they divide evenly.
+            None => self.build.binary("arith.divui", self.read(12, 32), self.of_block()),
         }
     }
 }

@@ -3,8 +3,9 @@
 use gpu_opt_objects::amd::{Chip, TargetId};
 
 use crate::Result;
+use crate::build::Builder;
 use crate::device::subgroup_size;
-use crate::mlir::Code;
+use crate::mlir::{Value, ValueExt};
 use crate::pipeline::PassOptions;
 
 // DPP controls. A row is 16 lanes.
@@ -51,76 +52,76 @@ impl Wave {
     }
 
     /// The word of lane `self ^ distance`, for a distance below 32.
-    pub fn xor(self, code: &mut Code<'_>, word: &str, distance: u32) -> String {
+    pub fn xor<'a>(self, build: Builder<'a>, word: Value<'a>, distance: u32) -> Value<'a> {
         match (distance, self.generation()) {
-            (..4, 8..) => dpp(code, word, (0..4).map(|lane| (lane ^ distance) << (2 * lane)).sum()),
-            (..16, 10..) => dpp(code, word, ROW_XOR | distance),
-            (8, 8..) => dpp(code, word, ROW_ROTATE_RIGHT | 8),
+            (..4, 8..) => dpp(build, word, (0..4).map(|lane| (lane ^ distance) << (2 * lane)).sum()),
+            (..16, 10..) => dpp(build, word, ROW_XOR | distance),
+            (8, 8..) => dpp(build, word, ROW_ROTATE_RIGHT | 8),
             (16, 10..) => {
-                let (low, high, no) =
-                    (code.i32(0x7654_3210_u32), code.i32(0xfedc_ba98_u32), code.value("arith.constant false"));
-                let arguments = [(word, "i32"), (word, "i32"), (&low, "i32"), (&high, "i32"), (&no, "i1"), (&no, "i1")];
-                code.intrinsic("amdgcn.permlanex16", &arguments, "i32")
+                let (low, high, no) = (build.i32(0x7654_3210_u32), build.i32(0xfedc_ba98_u32), build.boolean(false));
+                call(build, "permlanex16", &[word, word, low, high, no, no])
             }
-            _ => {
-                let pattern = code.i32(distance << 10 | 0x1f);
-                code.intrinsic("amdgcn.ds.swizzle", &[(word, "i32"), (&pattern, "i32")], "i32")
-            }
+            _ => call(build, "ds.swizzle", &[word, build.i32(distance << 10 | 0x1f)]),
         }
     }
 
-    /// The word of lane `self ^ 32`. Needs [`Self::can_cross_halves`].
-    pub fn other_half(self, code: &mut Code<'_>, word: &str) -> String {
+    /// The word of lane `self ^ 32`, within a whole-wave computation. Needs [`Self::can_cross_halves`].
+    /// Before gfx11 only the active lanes get theirs.
+    pub fn other_half<'a>(self, build: Builder<'a>, word: Value<'a>) -> Value<'a> {
         if self.generation() >= 11 {
-            return unary(code, "amdgcn.permlane64", word);
+            return call(build, "permlane64", &[word]);
         }
-        let lane = lane_id(code);
-        let source = code.i32_with("xori", &lane, 32);
-        permute(code, word, &source)
+        // LLVM may keep a lane's number in one register for use in and out of whole-wave mode, and then count it up
+        // twice. So the number is computed outside, and brought in as any other value is.
+        let source = build.with_constant("arith.xori", build.lane_id(), 32);
+        permute(build, word, enter_whole_wave(build, source, build.i32(0)))
     }
 }
 
-pub(super) fn lane_id(code: &mut Code<'_>) -> String {
-    let lane = code.value("gpu.lane_id");
-    code.value(format!("arith.index_castui {lane} : index to i32"))
+/// The intrinsic `llvm.amdgcn.NAME`, whose result has the type of its first argument.
+fn call<'a>(build: Builder<'a>, name: &str, arguments: &[Value<'a>]) -> Value<'a> {
+    build.intrinsic(&format!("amdgcn.{name}"), arguments, arguments[0].ty())
 }
 
-pub(super) fn unary(code: &mut Code<'_>, intrinsic: &str, word: &str) -> String {
-    code.intrinsic(intrinsic, &[(word, "i32")], "i32")
+pub(super) fn read_first_lane<'a>(build: Builder<'a>, word: Value<'a>) -> Value<'a> {
+    call(build, "readfirstlane", &[word])
 }
 
-pub(super) fn read_lane(code: &mut Code<'_>, word: &str, lane: &str) -> String {
-    code.intrinsic("amdgcn.readlane", &[(word, "i32"), (lane, "i32")], "i32")
+pub(super) fn read_lane<'a>(build: Builder<'a>, word: Value<'a>, lane: Value<'a>) -> Value<'a> {
+    call(build, "readlane", &[word, lane])
 }
 
 /// The word of the lane that each lane names in `source`.
-pub(super) fn permute(code: &mut Code<'_>, word: &str, source: &str) -> String {
-    let address = code.i32_with("shli", source, 2);
-    code.intrinsic("amdgcn.ds.bpermute", &[(&address, "i32"), (word, "i32")], "i32")
+pub(super) fn permute<'a>(build: Builder<'a>, word: Value<'a>, source: Value<'a>) -> Value<'a> {
+    call(build, "ds.bpermute", &[build.with_constant("arith.shli", source, 2), word])
 }
 
 /// Starts a computation in which the inactive lanes take part, each with `inactive` as its word.
-pub(super) fn enter_whole_wave(code: &mut Code<'_>, word: &str, inactive: &str) -> String {
-    code.intrinsic("amdgcn.set.inactive", &[(word, "i32"), (inactive, "i32")], "i32")
+pub(super) fn enter_whole_wave<'a>(build: Builder<'a>, word: Value<'a>, inactive: Value<'a>) -> Value<'a> {
+    call(build, "set.inactive", &[word, inactive])
 }
 
-pub(super) fn leave_whole_wave(code: &mut Code<'_>, word: &str) -> String {
-    unary(code, "amdgcn.strict.wwm", word)
+pub(super) fn leave_whole_wave<'a>(build: Builder<'a>, word: Value<'a>) -> Value<'a> {
+    call(build, "strict.wwm", &[word])
 }
 
-pub(super) fn dpp(code: &mut Code<'_>, word: &str, control: u32) -> String {
-    let zero = code.i32(0);
-    dpp_move(code, &zero, word, control, 0xf, true)
+const ALL_ROWS: u32 = 0xf;
+const ALL_BANKS: u32 = 0xf;
+
+/// A DPP move in which a lane with no source gets zero.
+pub(super) fn dpp<'a>(build: Builder<'a>, word: Value<'a>, control: u32) -> Value<'a> {
+    let [zero, control, rows, banks] = [0, control, ALL_ROWS, ALL_BANKS].map(|constant| build.i32(constant));
+    call(build, "update.dpp", &[zero, word, control, rows, banks, build.boolean(true)])
 }
 
 /// A DPP move into only the rows in the mask `rows`; the others get `other`.
-pub(super) fn dpp_into_rows(code: &mut Code<'_>, word: &str, other: &str, control: u32, rows: u32) -> String {
-    dpp_move(code, other, word, control, rows, false)
-}
-
-fn dpp_move(code: &mut Code<'_>, old: &str, word: &str, control: u32, rows: u32, zero_if_invalid: bool) -> String {
-    let (control, rows, banks) = (code.i32(control), code.i32(rows), code.i32(0xf));
-    let bound = code.value(format!("arith.constant {zero_if_invalid}"));
-    let arguments = [(old, "i32"), (word, "i32"), (&control, "i32"), (&rows, "i32"), (&banks, "i32"), (&bound, "i1")];
-    code.intrinsic("amdgcn.update.dpp", &arguments, "i32")
+pub(super) fn dpp_into_rows<'a>(
+    build: Builder<'a>,
+    word: Value<'a>,
+    other: Value<'a>,
+    control: u32,
+    rows: u32,
+) -> Value<'a> {
+    let [control, rows, banks] = [control, rows, ALL_BANKS].map(|constant| build.i32(constant));
+    call(build, "update.dpp", &[other, word, control, rows, banks, build.boolean(false)])
 }

@@ -3,10 +3,11 @@
 use melior::ir::TypeLike;
 
 use super::lanes::{self, Wave};
+use crate::build::{Builder, IntegerTest};
 use crate::device::block_threads;
 use crate::device::kernels::known_block_size;
 use crate::device::matrix::{Matrix, Role, elementwise, is_matrix_op};
-use crate::mlir::{AttributeExt, Code, Ir, Op, TypeExt, Value, ValueExt};
+use crate::mlir::{AttributeExt, DYNAMIC, Ir, Op, Type, TypeExt, Types, Value, ValueExt};
 use crate::pipeline::PassOptions;
 use crate::symbols::enclosing_function;
 use crate::{Kind, Result, bail};
@@ -45,25 +46,27 @@ impl Layout {
         if self.core == Core::Wmma && role != Role::C { SIDE } else { SIDE * SIDE / self.wave.size }
     }
 
-    /// The vector that holds a lane's part of `matrix`, with `element` for its elements.
-    fn fragment(self, matrix: &Matrix, element: &str) -> String {
-        format!("vector<{}x{element}>", self.elements_per_lane(matrix.role))
+    /// The vector that holds a lane's part of `ty`, if that is a matrix.
+    fn fragment<'a>(self, types: Types<'a>, ty: Type<'a>) -> Option<Type<'a>> {
+        let matrix = Matrix::of(ty)?;
+        let element = if matrix.element == "f16" { types.f16() } else { types.f32() };
+        Some(types.vector(&[self.elements_per_lane(matrix.role).into()], element))
     }
 
     /// Lane `l` holds part of row `l % 16` of A, or of column `l % 16` of B and C. Given `l / 16`, this is the
     /// position of its first element along that line, and the distance to the next.
-    fn along_line(self, code: &mut Code<'_>, role: Role, group: &str) -> (String, u32) {
+    fn along_line<'a>(self, build: Builder<'a>, role: Role, group: Value<'a>) -> (Value<'a>, u32) {
         match (self.core, role) {
-            (Core::Wmma, Role::C) => (group.to_owned(), self.wave.size / SIDE),
-            (Core::Wmma, _) => (code.i32(0), 1),
+            (Core::Wmma, Role::C) => (group, self.wave.size / SIDE),
+            (Core::Wmma, _) => (build.i32(0), 1),
             // The groups hold rows 0, 8, 4 and 12 onwards.
             (Core::Wmma2, Role::C) if self.wave.size == 64 => {
-                let (starts, shift) = (code.i32(0xc480), code.i32_with("muli", group, 4));
-                let shifted = code.value(format!("arith.shrui {starts}, {shift} : i32"));
-                (code.i32_with("andi", &shifted, 0xf), 1)
+                let starts =
+                    build.binary("arith.shrui", build.i32(0xc480), build.with_constant("arith.muli", group, 4));
+                (build.with_constant("arith.andi", starts, 0xf), 1)
             }
             // For A and B any order serves that is the same in both, since the product sums over it.
-            _ => (code.i32_with("muli", group, self.elements_per_lane(role)), 1),
+            _ => (build.with_constant("arith.muli", group, self.elements_per_lane(role)), 1),
         }
     }
 }
@@ -85,9 +88,7 @@ pub(crate) fn lower_matrix_ops(ir: &mut Ir<'_>, options: &PassOptions) -> Result
     functions.into_iter().try_for_each(|function| guard_block_size(ir, function, wave))?;
     ops.into_iter().try_for_each(|op| lower(ir, op, layout))?;
     // What is left of the type is in block arguments, loop results and signatures.
-    ir.replace_types(|ty| {
-        Matrix::of(ty).and_then(|it| ir.attributes().parse_type(&layout.fragment(&it, &it.element)).ok())
-    });
+    ir.replace_types(|ty| layout.fragment(ir.types(), ty));
     Ok(())
 }
 
@@ -104,178 +105,111 @@ fn check_types(op: Op<'_>) -> Result<()> {
     Ok(())
 }
 
-fn trap_if(code: &mut Code<'_>, condition: &str) {
-    code.line(format!("scf.if {condition} {{ llvm.intr.trap }}"));
-}
-
 /// Stops a launch that cannot fill its waves, where the block's size is not known until then.
 fn guard_block_size<'a>(ir: &'a Ir<'_>, function: Op<'a>, wave: Wave) -> Result<()> {
     let Some(&first) = function.children().first().filter(|_| known_block_size(function).is_none()) else {
         return Ok(());
     };
-    let mut code = Code::default();
-    let threads = block_threads(&mut code);
-    let threads = code.value(format!("arith.index_castui {threads} : index to i32"));
-    let spare = code.i32_with("remui", &threads, wave.size);
-    let is_partial = code.i32_with("cmpi ne,", &spare, 0);
-    trap_if(&mut code, &is_partial);
-    code.insert_before(ir, first, &[]).map(drop)
+    let build = Builder::before(ir, first);
+    let threads = build.resize_unsigned(block_threads(build)?, ir.types().integer(32));
+    let spare = build.with_constant("arith.remui", threads, wave.size);
+    build.when(build.compare_with(IntegerTest::NotEqual, spare, 0)).trap();
+    Ok(())
 }
 
 fn lower<'a>(ir: &'a Ir<'_>, op: Op<'a>, layout: Layout) -> Result<()> {
-    let mut code = Code::default();
-    let operands = op.operands();
-    // Each operand's name and type, with a matrix seen as its fragment.
-    let inputs: Vec<_> = operands.iter().map(|value| fragment_of(&mut code, *value, layout)).collect();
-    let result = op.results().pop().map(ValueExt::ty);
-    let result_matrix = result.and_then(Matrix::of);
-    let fragment = result_matrix.as_ref().map(|matrix| layout.fragment(matrix, &matrix.element)).unwrap_or_default();
-    let value = match (op.name().trim_start_matches("gpu.subgroup_mma_"), &inputs[..], &result_matrix) {
-        ("load_matrix", _, Some(matrix)) => Access::new(&mut code, op, &operands, matrix, layout)?.load(&mut code),
-        ("store_matrix", [(value, _), ..], _) if let Some(matrix) = Matrix::of(operands[0].ty()) => {
-            Access::new(&mut code, op, &operands[1..], &matrix, layout)?.store(&mut code, value);
-            return code.replace(ir, op, &[]);
+    let (build, operands, result) = (Builder::before(ir, op), op.operands(), op.results().pop().map(ValueExt::ty));
+    let lowered = |ty| layout.fragment(ir.types(), ty).unwrap_or(ty);
+    let inputs: Vec<_> = operands.iter().map(|&value| build.relabel(value, lowered(value.ty()))).collect();
+    let at_index = [("static_position", ir.attributes().i64s(&[DYNAMIC]))];
+    let value = match (op.name().trim_start_matches("gpu.subgroup_mma_"), &inputs[..], result) {
+        ("load_matrix", place, Some(result)) => Access::new(build, op, place, result, layout)?.load(build),
+        ("store_matrix", [fragment, place @ ..], _) => {
+            Access::new(build, op, place, operands[0].ty(), layout)?.store(build, *fragment);
+            ir.erase(op);
+            return Ok(());
         }
-        ("compute", [a, b, c], Some(matrix)) => {
-            multiply(&mut code, [a, b, c], &layout.fragment(matrix, "f32"), layout.core)
-        }
-        ("constant_matrix", [(value, ty)], _) => code.value(format!("vector.broadcast {value} : {ty} to {fragment}")),
-        ("elementwise", [(_, ty), ..], _) => {
-            let names: Vec<_> = inputs.iter().map(|(name, _)| name.clone()).collect();
-            elementwise(&mut code, op, &names, ty, &fragment)?
-        }
-        ("extract_thread_local", [(matrix, ty), (index, _)], _) => {
-            let element = result.map(TypeExt::to_text).unwrap_or_default();
-            let value = code.value(format!("vector.extract {matrix}[{index}] : {element} from {ty}"));
-            return code.replace(ir, op, &[&value]);
-        }
-        ("insert_thread_local", [(value, element), (matrix, ty), (index, _)], _) => {
-            code.value(format!("vector.insert {value}, {matrix}[{index}] : {element} into {ty}"))
+        ("compute", &[a, b, c], _) => multiply(build, [a, b, c], layout.core),
+        ("constant_matrix", &[value], Some(result)) => build.broadcast(value, lowered(result)),
+        ("elementwise", _, Some(result)) => elementwise(build, op, &inputs, lowered(result))?,
+        ("extract_thread_local", [_, _], Some(result)) => build.value("vector.extract", &inputs, result, &at_index),
+        ("insert_thread_local", [_, _, _], Some(result)) => {
+            build.value("vector.insert", &inputs, lowered(result), &at_index)
         }
         _ => bail!(op.error(Kind::Unsupported, format!("`{}` cannot be lowered with these operands", op.name()))),
     };
-    let matrix = code.value(format!(
-        "builtin.unrealized_conversion_cast {value} : {fragment} to {}",
-        result.map(TypeExt::to_text).unwrap_or_default()
-    ));
-    code.replace(ir, op, &[&matrix])
-}
-
-fn fragment_of<'a>(code: &mut Code<'a>, value: Value<'a>, layout: Layout) -> (String, String) {
-    let (name, ty) = (code.input(value), value.ty().to_text());
-    let Some(matrix) = Matrix::of(value.ty()) else { return (name, ty) };
-    let fragment = layout.fragment(&matrix, &matrix.element);
-    (code.value(format!("builtin.unrealized_conversion_cast {name} : {ty} to {fragment}")), fragment)
+    ir.replace(op, &[build.relabel(value, result.unwrap_or(value.ty()))]);
+    Ok(())
 }
 
 /// Sums are made in f32, the one form that every matrix core has, and then rounded if they are f16.
-fn multiply(code: &mut Code<'_>, [a, b, (c, sums)]: [&(String, String); 3], wide: &str, core: Core) -> String {
-    let c = if sums == wide { c.clone() } else { code.value(format!("arith.extf {c} : {sums} to {wide}")) };
-    let zero = code.i32(0);
-    let mut arguments = vec![(a.0.as_str(), a.1.as_str()), (&b.0, &b.1), (&c, wide)];
-    let name = if core == Core::Mfma {
-        arguments.extend([(zero.as_str(), "i32"); 3]);
-        "amdgcn.mfma.f32.16x16x16f16"
+fn multiply<'a>(build: Builder<'a>, [a, b, c]: [Value<'a>; 3], core: Core) -> Value<'a> {
+    let sums = build.cast("arith.extf", c, c.ty().with_element(build.types().f32()));
+    let product = if core == Core::Mfma {
+        let plain = build.i32(0);
+        build.intrinsic("amdgcn.mfma.f32.16x16x16f16", &[a, b, sums, plain, plain, plain], sums.ty())
     } else {
-        "amdgcn.wmma.f32.16x16x16.f16"
+        build.intrinsic("amdgcn.wmma.f32.16x16x16.f16", &[a, b, sums], sums.ty())
     };
-    let product = code.intrinsic(name, &arguments, wide);
-    if sums == wide { product } else { code.value(format!("arith.truncf {product} : {wide} to {sums}")) }
+    build.cast("arith.truncf", product, c.ty())
 }
 
 /// Where in memory a lane's elements of a matrix are.
-struct Access {
-    /// A 1-D view that starts at the lane's first element, and its type.
-    view: (String, String),
+struct Access<'a> {
+    /// A 1-D view that starts at the lane's first element.
+    view: Value<'a>,
     /// The distance between the lane's elements.
-    step: u64,
-    count: u64,
-    element: String,
+    step: i64,
+    count: i64,
 }
 
-impl Access {
-    /// `place` is a memref and its indices.
-    fn new<'a>(code: &mut Code<'a>, op: Op<'a>, place: &[Value<'a>], matrix: &Matrix, layout: Layout) -> Result<Self> {
-        let (memref, rank) = (place[0].ty(), place.len() - 1);
-        let leading =
-            op.attribute("leadDimension").and_then(AttributeExt::as_integer).and_then(|it| u32::try_from(it).ok());
-        let Some(leading) = leading.filter(|_| !memref.element().is_vector() && rank > 0) else {
+impl<'a> Access<'a> {
+    /// `place` is a memref and its indices, and `matrix` the matrix's type.
+    fn new(build: Builder<'a>, op: Op<'a>, place: &[Value<'a>], matrix: Type<'a>, layout: Layout) -> Result<Self> {
+        let (memref, indices) = (place[0], &place[1..]);
+        let leading = op.attribute("leadDimension").and_then(AttributeExt::as_integer);
+        let leading = leading.filter(|&leading| u32::try_from(leading).is_ok() && !memref.ty().element().is_vector());
+        let (Some(leading), Some(Matrix { role, .. }), false) = (leading, Matrix::of(matrix), indices.is_empty())
+        else {
             bail!(op.error(
                 Kind::Unsupported,
                 "on AMD a matrix must be in a memref of scalars, with a leading dimension below 2^32"
             ));
         };
-        let element = memref.element().to_text();
-        let space = memref.memory_space().map_or(String::new(), |space| format!(", {}", space.to_text()));
-        let (base, parts, source) = (format!("memref<{element}{space}>"), code.fresh(), code.input(place[0]));
-        let indices = vec!["index"; 1 + 2 * rank].join(", ");
-        code.line(format!(
-            "{parts}:{} = memref.extract_strided_metadata {source} : {} -> {base}, {indices}",
-            2 + 2 * rank,
-            memref.to_text()
-        ));
-        let mut offset = format!("{parts}#1");
-        for (dimension, index) in place[1..].iter().enumerate() {
-            let index = code.input(*index);
-            offset = multiply_add(code, &index, &format!("{parts}#{}", 2 + rank + dimension), &offset);
-        }
+        let parts = build.layout(memref);
+        let mut offset = parts.offset_of(build, indices);
         if layout.wave.size == 64 {
             // Code written for 32 lanes may give each half of the wave its own tile.
-            let word = code.value(format!("arith.index_castui {offset} : index to i32"));
-            let first = lanes::unary(code, "amdgcn.readfirstlane", &word);
-            let differs = code.value(format!("arith.cmpi ne, {word}, {first} : i32"));
-            trap_if(code, &differs);
+            let word = build.resize_unsigned(offset, build.types().integer(32));
+            build.when(build.compare(IntegerTest::NotEqual, word, lanes::read_first_lane(build, word))).trap();
         }
 
-        let lane = lanes::lane_id(code);
-        let (line, group) = (code.i32_with("remui", &lane, SIDE), code.i32_with("divui", &lane, SIDE));
-        let (start, step) = layout.along_line(code, matrix.role, &group);
-        let line_is_contiguous = (matrix.role == Role::A) != op.has("transpose");
-        let (between_lines, within_line) = if line_is_contiguous { (leading.into(), 1) } else { (1, leading.into()) };
+        let lane = build.lane_id();
+        let (line, group) =
+            (build.with_constant("arith.remui", lane, SIDE), build.with_constant("arith.divui", lane, SIDE));
+        let (start, step) = layout.along_line(build, role, group);
+        let line_is_contiguous = (role == Role::A) != op.has("transpose");
+        let (between_lines, within_line) = if line_is_contiguous { (leading, 1) } else { (1, leading) };
         for (position, stride) in [(line, between_lines), (start, within_line)] {
-            let (position, stride) =
-                (code.value(format!("arith.index_castui {position} : i32 to index")), code.index(stride));
-            offset = multiply_add(code, &position, &stride, &offset);
+            let position = build.resize_unsigned(position, build.types().index());
+            offset = build.add(build.with_constant("arith.muli", position, stride), offset);
         }
-        let (step, count) = (u64::from(step) * within_line, u64::from(layout.elements_per_lane(matrix.role)));
-        let size = step * (count - 1) + 1;
-        let ty = format!("memref<{size}x{element}, strided<[1], offset: ?>{space}>");
-        let view = code.value(format!(
-            "memref.reinterpret_cast {parts}#0 to offset: [{offset}], sizes: [{size}], strides: [1] : {base} to {ty}"
-        ));
-        Ok(Self { view: (view, ty), step, count, element })
+        let (step, count) = (i64::from(step) * within_line, i64::from(layout.elements_per_lane(role)));
+        Ok(Self { view: parts.run_at(build, offset, (step * (count - 1) + 1) as u64), step, count })
     }
 
-    fn vector(&self) -> String {
-        format!("vector<{}x{}>", self.count, self.element)
-    }
-
-    fn load(&self, code: &mut Code<'_>) -> String {
-        let (view, ty) = &self.view;
+    fn load(&self, build: Builder<'a>) -> Value<'a> {
         if self.step == 1 {
-            let zero = code.index(0);
-            return code.value(format!("vector.load {view}[{zero}] : {ty}, {}", self.vector()));
+            let vector = build.types().vector(&[self.count as u64], self.view.ty().element());
+            return build.value("vector.load", &[self.view, build.index(0)], vector, &[]);
         }
-        let load = |n| {
-            let at = code.index(n * self.step);
-            code.value(format!("memref.load {view}[{at}] : {ty}"))
-        };
-        let elements: Vec<_> = (0..self.count).map(load).collect();
-        code.value(format!("vector.from_elements {} : {}", elements.join(", "), self.vector()))
+        let elements: Vec<_> = (0..self.count).map(|n| build.load(self.view, &[build.index(n * self.step)])).collect();
+        build.vector_of(&elements)
     }
 
-    fn store(&self, code: &mut Code<'_>, fragment: &str) {
-        let (view, ty) = &self.view;
+    fn store(&self, build: Builder<'a>, fragment: Value<'a>) {
         for n in 0..self.count {
-            let element =
-                code.value(format!("vector.extract {fragment}[{n}] : {} from {}", self.element, self.vector()));
-            let at = code.index(n * self.step);
-            code.line(format!("memref.store {element}, {view}[{at}] : {ty}"));
+            build.store(build.extract(fragment, &[n]), self.view, &[build.index(n * self.step)]);
         }
     }
-}
-
-fn multiply_add(code: &mut Code<'_>, left: &str, right: &str, addend: &str) -> String {
-    let product = code.value(format!("arith.muli {left}, {right} : index"));
-    code.value(format!("arith.addi {product}, {addend} : index"))
 }

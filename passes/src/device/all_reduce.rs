@@ -1,7 +1,8 @@
 //! Expands `gpu.all_reduce` early, so that the shuffles in it get this crate's lowering and not upstream's.
 
 use super::is_kernel;
-use crate::mlir::{Code, Ir, Nesting, Op};
+use crate::build::Builder;
+use crate::mlir::{Ir, Nesting, Op};
 use crate::pipeline::PassOptions;
 use crate::{Kind, Result, bail};
 
@@ -39,9 +40,7 @@ fn prepare<'a>(ir: &'a Ir<'_>, op: Op<'a>) -> Result<()> {
         bail!(error.help("have every thread of the block reach it, and mark it `uniform`"));
     } else if let Some(next) = op.next() {
         // If it runs again, a fast thread must not overwrite the result before a slow one has read it.
-        let mut code = Code::default();
-        code.line("gpu.barrier");
-        code.insert_before(ir, next, &[])?;
+        Builder::before(ir, next).barrier();
     }
     Ok(())
 }

@@ -1,7 +1,8 @@
 //! `llvm.alloca` in any address space but the one where the back end keeps the stack.
 
 use super::is_kernel;
-use crate::mlir::{AttributeExt, Code, Ir, NewOp, Op, TypeExt, ValueExt, quote};
+use crate::build::Builder;
+use crate::mlir::{Attribute, AttributeExt, Ir, NewOp, Op, Type, TypeExt, Value, ValueExt};
 use crate::pipeline::PassOptions;
 use crate::symbols::{Symbols, enclosing_function};
 use crate::{Diagnostic, Kind, Result, bail};
@@ -17,15 +18,16 @@ pub(crate) fn place_allocas(ir: &mut Ir<'_>, options: &PassOptions) -> Result<()
     let stack: u32 = options.require("address-space")?;
     let mut dynamic = Vec::new();
     for op in ir.root().find("llvm.alloca") {
-        match op.results()[0].ty().address_space().unwrap_or(stack) {
+        let (build, pointer) = (Builder::before(ir, op), op.results()[0].ty());
+        match pointer.address_space().unwrap_or(stack) {
             space if space == stack => {}
-            GENERIC | PRIVATE => move_to_stack(ir, op, stack)?,
+            GENERIC | PRIVATE => {
+                let placed = build.like(op, &op.operands(), &[ir.types().pointer(stack)]).results()[0];
+                ir.replace(op, &[build.cast("llvm.addrspacecast", placed, pointer)]);
+            }
             WORKGROUP if let Some(count @ 0..) = op.operands()[0].constant() => {
-                let ty = format!("!llvm.array<{count} x {}>", element(op));
-                let mut code = Code::default();
-                let address = code
-                    .value(format!("llvm.mlir.addressof @{} : !llvm.ptr<3>", add_global(ir, op, &ty, alignment(op))?));
-                code.replace(ir, op, &[&address])?;
+                let variable = add_variable(ir, op, element(ir, op), count as u64, alignment(op))?;
+                ir.replace(op, &[address_of(build, variable)]);
             }
             WORKGROUP => dynamic.push(op),
             space => {
@@ -47,43 +49,43 @@ pub(crate) fn place_allocas(ir: &mut Ir<'_>, options: &PassOptions) -> Result<()
     dynamic.chunk_by(|a, b| enclosing_function(*a) == enclosing_function(*b)).try_for_each(|ops| carve(ir, ops, stack))
 }
 
-fn element(alloca: Op<'_>) -> String {
-    alloca.attribute("elem_type").map(AttributeExt::to_text).unwrap_or_default()
+fn element<'a>(ir: &'a Ir<'_>, alloca: Op<'a>) -> Type<'a> {
+    alloca.attribute("elem_type").and_then(AttributeExt::as_type).unwrap_or(ir.types().integer(8))
 }
 
 fn alignment(alloca: Op<'_>) -> i64 {
     alloca.attribute("alignment").and_then(AttributeExt::as_integer).unwrap_or(0).max(DEFAULT_ALIGNMENT)
 }
 
-fn move_to_stack<'a>(ir: &'a Ir<'_>, op: Op<'a>, stack: u32) -> Result<()> {
-    let attributes = op.attributes();
-    let attributes: Vec<_> = attributes.iter().map(|(name, value)| (name.as_str(), *value)).collect();
-    let pointer = [ir.attributes().parse_type(&format!("!llvm.ptr<{stack}>"))?];
-    let placed = ir.insert_before(
-        op,
-        NewOp { name: "llvm.alloca", operands: &op.operands(), results: &pointer, attributes: &attributes },
+/// Adds a workgroup array in front of `user`'s function, and returns a reference to it. One of no length stands for
+/// the launch's dynamic memory, and has to be external.
+fn add_variable<'a>(
+    ir: &'a Ir<'_>,
+    user: Op<'a>,
+    element: Type<'a>,
+    length: u64,
+    alignment: i64,
+) -> Result<Attribute<'a>> {
+    let (function, make) = (enclosing_function(user).unwrap_or(user), ir.attributes());
+    let name = Symbols::of(function.parent().unwrap_or(function)).unused_name("__workgroup_alloca");
+    let linkage = if length == 0 { "#llvm.linkage<external>" } else { "#llvm.linkage<internal>" };
+    let attributes = [
+        ("sym_name", make.string(&name)),
+        ("global_type", make.of_type(make.parse_type(&format!("!llvm.array<{length} x {}>", element.to_text()))?)),
+        ("linkage", make.parse(linkage)?),
+        ("addr_space", make.integer(ir.types().integer(32), WORKGROUP.into())),
+        ("alignment", make.i64(alignment)),
+    ];
+    ir.insert_with_regions(
+        function,
+        NewOp { name: "llvm.mlir.global", attributes: &attributes, ..NewOp::default() },
+        &[None],
     );
-    let cast = NewOp {
-        name: "llvm.addrspacecast",
-        operands: &placed.results(),
-        results: &[op.results()[0].ty()],
-        attributes: &[],
-    };
-    ir.replace(op, &ir.insert_before(op, cast).results());
-    Ok(())
+    Ok(make.symbol(&name))
 }
 
-/// Adds a workgroup variable in front of `user`'s function, and returns its quoted name. One of no size stands for
-/// the launch's dynamic memory, and has to be external.
-fn add_global<'a>(ir: &'a Ir<'_>, user: Op<'a>, ty: &str, alignment: i64) -> Result<String> {
-    let function = enclosing_function(user).unwrap_or(user);
-    let name = quote(Symbols::of(function.parent().unwrap_or(function)).unused_name("__workgroup_alloca"));
-    let linkage = if ty == "!llvm.array<0 x i8>" { "external" } else { "internal" };
-    let mut code = Code::default();
-    code.line(format!(
-        "llvm.mlir.global {linkage} @{name}() {{addr_space = 3 : i32, alignment = {alignment} : i64}} : {ty}"
-    ));
-    code.insert_before(ir, function, &[]).map(|_| name)
+fn address_of<'a>(build: Builder<'a>, variable: Attribute<'a>) -> Value<'a> {
+    build.value("llvm.mlir.addressof", &[], build.types().pointer(WORKGROUP), &[("global_name", variable)])
 }
 
 /// Gives one kernel's allocas consecutive pieces of the launch's dynamic shared memory, in the order that they run.
@@ -92,38 +94,25 @@ fn carve<'a>(ir: &'a Ir<'_>, allocas: &[Op<'a>], stack: u32) -> Result<()> {
         bail!(allocas[0].error(Kind::Unsupported, "a workgroup alloca of dynamic size must be in a kernel"));
     };
     let warning = Diagnostic::warning(Kind::Resources, "this alloca takes the launch's dynamic shared memory")
-        .at(allocas[0].location());
-    ir.context()
-        .report(warning.help("launch with enough for every such alloca that runs, each rounded up to its alignment"));
-    let memory =
-        add_global(ir, allocas[0], "!llvm.array<0 x i8>", allocas.iter().map(|op| alignment(*op)).max().unwrap_or(1))?;
-    let slot_type = format!("!llvm.ptr<{stack}>");
-    let constant = |code: &mut Code<'_>, value: i64| code.value(format!("llvm.mlir.constant({value} : i32) : i32"));
-    let mut code = Code::default();
-    let (zero, one) = (constant(&mut code, 0), constant(&mut code, 1));
-    let slot = code.value(format!("llvm.alloca {one} x i32 : (i32) -> {slot_type}"));
-    code.line(format!("llvm.store {zero}, {slot} : i32, {slot_type}"));
-    let used = code.insert_before(ir, kernel.children()[0], &[(&slot, &slot_type)])?[0];
+        .at(allocas[0].location())
+        .help("launch with enough for every such alloca that runs, each rounded up to its alignment");
+    ir.context().report(warning);
+    let (byte, word) = (ir.types().integer(8), ir.types().integer(32));
+    let memory = add_variable(ir, allocas[0], byte, 0, allocas.iter().map(|op| alignment(*op)).max().unwrap_or(1))?;
+
+    // Each thread counts the bytes that it has taken so far.
+    let build = Builder::before(ir, kernel.children()[0]);
+    let element_type = [("elem_type", ir.attributes().of_type(word))];
+    let taken = build.value("llvm.alloca", &[build.llvm_i32(1)], ir.types().pointer(stack), &element_type);
+    build.op("llvm.store", &[build.llvm_i32(0), taken], &[], &[]);
     for &op in allocas {
-        let mut code = Code::default();
-        let (slot, count, count_type) =
-            (code.input(used), code.input(op.operands()[0]), op.operands()[0].ty().to_text());
-        let (spare, mask) = (constant(&mut code, alignment(op) - 1), constant(&mut code, -alignment(op)));
-        let end = code.value(format!("llvm.load {slot} : {slot_type} -> i32"));
-        let padded = code.value(format!("llvm.add {end}, {spare} : i32"));
-        let start = code.value(format!("llvm.and {padded}, {mask} : i32"));
-        let null = code.value("llvm.mlir.zero : !llvm.ptr");
-        let past = code.value(format!(
-            "llvm.getelementptr {null}[{count}] : (!llvm.ptr, {count_type}) -> !llvm.ptr, {}",
-            element(op)
-        ));
-        let size = code.value(format!("llvm.ptrtoint {past} : !llvm.ptr to i32"));
-        let end = code.value(format!("llvm.add {start}, {size} : i32"));
-        code.line(format!("llvm.store {end}, {slot} : i32, {slot_type}"));
-        let base = code.value(format!("llvm.mlir.addressof @{memory} : !llvm.ptr<3>"));
-        let address =
-            code.value(format!("llvm.getelementptr {base}[{start}] : (!llvm.ptr<3>, i32) -> !llvm.ptr<3>, i8"));
-        code.replace(ir, op, &[&address])?;
+        let build = Builder::before(ir, op);
+        let padded =
+            build.binary("llvm.add", build.value("llvm.load", &[taken], word, &[]), build.llvm_i32(alignment(op) - 1));
+        let start = build.binary("llvm.and", padded, build.llvm_i32(-alignment(op)));
+        let size = build.cast("llvm.ptrtoint", build.advance(build.null(), op.operands()[0], element(ir, op)), word);
+        build.op("llvm.store", &[build.binary("llvm.add", start, size), taken], &[], &[]);
+        ir.replace(op, &[build.advance(address_of(build, memory), start, byte)]);
     }
     Ok(())
 }

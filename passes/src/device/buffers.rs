@@ -1,9 +1,13 @@
 //! Allocations and copies in device code, where there is no host runtime to call.
 
+use std::collections::HashSet;
+
 use melior::ir::TypeLike;
 
-use crate::memory_spaces::space_of;
-use crate::mlir::{Code, Ir, NewOp, Op, Type, TypeExt, ValueExt, quote};
+use super::lifetimes;
+use crate::build::Builder;
+use crate::memory_spaces::{Space, space_of};
+use crate::mlir::{Ir, Op, Type, TypeExt, Value, ValueExt};
 use crate::pipeline::PassOptions;
 use crate::symbols::{Symbols, enclosing_function};
 use crate::{Kind, Result, bail};
@@ -13,14 +17,22 @@ const MAX_ELEMENTS: u128 = 1 << 48;
 
 pub(crate) fn lower_buffers(ir: &mut Ir<'_>, _: &PassOptions) -> Result<()> {
     for module in ir.root().find("gpu.module") {
+        let mut needs_new_memory = HashSet::new();
+        for op in module.walk().into_iter().filter(|op| is_reused(*op)) {
+            if !lifetimes::give_each_live_buffer_a_place(ir, op)? {
+                needs_new_memory.insert(op);
+            }
+        }
         let mut symbols = Symbols::of(module);
         for op in module.walk() {
             match op.name() {
                 "gpu.func" => op.arguments().into_iter().try_for_each(|argument| check_size(op, argument.ty()))?,
-                "memref.alloc" | "memref.alloca" => lower_allocation(ir, op, &mut symbols)?,
+                "memref.alloc" | "memref.alloca" => {
+                    lower_allocation(ir, op, &mut symbols, !needs_new_memory.contains(&op))?;
+                }
                 "memref.dealloc" if op.operands().iter().any(|buffer| is_on_chip(buffer.ty())) => ir.erase(op),
                 "memref.get_global" => op.results().into_iter().try_for_each(|buffer| check_size(op, buffer.ty()))?,
-                "memref.copy" => lower_copy(ir, op)?,
+                "memref.copy" => lower_copy(ir, op),
                 _ => {}
             }
         }
@@ -29,7 +41,13 @@ pub(crate) fn lower_buffers(ir: &mut Ir<'_>, _: &PassOptions) -> Result<()> {
 }
 
 fn is_on_chip(ty: Type<'_>) -> bool {
-    matches!(space_of(ty), Some("workgroup" | "private"))
+    matches!(space_of(ty), Some(Space::Workgroup | Space::Private))
+}
+
+/// Whether it is an allocation that will get the same place each time that it runs.
+fn is_reused(op: Op<'_>) -> bool {
+    let is_placed = op.name() == "memref.alloca" || op.name() == "memref.alloc" && is_on_chip(op.results()[0].ty());
+    is_placed && op.operands().is_empty()
 }
 
 fn check_size(op: Op<'_>, ty: Type<'_>) -> Result<()> {
@@ -40,44 +58,39 @@ fn check_size(op: Op<'_>, ty: Type<'_>) -> Result<()> {
     Ok(())
 }
 
-fn lower_allocation<'a>(ir: &'a Ir<'_>, op: Op<'a>, symbols: &mut Symbols<'a>) -> Result<()> {
+fn lower_allocation<'a>(ir: &'a Ir<'_>, op: Op<'a>, symbols: &mut Symbols<'a>, may_hoist: bool) -> Result<()> {
     let (Some(ty), Some(function)) = (op.results().pop().map(ValueExt::ty), enclosing_function(op)) else {
         return Ok(());
     };
     check_size(op, ty)?;
-    let alignment: Vec<_> = op.attribute("alignment").map(|value| ("alignment", value)).into_iter().collect();
+    let (build, make) = (Builder::before(ir, op), ir.attributes());
     match space_of(ty) {
-        Some("workgroup") => {
+        Some(Space::Workgroup) => {
             if !ty.is_static_memref() {
                 let error = op.error(Kind::Unsupported, "workgroup memory can be allocated only with a static size");
                 bail!(error.help("take it from `gpu.dynamic_shared_memory`, and give its size at the launch"));
             }
-            let (make, name) = (ir.attributes(), symbols.unused_name("__workgroup_buffer"));
+            let name = symbols.unused_name("__workgroup_buffer");
             let mut attributes = vec![
                 ("sym_name", make.string(&name)),
                 ("sym_visibility", make.string("private")),
                 ("type", make.of_type(ty)),
                 ("initial_value", make.unit()),
             ];
-            attributes.extend(alignment);
-            let global =
-                ir.insert_before(op, NewOp { name: "memref.global", attributes: &attributes, ..NewOp::default() });
+            attributes.extend(op.attribute("alignment").map(|value| ("alignment", value)));
+            let global = build.op("memref.global", &[], &[], &attributes);
             ir.move_before(global, function);
-            let reference = [("name", make.parse(&format!("@{}", quote(&name)))?)];
-            let get = NewOp { name: "memref.get_global", operands: &[], results: &[ty], attributes: &reference };
-            ir.replace(op, &ir.insert_before(op, get).results());
+            ir.replace(op, &[build.value("memref.get_global", &[], ty, &[("name", make.symbol(&name))])]);
             symbols.insert(name, global);
         }
-        Some("private") if op.name() == "memref.alloc" => {
-            let sizes = op.attribute("operandSegmentSizes").map(|value| ("operandSegmentSizes", value));
-            let attributes: Vec<_> = alignment.into_iter().chain(sizes).collect();
-            let alloca =
-                NewOp { name: "memref.alloca", operands: &op.operands(), results: &[ty], attributes: &attributes };
-            let alloca = ir.insert_before(op, alloca);
+        Some(Space::Private) if op.name() == "memref.alloc" => {
+            let alloca = build.renamed(op, "memref.alloca", &op.operands(), &[ty]);
             ir.replace(op, &alloca.results());
-            hoist(ir, alloca, function);
+            if may_hoist {
+                hoist(ir, alloca, function);
+            }
         }
-        _ if op.name() == "memref.alloca" => hoist(ir, op, function),
+        _ if op.name() == "memref.alloca" && may_hoist => hoist(ir, op, function),
         _ => {}
     }
     Ok(())
@@ -86,23 +99,28 @@ fn lower_allocation<'a>(ir: &'a Ir<'_>, op: Op<'a>, symbols: &mut Symbols<'a>) -
 /// Moves a static alloca out of a loop or branch. LLVM would treat it as dynamic there: the stack would grow with
 /// each iteration, and the values could not be kept in registers.
 fn hoist<'a>(ir: &'a Ir<'_>, alloca: Op<'a>, function: Op<'a>) {
-    let children = function.children();
-    let around: Vec<_> = alloca.ancestors().take_while(|op| *op != function).collect();
-    // These free their allocas after each iteration, or run once; `scf.while` may carry one into the next.
-    let is_scoped = |op: &Op<'_>| {
-        matches!(op.name(), "scf.for" | "scf.if" | "scf.parallel" | "scf.forall" | "affine.for" | "affine.if")
-    };
-    let in_entry_block = around.last().is_some_and(|outermost| children.contains(outermost));
-    if alloca.operands().is_empty() && in_entry_block && around.iter().all(is_scoped) {
-        ir.move_before(alloca, children[0]);
+    let first = function.children()[0];
+    if alloca.operands().is_empty() && !alloca.shares_block_with(first) {
+        ir.move_before(alloca, first);
     }
 }
 
 /// Upstream copies a strided memref by calling into the host's runtime, so make it a loop.
-fn lower_copy<'a>(ir: &'a Ir<'_>, op: Op<'a>) -> Result<()> {
-    let [source, target] = op.operands()[..] else { return Ok(()) };
-    let mut code = Code::default();
-    let (from, to) = (code.input(source), code.input(target));
-    code.line(format!("linalg.copy ins({from} : {}) outs({to} : {})", source.ty().to_text(), target.ty().to_text()));
-    code.replace(ir, op, &[])
+fn lower_copy<'a>(ir: &'a Ir<'_>, op: Op<'a>) {
+    let [source, target] = op.operands()[..] else { return };
+    if source.ty().is_mem_ref() && target.ty().is_mem_ref() {
+        copy_from(Builder::before(ir, op), source, target, Vec::new());
+        ir.erase(op);
+    }
+}
+
+/// Copies the elements whose indices start with `indices`.
+fn copy_from<'a>(build: Builder<'a>, source: Value<'a>, target: Value<'a>, indices: Vec<Value<'a>>) {
+    if indices.len() == source.ty().rank() {
+        return build.store(build.load(source, &indices), target, &indices);
+    }
+    build.count(build.index(0), build.size(source, indices.len()), &[], |build, index, _| {
+        copy_from(build, source, target, [indices, vec![index]].concat());
+        Vec::new()
+    });
 }

@@ -1,7 +1,10 @@
 //! What both vendors' lowerings of `gpu.subgroup_mma_*` share.
 
+use melior::ir::TypeLike;
+
 use super::kernels::{is_kernel, known_block_size, launch_sizes, thread_count};
-use crate::mlir::{AttributeExt, Code, Op, Type, TypeExt};
+use crate::build::Builder;
+use crate::mlir::{AttributeExt, Op, Type, TypeExt, Value, ValueExt};
 use crate::symbols::Symbols;
 use crate::{Kind, Result, bail};
 
@@ -38,14 +41,13 @@ pub(crate) fn is_matrix_op(op: Op<'_>) -> bool {
     op.name().starts_with("gpu.subgroup_mma_")
 }
 
-/// Applies a `gpu.subgroup_mma_elementwise`'s kind to values of type `from`, giving a `to`.
-pub(crate) fn elementwise(
-    code: &mut Code<'_>,
-    op: Op<'_>,
-    operands: &[String],
-    from: &str,
-    to: &str,
-) -> Result<String> {
+/// Applies a `gpu.subgroup_mma_elementwise`'s kind to vectors, giving a `to`.
+pub(crate) fn elementwise<'a>(
+    build: Builder<'a>,
+    op: Op<'a>,
+    operands: &[Value<'a>],
+    to: Type<'a>,
+) -> Result<Value<'a>> {
     let kind = op.attribute("opType").map(AttributeExt::keyword).unwrap_or_default();
     let binary = match kind.as_str() {
         "maxf" => "maximumf",
@@ -54,24 +56,19 @@ pub(crate) fn elementwise(
         "divu" => "divui",
         other => other,
     };
-    let is_float = from.trim_end_matches('>').rsplit('x').next().is_some_and(|element| element.starts_with('f'));
-    let text = match (kind.as_str(), operands) {
-        _ if kind.ends_with('f') != is_float || (kind == "extf") == (from == to) => None,
-        ("extf", [value]) => Some(format!("arith.extf {value} : {from} to {to}")),
-        ("negatef", [value]) => Some(format!("arith.negf {value} : {from}")),
-        ("negates", [value]) => {
-            let zero = code.value(format!(
-                "arith.constant {} : {from}",
-                if from.starts_with("vector") { "dense<0>" } else { "0" }
-            ));
-            Some(format!("arith.subi {zero}, {value} : {from}"))
-        }
+    let suits = |value: &Value<'_>| {
+        kind.ends_with('f') == value.ty().element().is_float() && (kind == "extf") != (value.ty() == to)
+    };
+    let result = match (kind.as_str(), operands) {
+        _ if !operands.iter().all(suits) => None,
+        ("extf", &[value]) => Some(build.cast("arith.extf", value, to)),
+        ("negatef", &[value]) => Some(build.unary("arith.negf", value)),
+        ("negates", &[value]) => Some(build.subtract(build.integer(to, 0), value)),
         ("extf" | "negatef" | "negates", _) => None,
-        (_, [left, right]) => Some(format!("arith.{binary} {left}, {right} : {from}")),
+        (_, &[left, right]) => Some(build.binary(&format!("arith.{binary}"), left, right)),
         _ => None,
     };
-    let unsuited = || op.error(Kind::Input, format!("`{kind}` does not suit these operands and this result"));
-    Ok(code.value(text.ok_or_else(unsuited)?))
+    result.ok_or_else(|| op.error(Kind::Input, format!("`{kind}` does not suit these operands and this result")).into())
 }
 
 /// Fails if a kernel that uses matrix operations is launched with blocks that leave a subgroup part empty. Each

@@ -3,13 +3,14 @@
 mod all_reduce;
 mod allocas;
 mod buffers;
-mod forall;
 mod intrinsics;
 pub(crate) mod kernels;
+mod lifetimes;
 mod locations;
 pub(crate) mod matrix;
 pub(crate) mod prints;
 pub(crate) mod reduction;
+pub(crate) mod shuffle;
 mod subgroup;
 pub(crate) mod words;
 mod wrappers;
@@ -17,7 +18,6 @@ mod wrappers;
 pub(crate) use all_reduce::{WITHIN_32_LANES, expand_all_reduce};
 pub(crate) use allocas::place_allocas;
 pub(crate) use buffers::lower_buffers;
-pub(crate) use forall::distribute_forall;
 pub(crate) use intrinsics::raise_math_intrinsics;
 pub use kernels::{MAX_BLOCK_SIZE, check_bare_pointers, is_kernel};
 pub(crate) use locations::flatten_locations;
@@ -32,10 +32,10 @@ use crate::lowering::{Lowering, address_arithmetic, structured_code};
 pub fn preparation(subgroup_size: u32) -> Lowering {
     let subgroup_ops = ["gpu.subgroup_*", "gpu.num_subgroups", "gpu.shuffle", "gpu.rotate"];
     Lowering::new()
+        .when(crate::loops::MAPPABLE, "gpu-distribute-loops")
         .when(&["memref.*", "gpu.func", "func.func"], "gpu-map-memory-spaces{to=gpu},gpu-lower-buffers")
-        .when(&["scf.forall"], "gpu-distribute-forall")
         .then(structured_code())
-        .when(&["vector.print"], "gpu-lower-prints")
+        .when(&["vector.print", "gpu.printf"], "gpu-lower-prints")
         .then(address_arithmetic())
         .when(&["gpu.all_reduce"], "gpu-expand-all-reduce")
         .when(&subgroup_ops, format!("gpu-prepare-subgroup-ops{{subgroup-size={subgroup_size}}}"))

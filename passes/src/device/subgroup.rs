@@ -2,7 +2,8 @@
 
 use super::words::Words;
 use super::{WITHIN_32_LANES, matrix};
-use crate::mlir::{AttributeExt, Code, Ir, Op, TypeExt, ValueExt};
+use crate::build::Builder;
+use crate::mlir::{AttributeExt, Ir, Op, Value, ValueExt};
 use crate::pipeline::PassOptions;
 use crate::{Kind, Result, bail};
 
@@ -20,12 +21,8 @@ pub(crate) fn prepare_subgroup_ops(ir: &mut Ir<'_>, options: &PassOptions) -> Re
             "gpu.subgroup_size" | "gpu.subgroup_id" | "gpu.num_subgroups" => lower_index(ir, op, size)?,
             "gpu.shuffle" | "gpu.rotate" => lower_shuffle(ir, op, size)?,
             "gpu.subgroup_broadcast" => {
-                if let Some(lane) = op
-                    .operands()
-                    .get(1)
-                    .and_then(|lane| lane.constant())
-                    .filter(|lane| !(0..size.into()).contains(lane))
-                {
+                let lane = op.operands().get(1).and_then(|lane| lane.constant());
+                if let Some(lane) = lane.filter(|lane| !(0..size.into()).contains(lane)) {
                     bail!(op.error(Kind::Unsupported, format!("a subgroup of {size} has no lane {lane}")));
                 }
             }
@@ -36,34 +33,32 @@ pub(crate) fn prepare_subgroup_ops(ir: &mut Ir<'_>, options: &PassOptions) -> Re
 }
 
 /// The number of threads in the block, as an index.
-pub(crate) fn block_threads(code: &mut Code<'_>) -> String {
-    let [x, y, z] = ["x", "y", "z"].map(|dimension| code.value(format!("gpu.block_dim {dimension}")));
-    let plane = code.value(format!("arith.muli {x}, {y} : index"));
-    code.value(format!("arith.muli {plane}, {z} : index"))
+pub(crate) fn block_threads(build: Builder<'_>) -> Result<Value<'_>> {
+    let size = |dimension| build.launch_index("gpu.block_dim", dimension);
+    let (x, y, z) = (size(0)?, size(1)?, size(2)?);
+    Ok(build.multiply(build.multiply(x, y), z))
 }
 
 fn lower_index<'a>(ir: &'a Ir<'_>, op: Op<'a>, size: u32) -> Result<()> {
-    let mut code = Code::default();
-    let lanes = code.index(size.into());
+    let build = Builder::before(ir, op);
+    let lanes = build.index(size.into());
     let result = match op.name() {
         "gpu.subgroup_size" => lanes,
         "gpu.num_subgroups" => {
-            let (threads, spare) = (block_threads(&mut code), code.index((size - 1).into()));
-            let rounded = code.value(format!("arith.addi {threads}, {spare} : index"));
-            code.value(format!("arith.divui {rounded}, {lanes} : index"))
+            build.binary("arith.divui", build.with_constant("arith.addi", block_threads(build)?, size - 1), lanes)
         }
         _ => {
-            let mut thread = code.value("gpu.thread_id z");
-            for dimension in ["y", "x"] {
-                let extent = code.value(format!("gpu.block_dim {dimension}"));
-                let id = code.value(format!("gpu.thread_id {dimension}"));
-                let start = code.value(format!("arith.muli {thread}, {extent} : index"));
-                thread = code.value(format!("arith.addi {start}, {id} : index"));
+            let mut thread = build.launch_index("gpu.thread_id", 2)?;
+            for dimension in [1, 0] {
+                let extent = build.launch_index("gpu.block_dim", dimension)?;
+                let id = build.launch_index("gpu.thread_id", dimension)?;
+                thread = build.add(build.multiply(thread, extent), id);
             }
-            code.value(format!("arith.divui {thread}, {lanes} : index"))
+            build.binary("arith.divui", thread, lanes)
         }
     };
-    code.replace(ir, op, &[&result])
+    ir.replace(op, &[result]);
+    Ok(())
 }
 
 /// Makes a shuffle of any type, or a rotation, out of shuffles of `i32`.
@@ -78,27 +73,28 @@ fn lower_shuffle<'a>(ir: &'a Ir<'_>, op: Op<'a>, size: u32) -> Result<()> {
         );
         bail!(error.help("use `gpu.subgroup_size` for the width, or a target with a wider subgroup"));
     }
-    if op.name() == "gpu.shuffle" && operands[0].ty().to_text() == "i32" {
+    let (build, word) = (Builder::before(ir, op), ir.types().integer(32));
+    if op.name() == "gpu.shuffle" && operands[0].ty() == word {
         return Ok(());
     }
-    let mut code = Code::default();
-    let value = code.input(operands[0]);
-    let (mode, offset, width) = if let [_, offset, width] = operands[..] {
-        (op.attribute("mode").map(AttributeExt::keyword).unwrap_or_default(), code.input(offset), code.input(width))
-    } else {
-        let width = constant_width.unwrap_or(1);
-        let lane = code.value("gpu.lane_id");
-        let lane = code.value(format!("arith.index_cast {lane} : index to i32"));
-        let source = code.i32_with("addi", &lane, number("offset").unwrap_or(0));
-        ("idx".to_owned(), code.i32_with("andi", &source, width - 1), code.i32(width))
+    let (mode, offset, width) = match (op.attribute("mode"), &operands[..]) {
+        (Some(mode), &[_, offset, width]) => (mode, offset, width),
+        _ => {
+            let width = constant_width.unwrap_or(1);
+            let ahead = build.with_constant("arith.addi", build.lane_id(), number("offset").unwrap_or(0));
+            let source = build.with_constant("arith.andi", ahead, width - 1);
+            (ir.attributes().parse("#gpu<shuffle_mode idx>")?, source, build.i32(width))
+        }
     };
-    let attributes = if op.has(WITHIN_32_LANES) { format!("{{{WITHIN_32_LANES}}}") } else { String::new() };
-    let valid = code.fresh();
-    let mut first = Some(valid.clone());
-    let result = Words::of(op, operands[0].ty())?.map(&mut code, &value, |code, word| {
-        let (result, valid) = (code.fresh(), first.take().unwrap_or_else(|| code.fresh()));
-        code.line(format!("{result}, {valid} = gpu.shuffle {mode} {word}, {offset}, {width} {attributes} : i32"));
-        result
+    let mut attributes = vec![("mode", mode)];
+    attributes.extend(op.attribute(WITHIN_32_LANES).map(|mark| (WITHIN_32_LANES, mark)));
+    let mut is_valid = None;
+    let result = Words::of(ir.types(), op, operands[0].ty())?.map(build, operands[0], |own| {
+        let results =
+            build.op("gpu.shuffle", &[own, offset, width], &[word, ir.types().integer(1)], &attributes).results();
+        is_valid.get_or_insert(results[1]);
+        results[0]
     });
-    code.replace(ir, op, &[&result, &valid])
+    ir.replace(op, &Vec::from_iter([result].into_iter().chain(is_valid)));
+    Ok(())
 }

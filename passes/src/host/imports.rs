@@ -4,9 +4,9 @@
 use std::collections::HashMap;
 
 use crate::Result;
-use crate::mlir::{AttributeExt, Ir, Op};
+use crate::mlir::{Ir, Op};
 use crate::pipeline::PassOptions;
-use crate::symbols::{Symbols, is_function, references_within};
+use crate::symbols::{Symbols, is_constant, is_function, references_within};
 
 pub(crate) fn import_symbols(ir: &mut Ir<'_>, _: &PassOptions) -> Result<()> {
     let mut outer_tables = HashMap::new();
@@ -37,6 +37,5 @@ fn importable(module: Op<'_>) -> Option<Symbols<'_>> {
 
 /// A variable is not imported: the kernel would change its own copy, and the host would never see it.
 fn can_import(op: Op<'_>) -> bool {
-    let is_constant = op.attribute("constant").is_some_and(|flag| flag.as_integer() != Some(0));
-    is_function(op) || matches!(op.name(), "memref.global" | "llvm.mlir.global") && is_constant
+    is_function(op) || matches!(op.name(), "memref.global" | "llvm.mlir.global") && is_constant(op)
 }

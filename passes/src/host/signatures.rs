@@ -152,16 +152,32 @@ fn check_arguments(launch: &Launch<'_>, entry: &Entry<'_>, convention: Conventio
             bail!(launch.op.error(Kind::Link, message));
         }
         if matches!(slot, Slot::Index) && parameter.bit_width() == Some(32) {
-            check_index_buffers(launch)?;
+            check_no_packed_indices(launch)?;
         }
     }
     Ok(())
 }
 
-fn check_index_buffers(launch: &Launch<'_>) -> Result<()> {
-    if let Some(buffer) = launch.arguments().iter().find(|it| it.ty().is_mem_ref() && it.ty().element().is_index()) {
-        let message =
-            format!("the elements of {} are 64 bits on the host and 32 bits in the kernel", buffer.ty().to_text());
+/// Checks the launches of kernels that are yet to be lowered, with `index_bitwidth` unless their module sets its own.
+pub fn check_index_widths(root: Op<'_>, index_bitwidth: Option<u32>) -> Result<()> {
+    let own_width = |module: Op<'_>| {
+        let entries = module.attribute("dlti.dl_spec")?.parts().into_iter().map(AttributeExt::parts);
+        let mut widths = entries.filter(|entry| entry.iter().any(|key| key.as_type().is_some_and(|ty| ty.is_index())));
+        widths.next()?.into_iter().find_map(AttributeExt::as_integer)
+    };
+    let is_narrow = |module| index_bitwidth.map(i64::from).or_else(|| own_width(module)) == Some(32);
+    let launches = Launch::all(root).into_iter().filter(|launch| launch.container.name() == "gpu.module");
+    launches.filter(|launch| is_narrow(launch.container)).try_for_each(|launch| check_no_packed_indices(&launch))
+}
+
+/// A scalar index is truncated for a kernel whose indices have 32 bits, but those in a memref or a vector cannot be.
+fn check_no_packed_indices(launch: &Launch<'_>) -> Result<()> {
+    let holds_indices = |ty: &Type<'_>| {
+        let element = ty.element();
+        *ty != element && (element.element().is_index() || element.is_mem_ref())
+    };
+    if let Some(ty) = launch.arguments().iter().map(|argument| argument.ty()).find(holds_indices) {
+        let message = format!("each index in {} is 64 bits on the host and 32 bits in the kernel", ty.to_text());
         bail!(launch.op.error(Kind::Unsupported, message).help("use i32 or i64 elements"));
     }
     Ok(())

@@ -8,7 +8,8 @@ use std::collections::HashSet;
 use indexmap::IndexSet;
 
 use crate::Result;
-use crate::mlir::{AttributeExt, Code, Ir, NewOp, Op, Type, Value, ValueExt};
+use crate::build::Builder;
+use crate::mlir::{AttributeExt, Ir, NewOp, Op, Type, Value, ValueExt};
 use crate::pipeline::PassOptions;
 use crate::symbols::{enclosing_function, is_function, references_within};
 
@@ -44,7 +45,7 @@ pub(crate) fn sequence_async(ir: &mut Ir<'_>, _: &PassOptions) -> Result<()> {
     if ops.iter().all(stays_local) {
         streams.keep_concurrent(ops)
     } else {
-        streams.make_blocking(ops, has_callers_streams)?
+        streams.make_blocking(ops, has_callers_streams)
     }
     Ok(())
 }
@@ -129,24 +130,20 @@ impl<'a> Streams<'a, '_> {
 
     /// For programs whose tokens cross loops, calls or `async.execute`. If everything blocks, every dependency
     /// holds, and a token need carry nothing.
-    fn make_blocking(&self, ops: Vec<Op<'a>>, keep_token_type: bool) -> Result<()> {
+    fn make_blocking(&self, ops: Vec<Op<'a>>, keep_token_type: bool) {
         let mut blocking = Vec::new();
         for op in ops {
             blocking.extend((op.name() != WAIT).then(|| self.reissue(op, None)));
             if let Some(token) = self.result(op) {
-                let mut code = Code::default();
-                let null = code.value("llvm.mlir.zero : !llvm.ptr");
-                let empty =
-                    code.value(format!("builtin.unrealized_conversion_cast {null} : !llvm.ptr to !gpu.async.token"));
-                token.replace_with(code.insert_before(self.ir, op, &[(&empty, "!gpu.async.token")])?[0]);
+                let build = Builder::before(self.ir, op);
+                token.replace_with(build.relabel(build.null(), self.token));
             }
             self.ir.erase(op);
         }
         // The `async` dialect's conversion cannot store a token.
-        let pointer = self.ir.attributes().parse_type("!llvm.ptr")?;
+        let pointer = self.ir.types().pointer(0);
         self.ir.replace_types(|ty| (ty == self.token && !keep_token_type).then_some(pointer));
         blocking.into_iter().for_each(|op| self.replace_with_blocking(op));
-        Ok(())
     }
 
     /// Gives each operation a stream that nothing else carries on with.

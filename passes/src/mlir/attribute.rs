@@ -7,7 +7,7 @@ use melior::ir::attribute::AttributeLike;
 use mlir_sys::*;
 
 use super::ffi::{self, bytes, slice, text, visited, written};
-use super::{Context, Type, TypeExt};
+use super::{Context, DYNAMIC, Type, TypeExt};
 use crate::{Kind, Result};
 
 /// An attribute.
@@ -23,6 +23,21 @@ pub fn quote(value: impl AsRef<[u8]>) -> String {
         }
     }
     literal + "\""
+}
+
+pub(super) fn or_null(attribute: Option<Attribute<'_>>) -> MlirAttribute {
+    attribute.map_or(MlirAttribute { ptr: std::ptr::null() }, |attribute| attribute.to_raw())
+}
+
+/// One result of an affine map.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum AffineResult {
+    /// The dimension with this number.
+    Dimension(usize),
+    /// A constant.
+    Constant(i64),
+    /// Any other expression.
+    Other,
 }
 
 /// Checked views of an attribute. Each is `None` for an attribute of another kind.
@@ -43,6 +58,8 @@ pub trait AttributeExt<'a>: Copy {
     fn as_array(self) -> Option<Vec<Attribute<'a>>>;
     /// A dictionary's entries.
     fn as_dictionary(self) -> Option<Vec<(String, Attribute<'a>)>>;
+    /// An affine map's results.
+    fn as_affine_results(self) -> Option<Vec<AffineResult>>;
     /// A type attribute's type.
     fn as_type(self) -> Option<Type<'a>>;
     /// A symbol reference's names, outermost first.
@@ -114,6 +131,23 @@ impl<'a> AttributeExt<'a> for Attribute<'a> {
             let entries = (0..mlirDictionaryAttrGetNumElements(raw)).map(|n| mlirDictionaryAttrGetElement(raw, n));
             entries.map(|it| (text(slice(mlirIdentifierStr(it.name))), Attribute::from_raw(it.attribute))).collect()
         })
+    }
+
+    fn as_affine_results(self) -> Option<Vec<AffineResult>> {
+        // SAFETY: each accessor follows the test for its kind of attribute or expression, and each index is in range.
+        unsafe {
+            let map = self.is_affine_map().then(|| mlirAffineMapAttrGetValue(self.to_raw()))?;
+            let result = |n| match mlirAffineMapGetResult(map, n) {
+                dimension if mlirAffineExprIsADim(dimension) => {
+                    AffineResult::Dimension(mlirAffineDimExprGetPosition(dimension) as usize)
+                }
+                constant if mlirAffineExprIsAConstant(constant) => {
+                    AffineResult::Constant(mlirAffineConstantExprGetValue(constant))
+                }
+                _ => AffineResult::Other,
+            };
+            Some((0..mlirAffineMapGetNumResults(map)).map(result).collect())
+        }
     }
 
     fn as_type(self) -> Option<Type<'a>> {
@@ -210,6 +244,12 @@ impl<'a> Attributes<'a> {
         unsafe { Attribute::from_raw(mlirStringAttrGet(self.0.raw(), bytes(&value))) }
     }
 
+    /// A reference to the symbol `name`.
+    pub fn symbol(self, name: &str) -> Attribute<'a> {
+        // SAFETY: the context is live and the name is copied.
+        unsafe { Attribute::from_raw(mlirFlatSymbolRefAttrGet(self.0.raw(), bytes(name))) }
+    }
+
     /// A type as an attribute.
     pub fn of_type(self, ty: Type<'a>) -> Attribute<'a> {
         // SAFETY: the type is live.
@@ -229,6 +269,51 @@ impl<'a> Attributes<'a> {
         unsafe { Attribute::from_raw(mlirDenseI32ArrayGet(self.0.raw(), values.len() as isize, values.as_ptr())) }
     }
 
+    /// An `array<i64: …>`.
+    pub fn i64s(self, values: &[i64]) -> Attribute<'a> {
+        // SAFETY: the context is live and the values are copied.
+        unsafe { Attribute::from_raw(mlirDenseI64ArrayGet(self.0.raw(), values.len() as isize, values.as_ptr())) }
+    }
+
+    /// An integer or an index. `ty` must have at most 64 bits, to which `value` is truncated.
+    pub fn integer(self, ty: Type<'a>, value: i64) -> Attribute<'a> {
+        // SAFETY: the type is live.
+        unsafe { Attribute::from_raw(mlirIntegerAttrGet(ty.to_raw(), value)) }
+    }
+
+    /// An `i64`, which is also how most enums are kept.
+    pub fn i64(self, value: i64) -> Attribute<'a> {
+        self.integer(super::Types(self.0).integer(64), value)
+    }
+
+    /// The float of type `ty` that is nearest to `value`.
+    pub fn float(self, ty: Type<'a>, value: f64) -> Attribute<'a> {
+        // SAFETY: the context and the type are live.
+        unsafe { Attribute::from_raw(mlirFloatAttrDoubleGet(self.0.raw(), ty.to_raw(), value)) }
+    }
+
+    /// `scalar` in each element of the vector `ty`, or itself if `ty` is a scalar.
+    pub fn splat(self, ty: Type<'a>, scalar: Attribute<'a>) -> Attribute<'a> {
+        if !ty.is_vector() {
+            return scalar;
+        }
+        // SAFETY: both are live, and the type is shaped.
+        unsafe { Attribute::from_raw(mlirDenseElementsAttrSplatGet(ty.to_raw(), scalar.to_raw())) }
+    }
+
+    /// A memref's layout with these strides and a dynamic offset.
+    pub fn strided(self, strides: &[i64]) -> Attribute<'a> {
+        // SAFETY: the context is live and the strides are copied.
+        unsafe {
+            Attribute::from_raw(mlirStridedLayoutAttrGet(
+                self.0.raw(),
+                DYNAMIC,
+                strides.len() as isize,
+                strides.as_ptr(),
+            ))
+        }
+    }
+
     /// A `#gpu.object`. `format` is a value of the dialect's `CompilationTarget`. `properties` must be a dictionary
     /// and `kernels` a `#gpu.kernel_table`, which the verifier checks later.
     pub fn gpu_object(
@@ -239,9 +324,6 @@ impl<'a> Attributes<'a> {
         properties: Option<Attribute<'a>>,
         kernels: Option<Attribute<'a>>,
     ) -> Attribute<'a> {
-        let or_null = |attribute: Option<Attribute<'_>>| {
-            attribute.map_or(MlirAttribute { ptr: std::ptr::null() }, |it| it.to_raw())
-        };
         // SAFETY: everything is live, the contents are copied, and the optional parts may be null.
         unsafe {
             let (properties, kernels) = (or_null(properties), or_null(kernels));

@@ -91,6 +91,7 @@ unsafe extern "C" {
     pub(super) fn gpuOptParse(context: MlirContext, name: Bytes, source: Bytes) -> MlirOperation;
     pub(super) fn gpuOptOperationPrint(op: MlirOperation, flags: MlirOpPrintingFlags, sink: Sink<'_>);
     pub(super) fn gpuOptOperationDropAllReferences(op: MlirOperation);
+    pub(super) fn gpuOptOperationEffect(op: MlirOperation) -> std::ffi::c_int;
     pub(super) fn gpuOptOperationVisitSymbolRefs(op: MlirOperation, visit: Visitor<MlirAttribute>, state: *mut c_void);
     pub(super) fn gpuOptOperationReplaceTypes(
         op: MlirOperation,

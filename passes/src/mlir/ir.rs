@@ -9,7 +9,7 @@ use mlir_sys::*;
 
 use super::ffi::{self, bytes};
 use super::pass_manager::PassManager;
-use super::{Attribute, Attributes, Context, Nesting, Op, PrintOptions, Type, Value, ValueExt};
+use super::{Attribute, Attributes, Context, Nesting, Op, PrintOptions, Type, Types, Value, ValueExt};
 use crate::{Kind, Result};
 
 /// An operation with everything inside it: the whole input, or the part that one pass works on.
@@ -47,6 +47,11 @@ impl<'c> Ir<'c> {
     /// Makes attributes and types in its context.
     pub fn attributes(&self) -> Attributes<'c> {
         Attributes(self.context)
+    }
+
+    /// Makes types in its context.
+    pub fn types(&self) -> Types<'c> {
+        Types(self.context)
     }
 
     /// The outermost operation.
@@ -169,42 +174,67 @@ impl<'c> Ir<'c> {
 
     /// Makes an operation without regions in front of `anchor`, which must be in a block, at `anchor`'s location.
     pub fn insert_before<'a>(&'a self, anchor: Op<'a>, new: NewOp<'a, '_>) -> Op<'a> {
-        self.context.melior().get_or_load_dialect(new.name.split('.').next().unwrap_or_default());
-        let operands: Vec<_> = new.operands.iter().map(ValueLike::to_raw).collect();
-        let results: Vec<_> = new.results.iter().map(TypeLike::to_raw).collect();
-        // SAFETY: every handle is live, the arrays are copied, and the anchor's block takes ownership.
+        self.insert_with_regions(anchor, new, &[])
+    }
+
+    /// [`Ir::insert_before`] for an operation with regions. `None` makes an empty one.
+    pub fn insert_with_regions<'a>(
+        &'a self,
+        anchor: Op<'a>,
+        new: NewOp<'a, '_>,
+        regions: &[Option<NewRegion<'a, '_>>],
+    ) -> Op<'a> {
+        // SAFETY: the anchor is live, and its block takes ownership of the new operation.
         unsafe {
-            let named = |(name, value): &(&str, Attribute<'_>)| {
-                mlirNamedAttributeGet(mlirIdentifierGet(self.context.raw(), bytes(*name)), value.to_raw())
-            };
-            let attributes: Vec<_> = new.attributes.iter().map(named).collect();
-            let mut state = mlirOperationStateGet(bytes(new.name), mlirOperationGetLocation(anchor.raw()));
-            mlirOperationStateAddOperands(&raw mut state, operands.len() as isize, operands.as_ptr());
-            mlirOperationStateAddResults(&raw mut state, results.len() as isize, results.as_ptr());
-            mlirOperationStateAddAttributes(&raw mut state, attributes.len() as isize, attributes.as_ptr());
-            let op = mlirOperationCreate(&raw mut state);
+            let op = self.create(new, regions, mlirOperationGetLocation(anchor.raw()));
             mlirBlockInsertOwnedOperationBefore(mlirOperationGetBlock(anchor.raw()), anchor.raw(), op);
             Op::from_raw(op)
         }
     }
 
-    /// Moves all but the last operation of `snippet`'s first block in front of `anchor`, at `anchor`'s location,
-    /// with `inputs` for the block's arguments. Returns the last operation's operands.
-    pub(super) fn inline<'a>(&'a self, snippet: &Ir<'_>, inputs: &[Value<'a>], anchor: Op<'a>) -> Vec<Value<'a>> {
-        // SAFETY: the operations that outlive `snippet` are moved into this tree, along with the values returned,
-        // and the arguments that stay behind have no uses left.
+    /// An operation that is in no block, and that the caller owns.
+    fn create(
+        &self,
+        new: NewOp<'_, '_>,
+        regions: &[Option<NewRegion<'_, '_>>],
+        location: MlirLocation,
+    ) -> MlirOperation {
+        self.context.melior().get_or_load_dialect(new.name.split('.').next().unwrap_or_default());
+        let operands: Vec<_> = new.operands.iter().map(ValueLike::to_raw).collect();
+        let results: Vec<_> = new.results.iter().map(TypeLike::to_raw).collect();
+        // SAFETY: every handle is live, the arrays are copied, and each new part is owned by the one that holds it.
         unsafe {
-            let body = Op::<'a>::from_raw(snippet.root);
-            body.arguments().into_iter().zip(inputs).for_each(|(argument, input)| argument.replace_with(*input));
-            let location = mlirOperationGetLocation(anchor.raw());
-            for op in body.walk() {
-                mlirOperationSetLocation(op.raw(), location);
-                op.arguments().iter().for_each(|argument| mlirBlockArgumentSetLocation(argument.to_raw(), location));
+            let named = |(name, value): &(&str, Attribute<'_>)| {
+                mlirNamedAttributeGet(mlirIdentifierGet(self.context.raw(), bytes(*name)), value.to_raw())
+            };
+            let attributes: Vec<_> = new.attributes.iter().map(named).collect();
+            let mut state = mlirOperationStateGet(bytes(new.name), location);
+            mlirOperationStateAddOperands(&raw mut state, operands.len() as isize, operands.as_ptr());
+            mlirOperationStateAddResults(&raw mut state, results.len() as isize, results.as_ptr());
+            mlirOperationStateAddAttributes(&raw mut state, attributes.len() as isize, attributes.as_ptr());
+            for contents in regions {
+                let region = mlirRegionCreate();
+                if let Some(NewRegion { arguments, terminator }) = contents {
+                    let types: Vec<_> = arguments.iter().map(TypeLike::to_raw).collect();
+                    let block =
+                        mlirBlockCreate(types.len() as isize, types.as_ptr(), vec![location; types.len()].as_ptr());
+                    let terminator = self.create(NewOp { name: terminator, ..NewOp::default() }, &[], location);
+                    mlirBlockAppendOwnedOperation(block, terminator);
+                    mlirRegionAppendOwnedBlock(region, block);
+                }
+                mlirOperationStateAddOwnedRegions(&raw mut state, 1, &raw const region);
             }
-            let mut ops = body.children();
-            let last = ops.pop();
-            ops.into_iter().for_each(|op| self.move_before(op, anchor));
-            last.map_or(Vec::new(), Op::operands)
+            mlirOperationCreate(&raw mut state)
+        }
+    }
+
+    /// Puts a copy of `op` in front of `anchor`. The copy uses the same values from outside as `op` does.
+    pub fn copy_before<'a>(&'a self, op: Op<'a>, anchor: Op<'a>) -> Op<'a> {
+        // SAFETY: both are live, and the anchor's block takes ownership of the clone.
+        unsafe {
+            let copy = mlirOperationClone(op.raw());
+            mlirBlockInsertOwnedOperationBefore(mlirOperationGetBlock(anchor.raw()), anchor.raw(), copy);
+            Op::from_raw(copy)
         }
     }
 }
@@ -220,6 +250,15 @@ pub struct NewOp<'a, 'b> {
     pub results: &'b [Type<'a>],
     /// Its attributes.
     pub attributes: &'b [(&'b str, Attribute<'a>)],
+}
+
+/// A region to be made, of one block.
+#[derive(Clone, Copy)]
+pub struct NewRegion<'a, 'b> {
+    /// The types of the block's arguments.
+    pub arguments: &'b [Type<'a>],
+    /// The name of the operation that ends the block, which is all that it holds at first.
+    pub terminator: &'b str,
 }
 
 impl Drop for Ir<'_> {

@@ -6,7 +6,6 @@
 #![allow(unsafe_code)]
 
 mod attribute;
-mod code;
 mod context;
 mod engine;
 pub mod ffi;
@@ -19,14 +18,13 @@ mod payloads;
 mod printing;
 mod types;
 
-pub use attribute::{Attribute, AttributeExt, Attributes, quote};
-pub use code::Code;
+pub use attribute::{AffineResult, Attribute, AttributeExt, Attributes, quote};
 pub use context::Context;
 pub use engine::{Engine, LIBRARY_FOLDER};
 pub use foreign::{bytecode_of, external_pass};
 pub use guard::{Crash, contain, guard};
-pub use ir::{Ir, NewOp};
-pub use op::{Op, Value, ValueExt};
+pub use ir::{Ir, NewOp, NewRegion};
+pub use op::{Effect, Op, Value, ValueExt};
 pub use pass_manager::{Nesting, expand_upstream, is_upstream_pass, print_upstream_passes};
 pub use printing::{Dumps, PrintOptions};
-pub use types::{Type, TypeExt};
+pub use types::{DYNAMIC, Type, TypeExt, Types};

@@ -16,6 +16,17 @@ use crate::{Diagnostic, Kind, Location};
 /// An SSA value.
 pub type Value<'a> = melior::ir::Value<'a, 'a>;
 
+/// The most that an operation, with those inside it, may do to memory or to anything else outside it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Effect {
+    /// Nothing.
+    None,
+    /// It only reads.
+    Reads,
+    /// It writes, allocates or frees, or what it does is not known.
+    Any,
+}
+
 /// An operation in an [`Ir`](super::Ir) that is borrowed for `'a`.
 #[derive(Clone, Copy)]
 pub struct Op<'a> {
@@ -144,13 +155,12 @@ impl<'a> Op<'a> {
         }
     }
 
-    /// Its operands.
+    /// Its operands. One that has been erased has none.
     pub fn operands(self) -> Vec<Value<'a>> {
         // SAFETY: the operation is live and each index is in range.
         unsafe {
-            (0..mlirOperationGetNumOperands(self.raw))
-                .map(|n| Value::from_raw(mlirOperationGetOperand(self.raw, n)))
-                .collect()
+            let raw = (0..mlirOperationGetNumOperands(self.raw)).map(|n| mlirOperationGetOperand(self.raw, n));
+            raw.filter(|value| !value.ptr.is_null()).map(|value| Value::from_raw(value)).collect()
         }
     }
 
@@ -218,10 +228,8 @@ impl<'a> Op<'a> {
 
     /// The arguments of its first block.
     pub fn arguments(self) -> Vec<Value<'a>> {
-        // SAFETY: the block is live and each index is in range.
-        self.entry_block().map_or(Vec::new(), |block| unsafe {
-            (0..mlirBlockGetNumArguments(block)).map(|n| Value::from_raw(mlirBlockGetArgument(block, n))).collect()
-        })
+        // SAFETY: the block is live.
+        self.entry_block().map_or(Vec::new(), |block| unsafe { block_arguments(block) })
     }
 
     /// The operations directly in its first block.
@@ -229,6 +237,67 @@ impl<'a> Op<'a> {
         // SAFETY: the block is live.
         let first = self.entry_block().and_then(|block| unsafe { Self::new(mlirBlockGetFirstOperation(block)) });
         successors(first, |op| op.next()).collect()
+    }
+
+    /// The operations of each block of each of its regions.
+    pub fn blocks(self) -> Vec<Vec<Self>> {
+        let present = |block: MlirBlock| (!block.ptr.is_null()).then_some(block);
+        // SAFETY: the operation is live, each index is in range, and each list ends in null.
+        unsafe {
+            let regions = (0..mlirOperationGetNumRegions(self.raw)).map(|n| mlirOperationGetRegion(self.raw, n));
+            let blocks = regions.flat_map(|region| {
+                successors(present(mlirRegionGetFirstBlock(region)), |block| present(mlirBlockGetNextInRegion(*block)))
+            });
+            blocks
+                .map(|block| successors(Self::new(mlirBlockGetFirstOperation(block)), |op| op.next()).collect())
+                .collect()
+        }
+    }
+
+    /// The arguments of the block that it is in.
+    pub fn arguments_of_its_block(self) -> Vec<Value<'a>> {
+        // SAFETY: an operation with a parent is in a live block.
+        self.parent().map_or(Vec::new(), |_| unsafe { block_arguments(mlirOperationGetBlock(self.raw)) })
+    }
+
+    /// Whether it branches to other blocks.
+    pub fn has_successors(self) -> bool {
+        // SAFETY: the operation is live.
+        unsafe { mlirOperationGetNumSuccessors(self.raw) > 0 }
+    }
+
+    /// The last operation of its block.
+    pub fn end_of_its_block(self) -> Self {
+        successors(Some(self), |op| op.next()).last().unwrap_or(self)
+    }
+
+    /// Whether a path of branches leads from its block back to that.
+    pub fn is_in_a_cycle_of_blocks(self) -> bool {
+        let (mut pending, mut seen) = (vec![self.end_of_its_block()], std::collections::HashSet::new());
+        while let Some(branch) = pending.pop() {
+            // SAFETY: the operation is live, each index is in range, and a block without a terminator gives null.
+            let ends = unsafe {
+                (0..mlirOperationGetNumSuccessors(branch.raw))
+                    .filter_map(|n| Self::new(mlirBlockGetTerminator(mlirOperationGetSuccessor(branch.raw, n))))
+            };
+            pending.extend(ends.filter(|end| seen.insert(*end)));
+        }
+        seen.contains(&self.end_of_its_block())
+    }
+
+    /// Whether it is `other`, or inside that.
+    pub fn is_within(self, other: Self) -> bool {
+        self == other || self.ancestors().any(|ancestor| ancestor == other)
+    }
+
+    /// What running it may do, besides giving its results.
+    pub fn effect(self) -> Effect {
+        // SAFETY: the operation is live.
+        match unsafe { ffi::gpuOptOperationEffect(self.raw) } {
+            0 => Effect::None,
+            1 => Effect::Reads,
+            _ => Effect::Any,
+        }
     }
 
     /// It and every operation inside it, each before what it holds.
@@ -278,12 +347,21 @@ impl<'a> Op<'a> {
     }
 }
 
+/// # Safety
+/// `block` must stay allocated for `'a`.
+unsafe fn block_arguments<'a>(block: MlirBlock) -> Vec<Value<'a>> {
+    // SAFETY: the caller's promise, and each index is in range.
+    unsafe { (0..mlirBlockGetNumArguments(block)).map(|n| Value::from_raw(mlirBlockGetArgument(block, n))).collect() }
+}
+
 /// What melior lacks for values.
 pub trait ValueExt<'a>: Copy {
     /// Its type.
     fn ty(self) -> Type<'a>;
     /// The operation whose result it is.
     fn definition(self) -> Option<Op<'a>>;
+    /// The operation whose result it is, or that holds the block whose argument it is.
+    fn owner(self) -> Option<Op<'a>>;
     /// The operation of each use.
     fn users(self) -> Vec<Op<'a>>;
     /// Makes every use a use of `other`.
@@ -300,6 +378,12 @@ impl<'a> ValueExt<'a> for Value<'a> {
     fn definition(self) -> Option<Op<'a>> {
         // SAFETY: the value is live, and it is tested to be a result.
         self.is_operation_result().then(|| unsafe { Op::from_raw(mlirOpResultGetOwner(self.to_raw())) })
+    }
+
+    fn owner(self) -> Option<Op<'a>> {
+        // SAFETY: the value is live, and one that is no result is a block's argument.
+        self.definition()
+            .or_else(|| unsafe { Op::new(mlirBlockGetParentOperation(mlirBlockArgumentGetOwner(self.to_raw()))) })
     }
 
     fn users(self) -> Vec<Op<'a>> {

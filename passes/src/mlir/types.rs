@@ -4,11 +4,14 @@ use melior::ir::TypeLike;
 use melior::ir::attribute::AttributeLike;
 use mlir_sys::*;
 
-use super::Attribute;
 use super::ffi::{text, written};
+use super::{Attribute, Context};
 
 /// A type.
 pub type Type<'a> = melior::ir::Type<'a>;
+
+/// What stands for a size, an offset or a stride that is not static.
+pub const DYNAMIC: i64 = i64::MIN;
 
 /// What melior lacks for types, or offers only through unchecked conversions.
 pub trait TypeExt<'a>: Copy {
@@ -27,6 +30,24 @@ pub trait TypeExt<'a>: Copy {
     fn element(self) -> Type<'a>;
     /// The sizes of a ranked vector, memref or tensor, with `None` for a dynamic one.
     fn shape(self) -> Option<Vec<Option<u64>>>;
+    /// How many dimensions it has, which is none for a scalar.
+    fn rank(self) -> usize {
+        self.shape().map_or(0, |shape| shape.len())
+    }
+    /// The sizes of a vector; none for a scalar.
+    fn vector_shape(self) -> Vec<u64> {
+        self.shape().into_iter().flatten().flatten().collect()
+    }
+    /// The same scalar or vector with another element type.
+    fn with_element(self, element: Type<'a>) -> Type<'a>;
+    /// A ranked memref's strides and then its offset, if its layout is strided. Each may be [`DYNAMIC`].
+    fn strides_and_offset(self) -> Option<(Vec<i64>, i64)>;
+    /// Whether it is a ranked memref with the default layout: dense, row by row, and with no offset.
+    fn has_identity_layout(self) -> bool;
+    /// The type of a complex number's parts.
+    fn complex_part(self) -> Option<Type<'a>>;
+    /// Whether it is an integer type such as `ui8`.
+    fn is_unsigned(self) -> bool;
     /// A memref's memory space, unless it is the default.
     fn memory_space(self) -> Option<Attribute<'a>>;
     /// The same memref in another memory space.
@@ -95,16 +116,40 @@ impl<'a> TypeExt<'a> for Type<'a> {
         }
     }
 
-    fn is_static_memref(self) -> bool {
-        let Some(shape) = self.shape().filter(|shape| self.is_mem_ref() && !shape.contains(&None)) else {
-            return false;
-        };
-        let (mut strides, mut offset) = (vec![0; shape.len()], 0);
+    fn with_element(self, element: Type<'a>) -> Type<'a> {
+        if self.is_vector() { vector(&self.vector_shape(), element) } else { element }
+    }
+
+    fn strides_and_offset(self) -> Option<(Vec<i64>, i64)> {
+        let (mut strides, mut offset) = (vec![0; self.rank()], 0);
         // SAFETY: it is a ranked memref, and `strides` has one slot for each dimension.
+        let is_strided = self.is_mem_ref()
+            && unsafe {
+                mlirMemRefTypeGetStridesAndOffset(self.to_raw(), strides.as_mut_ptr(), &raw mut offset).value != 0
+            };
+        is_strided.then_some((strides, offset))
+    }
+
+    fn has_identity_layout(self) -> bool {
+        // SAFETY: it is a ranked memref.
+        self.is_mem_ref() && unsafe { mlirAffineMapIsIdentity(mlirMemRefTypeGetAffineMap(self.to_raw())) }
+    }
+
+    fn complex_part(self) -> Option<Type<'a>> {
+        // SAFETY: it is tested to be complex.
         unsafe {
-            mlirMemRefTypeGetStridesAndOffset(self.to_raw(), strides.as_mut_ptr(), &raw mut offset).value != 0
-                && strides.iter().chain([&offset]).all(|&value| mlirShapedTypeIsStaticStrideOrOffset(value))
+            mlirTypeIsAComplex(self.to_raw()).then(|| Type::from_raw(mlirComplexTypeGetElementType(self.to_raw())))
         }
+    }
+
+    fn is_unsigned(self) -> bool {
+        // SAFETY: it is an integer.
+        self.is_integer() && unsafe { mlirIntegerTypeIsUnsigned(self.to_raw()) }
+    }
+
+    fn is_static_memref(self) -> bool {
+        let Some((strides, offset)) = self.strides_and_offset() else { return false };
+        self.shape().is_some_and(|shape| !shape.contains(&None)) && !strides.contains(&DYNAMIC) && offset != DYNAMIC
     }
 
     fn address_space(self) -> Option<u32> {
@@ -132,6 +177,76 @@ impl<'a> TypeExt<'a> for Type<'a> {
             } else {
                 None
             }
+        }
+    }
+}
+
+fn vector<'a>(shape: &[u64], element: Type<'a>) -> Type<'a> {
+    let shape: Vec<_> = shape.iter().map(|&size| size as i64).collect();
+    // SAFETY: the element type is live, and the shape is copied.
+    unsafe { Type::from_raw(mlirVectorTypeGet(shape.len() as isize, shape.as_ptr(), element.to_raw())) }
+}
+
+/// Makes types in one context.
+#[derive(Clone, Copy)]
+pub struct Types<'a>(pub(super) &'a Context);
+
+impl<'a> Types<'a> {
+    /// A signless integer.
+    pub fn integer(self, bits: u32) -> Type<'a> {
+        melior::ir::r#type::IntegerType::new(self.0.melior(), bits).into()
+    }
+
+    /// `index`.
+    pub fn index(self) -> Type<'a> {
+        Type::index(self.0.melior())
+    }
+
+    /// `f16`.
+    pub fn f16(self) -> Type<'a> {
+        Type::float16(self.0.melior())
+    }
+
+    /// `f32`.
+    pub fn f32(self) -> Type<'a> {
+        Type::float32(self.0.melior())
+    }
+
+    /// `f64`.
+    pub fn f64(self) -> Type<'a> {
+        Type::float64(self.0.melior())
+    }
+
+    /// An `!llvm.ptr`.
+    pub fn pointer(self, address_space: u32) -> Type<'a> {
+        self.0.melior().get_or_load_dialect("llvm");
+        melior::dialect::llvm::r#type::pointer(self.0.melior(), address_space)
+    }
+
+    /// An `!llvm.struct`.
+    pub fn structure(self, fields: &[Type<'a>]) -> Type<'a> {
+        self.0.melior().get_or_load_dialect("llvm");
+        melior::dialect::llvm::r#type::r#struct(self.0.melior(), fields, false)
+    }
+
+    /// A vector of fixed sizes, which must be positive.
+    pub fn vector(self, shape: &[u64], element: Type<'a>) -> Type<'a> {
+        vector(shape, element)
+    }
+
+    /// A memref, with `None` for a dynamic size, and for the default layout and space.
+    pub fn memref(
+        self,
+        shape: &[Option<u64>],
+        element: Type<'a>,
+        layout: Option<Attribute<'a>>,
+        space: Option<Attribute<'a>>,
+    ) -> Type<'a> {
+        let shape: Vec<_> = shape.iter().map(|size| size.map_or(DYNAMIC, |size| size as i64)).collect();
+        let [layout, space] = [layout, space].map(super::attribute::or_null);
+        // SAFETY: the parts are live or null, and the shape is copied.
+        unsafe {
+            Type::from_raw(mlirMemRefTypeGet(element.to_raw(), shape.len() as isize, shape.as_ptr(), layout, space))
         }
     }
 }

@@ -24,7 +24,7 @@ pub(crate) fn mark_kernels(ir: &mut Ir<'_>, _: &PassOptions) -> Result<()> {
 
 /// `convert-nvgpu-to-nvvm` makes a tensor map descriptor a pointer, but not in a signature or a launch.
 pub(crate) fn erase_descriptor_types(ir: &mut Ir<'_>, _: &PassOptions) -> Result<()> {
-    let pointer = ir.attributes().parse_type("!llvm.ptr")?;
+    let pointer = ir.types().pointer(0);
     ir.replace_types(|ty| ty.to_text().starts_with("!nvgpu.tensormap.descriptor").then_some(pointer));
     Ok(())
 }

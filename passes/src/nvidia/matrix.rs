@@ -1,97 +1,77 @@
-//! `gpu.subgroup_mma_elementwise`, of which upstream lowers five kinds and crashes on the rest.
+//! What upstream's lowering of `gpu.subgroup_mma_*` to WMMA gets wrong or lacks. Of the elementwise operation it
+//! lowers five kinds, and crashes on the rest.
 
 use gpu_opt_objects::nvidia::Chip;
 
+use crate::build::Builder;
 use crate::device::matrix::{Matrix, Role, elementwise};
-use crate::mlir::{Code, Ir, Op, TypeExt, Value, ValueExt};
+use crate::mlir::{Ir, Op, Type, TypeExt, Types, Value, ValueExt};
 use crate::pipeline::PassOptions;
 use crate::{Kind, Result, bail};
 
 /// The registers in which WMMA keeps a lane's part of a matrix, as `convert-gpu-to-nvvm` types them.
-struct Fragment {
-    registers: u32,
-    register: &'static str,
-    /// The elements in each register, and their type.
-    packed: u32,
-    element: &'static str,
+struct Fragment<'a> {
+    registers: usize,
+    register: Type<'a>,
+    /// A register's contents, as a vector.
+    contents: Type<'a>,
+    /// A structure of the registers, or else the only one.
+    whole: Type<'a>,
 }
 
-impl Fragment {
-    fn of(matrix: &Matrix) -> Option<Self> {
-        let outer = if matrix.role == Role::A { matrix.rows } else { matrix.columns };
-        let (registers, register, packed, element) = match (matrix.element.as_str(), matrix.role) {
-            ("f16", Role::C) => (4, "vector<2xf16>", 2, "f16"),
-            ("f16", _) => (8, "vector<2xf16>", 2, "f16"),
-            ("f32", Role::C) => (8, "f32", 1, "f32"),
-            ("f32", _) => (4, "i32", 1, "f32"),
-            ("i32", Role::C) => (8, "i32", 1, "i32"),
-            ("si8" | "ui8", Role::A | Role::B) if outer >= 8 => (outer / 8, "i32", 4, "i8"),
-            ("f64", Role::C) => (2, "f64", 1, "f64"),
-            ("f64", _) => (1, "f64", 1, "f64"),
+impl<'a> Fragment<'a> {
+    fn of(types: Types<'a>, ty: Type<'a>) -> Option<Self> {
+        let matrix = Matrix::of(ty)?;
+        let outer = if matrix.role == Role::A { matrix.rows } else { matrix.columns } as usize;
+        let (halves, word) = (types.vector(&[2], types.f16()), types.integer(32));
+        let one = |element| types.vector(&[1], element);
+        let (registers, register, contents) = match (matrix.element.as_str(), matrix.role) {
+            ("f16", Role::C) => (4, halves, halves),
+            ("f16", _) => (8, halves, halves),
+            ("f32", Role::C) => (8, types.f32(), one(types.f32())),
+            ("f32", _) => (4, word, one(types.f32())),
+            ("i32", Role::C) => (8, word, one(word)),
+            ("si8" | "ui8", Role::A | Role::B) if outer >= 8 => (outer / 8, word, types.vector(&[4], types.integer(8))),
+            ("f64", Role::C) => (2, types.f64(), one(types.f64())),
+            ("f64", _) => (1, types.f64(), one(types.f64())),
             _ => return None,
         };
-        Some(Self { registers, register, packed, element })
+        let is_bare = registers == 1 && register == types.f64();
+        let whole = if is_bare { register } else { types.structure(&vec![register; registers]) };
+        Some(Self { registers, register, contents, whole })
     }
 
-    fn is_bare(&self) -> bool {
-        self.registers == 1 && self.register == "f64"
+    fn per_register(&self) -> i64 {
+        self.contents.vector_shape()[0] as i64
     }
 
-    fn llvm_type(&self) -> String {
-        if self.is_bare() {
-            "f64".into()
-        } else {
-            format!("!llvm.struct<({})>", vec![self.register; self.registers as usize].join(", "))
+    /// The vector of all of a lane's elements.
+    fn vector(&self, types: Types<'a>) -> Type<'a> {
+        types.vector(&[self.registers as u64 * self.per_register() as u64], self.contents.element())
+    }
+
+    fn unpack(&self, build: Builder<'a>, matrix: Value<'a>) -> Value<'a> {
+        let (whole, mut elements) = (build.relabel(matrix, self.whole), Vec::new());
+        for number in 0..self.registers {
+            let register = if self.whole == self.register { whole } else { build.field(whole, number, self.register) };
+            let contents = build.cast("llvm.bitcast", register, self.contents);
+            elements.extend((0..self.per_register()).map(|position| build.extract(contents, &[position])));
         }
+        build.vector_of(&elements)
     }
 
-    fn part(&self) -> String {
-        format!("vector<{}x{}>", self.packed, self.element)
-    }
-
-    /// All of a lane's elements as one vector.
-    fn vector(&self) -> String {
-        format!("vector<{}x{}>", self.registers * self.packed, self.element)
-    }
-
-    fn unpack<'a>(&self, code: &mut Code<'a>, matrix: Value<'a>) -> String {
-        let (name, ty, part) = (code.input(matrix), self.llvm_type(), self.part());
-        let whole =
-            code.value(format!("builtin.unrealized_conversion_cast {name} : {} to {ty}", matrix.ty().to_text()));
-        let mut elements = Vec::new();
-        for n in 0..self.registers {
-            let register = if self.is_bare() {
-                whole.clone()
-            } else {
-                code.value(format!("llvm.extractvalue {whole}[{n}] : {ty}"))
-            };
-            let packed = code.value(format!("llvm.bitcast {register} : {} to {part}", self.register));
-            elements.extend(
-                (0..self.packed)
-                    .map(|n| code.value(format!("vector.extract {packed}[{n}] : {} from {part}", self.element))),
-            );
-        }
-        code.value(format!("vector.from_elements {} : {}", elements.join(", "), self.vector()))
-    }
-
-    fn pack(&self, code: &mut Code<'_>, vector: &str, matrix_type: &str) -> String {
-        let (ty, part) = (self.llvm_type(), self.part());
-        let mut whole = code.value(format!("llvm.mlir.poison : {ty}"));
-        for n in 0..self.registers {
-            let positions: Vec<_> = (0..self.packed).map(|at| (n * self.packed + at).to_string()).collect();
-            let packed = code.value(format!(
-                "vector.shuffle {vector}, {vector} [{}] : {1}, {1}",
-                positions.join(", "),
-                self.vector()
-            ));
-            let register = code.value(format!("llvm.bitcast {packed} : {part} to {}", self.register));
-            whole = if self.is_bare() {
-                register
-            } else {
-                code.value(format!("llvm.insertvalue {register}, {whole}[{n}] : {ty}"))
-            };
-        }
-        code.value(format!("builtin.unrealized_conversion_cast {whole} : {ty} to {matrix_type}"))
+    fn pack(&self, build: Builder<'a>, vector: Value<'a>, matrix: Type<'a>) -> Value<'a> {
+        let register = |number: i64| {
+            let positions = Vec::from_iter(number * self.per_register()..(number + 1) * self.per_register());
+            let positions = [("mask", build.attributes().i64s(&positions))];
+            let contents = build.value("vector.shuffle", &[vector, vector], self.contents, &positions);
+            build.cast("llvm.bitcast", contents, self.register)
+        };
+        let registers: Vec<_> = (0..self.registers as i64).map(register).collect();
+        build.relabel(
+            if self.whole == self.register { registers[0] } else { build.structure(self.whole, &registers) },
+            matrix,
+        )
     }
 }
 
@@ -101,21 +81,34 @@ pub(crate) fn lower_matrix_elementwise(ir: &mut Ir<'_>, options: &PassOptions) -
 }
 
 fn lower<'a>(ir: &'a Ir<'_>, op: Op<'a>, chip: Chip) -> Result<()> {
-    let (operands, result) = (op.operands(), op.results()[0].ty());
-    let fragment = |ty| Fragment::of(&Matrix::of(ty)?);
-    let (Some(from), Some(to)) = (operands.first().and_then(|first| fragment(first.ty())), fragment(result)) else {
+    let (build, types, operands, result) = (Builder::before(ir, op), ir.types(), op.operands(), op.results()[0].ty());
+    let from = operands.first().and_then(|first| Fragment::of(types, first.ty()));
+    let (Some(from), Some(to)) = (from, Fragment::of(types, result)) else {
         bail!(op.error(Kind::Unsupported, format!("WMMA has no {}", result.to_text())));
     };
     // From sm_75, sums of either width have their elements in the same order. No other two fragments do.
-    let same_order = chip.sm >= 75 && (from.registers, from.element, to.registers, to.element) == (4, "f16", 8, "f32");
-    if from.element != to.element && !same_order {
+    let [halves, floats] = [types.f16(), types.f32()].map(|element| types.vector(&[8], element));
+    let same_order = chip.sm >= 75 && (from.vector(types), to.vector(types)) == (halves, floats);
+    if from.contents.element() != to.contents.element() && !same_order {
         bail!(
             op.error(Kind::Unsupported, "only a \"COp\" matrix can be extended, from f16 to f32, and only from sm_75")
         );
     }
-    let mut code = Code::default();
-    let vectors: Vec<_> = operands.iter().map(|operand| from.unpack(&mut code, *operand)).collect();
-    let vector = elementwise(&mut code, op, &vectors, &from.vector(), &to.vector())?;
-    let matrix = to.pack(&mut code, &vector, &result.to_text());
-    code.replace(ir, op, &[&matrix])
+    let vectors: Vec<_> = operands.iter().map(|operand| from.unpack(build, *operand)).collect();
+    ir.replace(op, &[to.pack(build, elementwise(build, op, &vectors, to.vector(types))?, result)]);
+    Ok(())
+}
+
+/// PTX requires a product to name the layout in which each factor was loaded, where MLIR lets it leave that out.
+pub(crate) fn match_matrix_layouts(ir: &mut Ir<'_>, _: &PassOptions) -> Result<()> {
+    for product in ir.root().find("gpu.subgroup_mma_compute") {
+        for (factor, flag) in product.operands().into_iter().zip(["a_transpose", "b_transpose"]) {
+            match factor.definition().filter(|source| source.name() == "gpu.subgroup_mma_load_matrix") {
+                Some(load) if load.has("transpose") => product.set(flag, ir.attributes().unit()),
+                Some(_) => _ = product.remove(flag),
+                None => {}
+            }
+        }
+    }
+    Ok(())
 }

@@ -1,0 +1,80 @@
+//! Buffers that outlive the turn of the loop that allocates them.
+//!
+//! An allocation on the stack or in workgroup memory gets one fixed place. That is wrong if the buffer from its last
+//! run is still in use, so such an allocation takes whichever of several places is free.
+
+use crate::aliases::{follow, is_terminator};
+use crate::build::{Builder, IntegerTest};
+use crate::memory_spaces::{Space, space_of};
+use crate::mlir::{Ir, Op, Value, ValueExt};
+use crate::symbols::{enclosing_function, is_function, references_within};
+use crate::{Kind, Result, bail};
+
+/// Views whose address is not their source's, or not in the same space.
+const MOVING_VIEWS: [&str; 2] = ["memref.view", "memref.memory_space_cast"];
+
+/// Whether `op` runs at most once in each call of its function.
+fn runs_once(op: Op<'_>) -> bool {
+    let is_branch = |outer: Op<'_>| matches!(outer.name(), "scf.if" | "affine.if" | "scf.index_switch");
+    !op.is_in_a_cycle_of_blocks()
+        && op.parent().is_some_and(|outer| is_function(outer) || is_branch(outer) && runs_once(outer))
+}
+
+/// Whether `function` is called in one place, which runs once in a kernel.
+fn is_called_once(function: Op<'_>) -> bool {
+    let mut calls = function.parent().map_or(Vec::new(), references_within);
+    calls.retain(|(_, name)| function.symbol().as_ref() == Some(name));
+    matches!(calls[..], [(call, _)] if runs_once(call) && enclosing_function(call).is_some_and(super::is_kernel))
+}
+
+/// Returns false for a buffer on the stack that cannot be followed, which must then get new memory on each run.
+pub(super) fn give_each_live_buffer_a_place<'a>(ir: &'a Ir<'_>, allocation: Op<'a>) -> Result<bool> {
+    let buffer = allocation.results()[0];
+    let (aliases, users) = follow(buffer);
+    let is_shared = space_of(buffer.ty()) == Some(Space::Workgroup);
+    let refusal = |user: &Op<'_>| {
+        let error = allocation.error(Kind::Unsupported, "this allocation's place may be used again while it is live");
+        let error = error.note_at(format!("the buffer escapes through `{}`", user.name()), user.location());
+        error.help("allocate it once, further out, or on the heap with `memref.alloc` in the default memory space")
+    };
+    let returns =
+        |user: &&Op<'_>| is_terminator(**user) && !user.has_successors() && user.parent().is_some_and(is_function);
+    if let Some(user) = users.iter().find(returns).filter(|_| allocation.name() == "memref.alloc")
+        && !(is_shared && user.parent().is_some_and(is_called_once))
+    {
+        bail!(refusal(user));
+    }
+    if runs_once(allocation) {
+        return Ok(true);
+    }
+
+    // A buffer from an earlier turn can be reached only through what the loops around the allocation carry.
+    let nest = [allocation].into_iter().chain(allocation.ancestors());
+    let nest = nest.take_while(|op| op.parent().is_some_and(|parent| !is_function(parent)));
+    let mut carried: Vec<_> = nest.flat_map(Op::arguments_of_its_block).collect();
+    carried.retain(|value| aliases.contains(value));
+    let hides_it = |user: &&Op<'_>| {
+        let is_stored = user.name() == "memref.store" && aliases.contains(&user.operands()[0]);
+        is_stored || user.has_successors() || MOVING_VIEWS.contains(&user.name()) && !carried.is_empty()
+    };
+    match users.iter().find(hides_it) {
+        Some(user) if is_shared => bail!(refusal(user)),
+        Some(_) => return Ok(false),
+        None if carried.is_empty() => return Ok(true),
+        None => {}
+    }
+
+    let build = Builder::before(ir, allocation);
+    let in_use: Vec<_> = carried.iter().map(|&value| build.address(value)).collect();
+    let place = || -> Value<'a> { build.copy(allocation).results()[0] };
+    // With one place more than there are carried buffers, some place is free.
+    let mut chosen = place();
+    for candidate in in_use.iter().map(|_| place()) {
+        let differs = |&other| build.compare(IntegerTest::NotEqual, build.address(candidate), other);
+        if let Some(is_free) = build.all(in_use.iter().map(differs)) {
+            chosen = build.select(is_free, candidate, chosen);
+        }
+    }
+    ir.replace(allocation, &[chosen]);
+    Ok(true)
+}

@@ -1,0 +1,80 @@
+//! Puts a nest that is in host code into a launch. Its sizes affect only speed.
+
+use super::mapping::{Bound, Level};
+use super::nest::Nest;
+use crate::Result;
+use crate::build::Builder;
+use crate::device::MAX_BLOCK_SIZE;
+use crate::mlir::{AffineResult, AttributeExt, Ir, NewOp, NewRegion, Op, Value, ValueExt};
+
+/// How many blocks or threads a loop gets if its length is not known before the launch.
+const DEFAULT_COUNT: i64 = 128;
+/// The most threads and blocks along each axis that both vendors launch.
+const MAX_THREADS: [i64; 3] = [1024, 1024, 64];
+const MAX_BLOCKS: [i64; 3] = [1 << 21, 65535, 65535];
+
+/// A number that `bound` cannot exceed, as for the `affine.min` that ends the last tile.
+fn ceiling(bound: Bound<'_>) -> Option<i64> {
+    let Bound::Dynamic(value) = bound else { return bound.constant() };
+    let source = value.definition()?;
+    match source.name() {
+        "affine.min" => {
+            let results = source.attribute("map")?.as_affine_results()?.into_iter();
+            results.filter_map(|it| if let AffineResult::Constant(number) = it { Some(number) } else { None }).min()
+        }
+        "arith.minsi" | "arith.minui" => source.operands().into_iter().filter_map(ValueExt::constant).min(),
+        _ => value.constant(),
+    }
+}
+
+/// The most turns that a range can have, if that is static.
+fn most_turns([start, end, step]: [Bound<'_>; 3]) -> Option<i64> {
+    let span = u64::try_from(ceiling(end)?.checked_sub(start.constant()?)?).unwrap_or(0);
+    Some(span.div_ceil(u64::try_from(step.constant()?).ok().filter(|&step| step > 0)?).max(1) as i64)
+}
+
+/// The turns of a range, computed in front of `root`, if its bounds exist there.
+fn turns_before<'a>(build: Builder<'a>, root: Op<'a>, range: [Bound<'a>; 3]) -> Option<Value<'a>> {
+    let outside = |bound: Bound<'a>| match bound {
+        Bound::Dynamic(value) if value.owner().is_some_and(|owner| !owner.is_within(root)) => Some(value),
+        _ => bound.constant().map(|number| build.index(number)),
+    };
+    let (start, end, step) = (outside(range[0])?, outside(range[1])?, outside(range[2])?);
+    Some(build.with_constant("arith.maxsi", build.binary("arith.ceildivsi", build.subtract(end, start), step), 1))
+}
+
+/// Returns the block's sizes.
+pub(super) fn wrap<'a>(ir: &'a Ir<'_>, nest: &Nest<'a>) -> Result<[Option<i64>; 3]> {
+    let root = nest.root().op;
+    let build = Builder::before(ir, root);
+    let (mut blocks, mut threads) = ([build.index(1); 3], [1; 3]);
+    for mapped in &nest.loops {
+        for (range, axis) in mapped.ranges().into_iter().zip(&mapped.mapping) {
+            let Some(axis) = axis else { continue };
+            let (turns, dimension) = (most_turns(range), axis.dimension);
+            if axis.level == Level::Thread {
+                threads[dimension] = threads[dimension].max(turns.unwrap_or(DEFAULT_COUNT));
+            } else if let Some(turns) = turns.is_none().then(|| turns_before(build, root, range)).flatten() {
+                blocks[dimension] = build.with_constant("arith.minsi", turns, MAX_BLOCKS[dimension]);
+            } else {
+                blocks[dimension] = build.index(turns.unwrap_or(DEFAULT_COUNT).min(MAX_BLOCKS[dimension]));
+            }
+        }
+    }
+    let mut room = MAX_BLOCK_SIZE;
+    for (size, limit) in threads.iter_mut().zip(MAX_THREADS) {
+        *size = limit.min(room).min(*size);
+        room /= *size;
+    }
+
+    let sizes = [blocks, threads.map(|size| build.index(size))].concat();
+    let groups = [build.groups(&[0, 1, 1, 1, 1, 1, 1, 0, 0, 0, 0])];
+    let (_, ends) = build.op_with_regions(
+        NewOp { name: "gpu.launch", operands: &sizes, results: &[], attributes: &groups },
+        &[NewRegion { arguments: &[ir.types().index(); 12], terminator: "gpu.terminator" }],
+    );
+    // What takes the results of a loop that has any goes with it.
+    let takers: Vec<_> = root.results().into_iter().flat_map(ValueExt::users).collect();
+    [root].into_iter().chain(takers).for_each(|op| ir.move_before(op, ends[0]));
+    Ok(threads.map(Some))
+}

@@ -1,0 +1,60 @@
+//! Spreads the loops that are mapped to blocks and threads over them, so that the result is that of running them in
+//! order. Upstream ignores the mapping of an `scf.forall`; of an `scf.parallel` it loses the reductions, runs the
+//! statements between loops on every thread, and leaves on the host what it cannot convert.
+//!
+//! Each block or thread starts at its own index and steps by their number, so any launch sizes give the same result.
+
+mod launch;
+mod mapping;
+mod nest;
+mod reductions;
+mod statements;
+
+use self::mapping::{Level, Loop};
+use self::nest::Nest;
+use crate::Result;
+use crate::build::{Builder, IntegerTest};
+use crate::mlir::Ir;
+use crate::pipeline::PassOptions;
+
+/// The operations that [`distribute`] may rewrite.
+pub(crate) const MAPPABLE: &[&str] = &["scf.forall", "scf.parallel"];
+
+pub(crate) fn distribute(ir: &mut Ir<'_>, _: &PassOptions) -> Result<()> {
+    for mut nest in Nest::all(ir.root())? {
+        reductions::lower(ir, &mut nest);
+        let block = if nest.is_on_host { launch::wrap(ir, &nest)? } else { [None; 3] };
+        statements::run_once(ir, &nest)?;
+        for mapped in &nest.loops {
+            spread(ir, &nest, mapped, block)?;
+        }
+    }
+    Ok(())
+}
+
+/// Rewrites the loop's bounds. `block` has the block's sizes where they are known.
+fn spread<'a>(ir: &'a Ir<'_>, nest: &Nest<'a>, mapped: &Loop<'a>, block: [Option<i64>; 3]) -> Result<()> {
+    mapped.op.remove("mapping");
+    let idle = nest.idle_axes(mapped);
+    if idle.is_empty() && mapped.axes().next().is_none() {
+        return Ok(());
+    }
+    let build = Builder::before(ir, mapped.op);
+    let is_first = |axis: mapping::Axis| Ok(build.compare_with(IntegerTest::Equal, axis.id(build)?, 0));
+    let works = build.all(idle.into_iter().map(is_first).collect::<Result<Vec<_>>>()?);
+    let mut ranges = Vec::new();
+    for (range, axis) in mapped.ranges().into_iter().zip(&mapped.mapping) {
+        let [mut start, mut end, mut step] = range.map(|bound| bound.value(build));
+        if let Some(works) = works {
+            end = build.select(works, end, start);
+        }
+        if let Some(axis) = axis {
+            let known = block[axis.dimension].filter(|_| axis.level == Level::Thread);
+            let count = known.map_or_else(|| axis.count(build), |size| Ok(build.index(size)))?;
+            (start, step) = (build.add(start, build.multiply(axis.id(build)?, step)), build.multiply(step, count));
+        }
+        ranges.push([start, end, step]);
+    }
+    mapped.set_ranges(build, &ranges);
+    Ok(())
+}

@@ -1,0 +1,130 @@
+//! Scalar operations that upstream's conversions get wrong or lack, in terms of those that they get right.
+
+use std::collections::HashSet;
+
+use melior::ir::TypeLike;
+
+use crate::build::{Builder, FloatTest, IntegerTest};
+use crate::mlir::{AttributeExt, Ir, Op, TypeExt, Value, ValueExt};
+use crate::pipeline::PassOptions;
+use crate::{Kind, Result, bail};
+
+/// The operations that [`expand`] may rewrite.
+pub(crate) const EXPANDED: &[&str] = &[
+    "arith.addui_extended",
+    "arith.mulsi_extended",
+    "arith.mului_extended",
+    "arith.scaling_truncf",
+    "arith.truncf",
+    "complex.add",
+    "complex.log",
+    "complex.sub",
+    "index.ceildivs",
+    "scf.index_switch",
+];
+
+// Values of `arith::RoundingMode`.
+const TO_NEAREST_EVEN: i64 = 0;
+const DOWNWARD: i64 = 1;
+const UPWARD: i64 = 2;
+const TOWARD_ZERO: i64 = 3;
+
+pub(crate) fn expand(ir: &mut Ir<'_>, _: &PassOptions) -> Result<()> {
+    for op in ir.root().walk().into_iter().filter(|op| EXPANDED.contains(&op.name())) {
+        let (build, operands) = (Builder::before(ir, op), op.operands());
+        match (op.name(), &operands[..]) {
+            (_, [first, ..]) if first.ty().is_tensor() => {}
+            ("arith.truncf" | "arith.scaling_truncf", _) => honour_rounding_mode(ir, op)?,
+            ("complex.add" | "complex.log" | "complex.sub", _) => prevent_cancelling(build, op),
+            ("scf.index_switch", &[key]) => narrow_switch(build, op, key),
+            // Upstream negates the dividend, which overflows for the most negative one.
+            ("index.ceildivs", &[left, right]) => ir.replace(op, &[build.binary("arith.ceildivsi", left, right)]),
+            (name, &[left, right]) if left.ty().rank() > 1 => ir.replace(op, &extended(build, name, left, right)),
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
+/// Upstream folds `log(exp(z))` and `(z + w) - w` to `z`, which neither is. Rebuilding an operand hides where it came
+/// from, until the next pass that folds; so the conversion of complex numbers must come first.
+fn prevent_cancelling<'a>(build: Builder<'a>, op: Op<'a>) {
+    let hide = |operand: Value<'a>| {
+        let may_cancel = |source: Op<'_>| matches!(source.name(), "complex.add" | "complex.exp" | "complex.sub");
+        let Some(part) = operand.ty().complex_part().filter(|_| operand.definition().is_some_and(may_cancel)) else {
+            return operand;
+        };
+        let parts = ["complex.re", "complex.im"].map(|name| build.value(name, &[operand], part, &[]));
+        build.value("complex.create", &parts, operand.ty(), &[])
+    };
+    op.set_operands(&op.operands().into_iter().map(hide).collect::<Vec<_>>());
+}
+
+/// Both results of an extended operation, which upstream lowers only for vectors of one dimension.
+fn extended<'a>(build: Builder<'a>, name: &str, left: Value<'a>, right: Value<'a>) -> [Value<'a>; 2] {
+    if name == "arith.addui_extended" {
+        let sum = build.add(left, right);
+        return [sum, build.compare(IntegerTest::UnsignedLess, sum, left)];
+    }
+    let (ty, shape) = (left.ty(), left.ty().vector_shape());
+    let flat = [left, right].map(|factor| build.reshape(factor, &[shape.iter().product()]));
+    let halves = build.op(name, &flat, &[flat[0].ty(); 2], &[]).results();
+    [halves[0], halves[1]].map(|half| build.reshape(half, &ty.vector_shape()))
+}
+
+/// LLVM's back ends take a rounding mode as a statement about the hardware's, and so round to nearest regardless.
+fn honour_rounding_mode<'a>(ir: &'a Ir<'_>, op: Op<'a>) -> Result<()> {
+    let mode = op.remove("roundingmode").and_then(AttributeExt::as_integer).unwrap_or(TO_NEAREST_EVEN);
+    if mode == TO_NEAREST_EVEN {
+        return Ok(());
+    }
+    let (build, exact, narrow) = (Builder::before(ir, op), op.operands()[0], op.results()[0].ty());
+    let is_ieee = op.name() == "arith.truncf" && narrow.element().fraction_bits().is_some();
+    let Some(width) = narrow.element().bit_width().filter(|_| is_ieee) else {
+        let message = format!("`{}` to {} can round only to nearest even", op.name(), narrow.element().to_text());
+        bail!(op.error(Kind::Unsupported, message).help("leave the rounding mode out"));
+    };
+    let integers = narrow.with_element(build.types().integer(width));
+    let widen = |bits| build.cast("arith.extf", build.cast("arith.bitcast", bits, narrow), exact.ty());
+    let magnitude = |value| build.unary("math.absf", value);
+
+    // The result is the value on one side of the exact one or the other, and the bits of those two differ by 1.
+    let nearest = build.cast("arith.bitcast", build.cast("arith.truncf", exact, narrow), integers);
+    let overshoots = build.compare_floats(FloatTest::Greater, magnitude(widen(nearest)), magnitude(exact));
+    let inner = build.subtract(nearest, build.resize_unsigned(overshoots, integers));
+    let outer = build.with_constant("arith.addi", inner, 1);
+    let bits = match mode {
+        TOWARD_ZERO => inner,
+        DOWNWARD => build.select(build.compare_floats(FloatTest::Less, exact, widen(inner)), outer, inner),
+        UPWARD => build.select(build.compare_floats(FloatTest::Greater, exact, widen(inner)), outer, inner),
+        _ => {
+            let distance = |bits| magnitude(build.binary("arith.subf", widen(bits), exact));
+            build.select(build.compare_floats(FloatTest::Equal, distance(inner), distance(outer)), outer, nearest)
+        }
+    };
+    ir.replace(op, &[build.cast("arith.bitcast", bits, narrow)]);
+    Ok(())
+}
+
+/// Upstream truncates a switch's key and its cases to 32 bits. So the cases that do not fit get other numbers that do,
+/// and the key is mapped to match.
+fn narrow_switch<'a>(build: Builder<'a>, op: Op<'a>, key: Value<'a>) {
+    let mut cases = op.attribute("cases").and_then(AttributeExt::as_integers).unwrap_or_default();
+    let taken: HashSet<_> = cases.iter().copied().collect();
+    let mut unused = (0..).filter(|number| !taken.contains(number));
+    let (word, long) = (build.types().integer(32), build.types().integer(64));
+    let key = build.resize_signed(key, long);
+
+    let no_case = build.integer(long, unused.next().unwrap_or_default());
+    let fits = build.compare(IntegerTest::Equal, build.resize_signed(build.resize_signed(key, word), long), key);
+    let mut narrowed = build.select(fits, key, no_case);
+    for case in cases.iter_mut().filter(|case| i32::try_from(**case).is_err()) {
+        let number = unused.next().unwrap_or_default();
+        narrowed = build.select(build.compare_with(IntegerTest::Equal, key, number), no_case, narrowed);
+        narrowed =
+            build.select(build.compare_with(IntegerTest::Equal, key, *case), build.integer(long, number), narrowed);
+        *case = number;
+    }
+    op.set("cases", build.attributes().i64s(&cases));
+    op.set_operands(&[build.resize_signed(narrowed, build.types().index())]);
+}
