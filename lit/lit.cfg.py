@@ -49,6 +49,9 @@ if missing:
 libraries = Path(shutil.which("mlir-translate", path=config.environment["PATH"])).resolve().parent.parent / "lib"
 link = f"-L'{libraries}' -Wl,-rpath,'{libraries}' -lmlir_c_runner_utils -lmlir_runner_utils -lmlir_async_runtime -lm"
 config.substitutions.insert(0, ("%run-host", f"clang %t.o %inputs/trace_runtime.c {link} -o %t.exe && %t.exe"))
+# Runs the test's program on the CPU device, through each vendor's lowering, and checks what it prints.
+run = "gpu-opt run %s --target=cpu:$chip | FileCheck %s --match-full-lines"
+config.substitutions.insert(0, ("%check-on-both-vendors", f"for chip in sm_80 gfx942; do {run} || exit 1; done"))
 config.substitutions += [
     ("%runner-utils", link),
     ("%llvm-libraries", str(libraries)),
