@@ -61,7 +61,8 @@ fn varies_outside<'a>(root: Op<'a>, value: Value<'a>) -> bool {
     while let Some(value) = pending.pop() {
         match value.owner().filter(|owner| !owner.is_within(root)) {
             Some(launch) if launch.name() == "gpu.launch" => {
-                if launch.arguments()[3..6].contains(&value) {
+                let thread_ids = &launch.arguments()[3..6];
+                if thread_ids.contains(&value) {
                     return true;
                 }
             }
