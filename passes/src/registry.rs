@@ -101,6 +101,8 @@ pub static PASSES: &[Pass] = &[
         "Run before and after a GPU conversion, to drop the _mlir_ciface_ wrappers that were not asked for"),
     pass("llvm-place-allocas", &["address-space"], device::place_allocas,
         "Move llvm.alloca to the stack's address space, or to workgroup memory"),
+    pass("rocdl-drop-lane-ranges", &[], amd::drop_lane_ranges,
+        "Take off rocdl.mbcnt.lo the range that the upper half of a wave exceeds"),
     pass("rocdl-mark-kernels", &[], amd::mark_kernels,
         "Make each kernel an AMD kernel, with its launch bounds"),
     pass("nvvm-mark-kernels", &[], nvidia::mark_kernels,

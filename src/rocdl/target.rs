@@ -192,6 +192,7 @@ impl Vendor for RocdlTarget {
             )))
             .when(&["builtin.unrealized_conversion_cast"], "reconcile-unrealized-casts")
             .when(&["llvm.alloca"], "llvm-place-allocas{address-space=5}")
+            .when(&["rocdl.mbcnt.lo"], "rocdl-drop-lane-ranges")
             .always("rocdl-mark-kernels")
     }
 

@@ -3,6 +3,7 @@
 mod asserts;
 mod dimensions;
 mod kernels;
+mod lane_ranges;
 mod lanes;
 mod matrix;
 mod subgroup;
@@ -10,5 +11,6 @@ mod subgroup;
 pub(crate) use asserts::lower_asserts;
 pub(crate) use dimensions::lower_dimensions;
 pub(crate) use kernels::mark_kernels;
+pub(crate) use lane_ranges::drop_lane_ranges;
 pub(crate) use matrix::lower_matrix_ops;
 pub(crate) use subgroup::lower_subgroup_ops;
