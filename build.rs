@@ -12,7 +12,7 @@ fn main() -> Result<(), VarError> {
         .define("NDEBUG", None)
         .flags(["-fno-exceptions", "-isystem", &env::var("DEP_GPU_OPT_MLIR_SHIM_LLVM_INCLUDE")?])
         .include(env::var("DEP_GPU_OPT_MLIR_SHIM_SHIM_INCLUDE")?)
-        .files(["shim/machine.cpp", "shim/module.cpp", "shim/optimize.cpp", "shim/tools.cpp"])
+        .files(["shim/machine.cpp", "shim/module.cpp", "shim/optimize.cpp", "shim/positions.cpp", "shim/tools.cpp"])
         .compile("gpu_opt_llvm_shim");
     for library in ["lldELF", "lldCommon"] {
         println!("cargo::rustc-link-lib=static:-bundle={library}");

@@ -4,23 +4,27 @@
 
 use std::io::Write;
 use std::process::{Command, Stdio};
+use std::sync::Arc;
 
+use gpu_opt::objects::CodeObject;
 use gpu_opt::target::{
-    GpuModule, Isa, Job, LlvmModule, LlvmTarget, Lowering, Parameters, Property, Rocdl, Serialized, Steps, TargetAttr,
-    TargetKind, serialize,
+    CodeGenerator, Isa, Job, LlvmModule, LlvmTarget, Packager, Parameters, Property, Rocdl, Role, Serialized,
+    TargetAttr, TargetKind,
 };
-use gpu_opt::{Compiler, Diagnostic, Kind, Object, Options, Result, Source};
+use gpu_opt::{Compiler, Diagnostic, Kind, Options, Payload, Result, Source};
 
 /// Claims each `#rocdl.target` that has the flag `llc`.
 #[derive(Default)]
 struct ThroughLlc(Rocdl);
 
-struct Target(LlvmTarget);
-
 impl TargetKind for ThroughLlc {
     fn resolve(&self, attribute: &Parameters<'_>, options: &Options) -> Result<Option<Box<dyn TargetAttr>>> {
-        let is_ours = attribute.name() == "rocdl.target" && attribute.claim_flag("llc");
-        is_ours.then(|| Ok(Box::new(Target(self.0.target(attribute, options)?)) as _)).transpose()
+        if attribute.name() != "rocdl.target" || !attribute.claim_flag("llc") {
+            return Ok(None);
+        }
+        let target = self.0.target(attribute, options)?;
+        let (generator, packager) = (Llc(target.code_generator().clone()), Labelled(target.packager().clone()));
+        Ok(Some(Box::new(target.with_code_generator(generator).with_packager(packager))))
     }
 }
 
@@ -36,35 +40,46 @@ fn llc(chip: &str, bitcode: &[u8]) -> std::io::Result<String> {
     }
 }
 
-impl Steps for Target {
-    fn base(&self) -> &LlvmTarget {
-        &self.0
+/// Leaves all but the last step to the built-in generator.
+struct Llc(Arc<dyn CodeGenerator>);
+
+/// With no fingerprint, the target's objects are never cached.
+impl Role for Llc {}
+
+impl CodeGenerator for Llc {
+    fn optimize(&self, target: &LlvmTarget, module: &mut LlvmModule, job: &Job<'_>) -> Result<()> {
+        self.0.optimize(target, module, job)
     }
 
-    fn emit_isa(&self, module: LlvmModule, _: &Job<'_>) -> Result<Isa> {
-        let failed = |error| Diagnostic::error(Kind::Tool, format!("llc failed: {error}"));
-        let assembly = llc(&self.name(), &module.to_bitcode()).map_err(failed)?;
+    fn mend(&self, target: &LlvmTarget, module: &mut LlvmModule, job: &Job<'_>) -> Result<()> {
+        self.0.mend(target, module, job)
+    }
+
+    fn emit_isa(&self, target: &LlvmTarget, module: LlvmModule, job: &Job<'_>) -> Result<Isa> {
+        let assembly = job.time("llc", || llc(&target.name(), &module.to_bitcode()));
+        let assembly = assembly.map_err(|error| Diagnostic::error(Kind::Tool, format!("llc failed: {error}")))?;
         Ok(Isa::Assembly(assembly.replace("s_endpgm", "s_nop 7\ns_endpgm").into_bytes()))
     }
 }
 
-impl TargetAttr for Target {
-    fn name(&self) -> String {
-        self.0.name()
+/// The built-in packager, with one more property.
+struct Labelled(Arc<dyn Packager>);
+
+impl Role for Labelled {}
+
+impl Packager for Labelled {
+    fn make_binary(&self, target: &LlvmTarget, parts: Vec<Isa>, job: &Job<'_>) -> Result<Serialized> {
+        self.0.make_binary(target, parts, job)
     }
 
-    fn lowering(&self) -> Lowering {
-        self.0.lowering()
+    fn discrepancy(&self, contents: &CodeObject) -> Option<String> {
+        self.0.discrepancy(contents)
     }
 
-    fn serialize_to_object(&self, module: &GpuModule<'_>, job: &Job<'_>) -> Result<Serialized> {
-        serialize(self, module, job)
-    }
-
-    fn create_object(&self, module: &GpuModule<'_>, serialized: Serialized, job: &Job<'_>) -> Result<Object> {
-        let mut object = self.0.create_object(module, serialized, job)?;
-        object.properties.insert("generator".into(), Property::String(format!("llc, for \"{}\"", module.name())));
-        Ok(object)
+    fn properties(&self, payload: Payload) -> Vec<(String, Property)> {
+        let mut properties = self.0.properties(payload);
+        properties.push(("generator".into(), Property::String("\"llc\", edited".into())));
+        properties
     }
 }
 

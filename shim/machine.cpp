@@ -50,7 +50,7 @@ TargetMachine *gpuOptMachineCreate(Bytes tripleName, Bytes chip, Bytes features,
   return target ? target->createTargetMachine(triple, chip, features, {}, model, {}, CodeGenOptLevel(level)) : nullptr;
 }
 
-/// Emits an object or assembly. A crash frees the module and its context.
+/// Emits an object or assembly. A fatal error frees the module and its context.
 bool gpuOptMachineEmit(TargetMachine *machine, Module *module, bool object, Sink sink) {
   SmallString<0> output;
   {
@@ -58,11 +58,11 @@ bool gpuOptMachineEmit(TargetMachine *machine, Module *module, bool object, Sink
       delete &module->getContext();
       output.~SmallString();
     };
-    OnCrash first(freeModule);
+    OnFatalError first(freeModule);
     raw_svector_ostream stream(output);
     legacy::PassManager passes;
     auto freePasses = [&] { passes.~PassManager(); };
-    OnCrash second(freePasses);
+    OnFatalError second(freePasses);
     passes.add(new TargetLibraryInfoWrapperPass(module->getTargetTriple()));
     auto kind = object ? CodeGenFileType::ObjectFile : CodeGenFileType::AssemblyFile;
     if (machine->addPassesToEmitFile(passes, stream, nullptr, kind, /*DisableVerify=*/true))

@@ -18,10 +18,10 @@ struct Passes {
 };
 } // namespace
 
-/// Runs a pipeline in `opt`'s syntax; false if it does not parse. A crash frees the module and its context.
+/// Runs a pipeline in `opt`'s syntax; false if it does not parse. A fatal error frees the module and its context.
 extern "C" bool gpuOptRunPasses(TargetMachine *machine, Module *module, Bytes pipeline) {
   auto freeModule = [&] { delete &module->getContext(); };
-  OnCrash first(freeModule);
+  OnFatalError first(freeModule);
   // The tuning of MLIR's own serializer, so that the code is the same.
   PipelineTuningOptions tuning;
   tuning.LoopUnrolling = tuning.LoopInterleaving = tuning.LoopVectorization = tuning.SLPVectorization = true;
@@ -31,7 +31,7 @@ extern "C" bool gpuOptRunPasses(TargetMachine *machine, Module *module, Bytes pi
     passes.~Passes();
     builder.~PassBuilder();
   };
-  OnCrash second(freePasses);
+  OnFatalError second(freePasses);
   builder.registerModuleAnalyses(passes.modules);
   builder.registerCGSCCAnalyses(passes.callGraph);
   builder.registerFunctionAnalyses(passes.functions);

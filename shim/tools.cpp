@@ -63,12 +63,13 @@ bool gpuOptMachineAssemble(TargetMachine *machine, Bytes text, Sink object, Sink
   return true;
 }
 
-/// Runs `ld.lld`. Calls must not overlap.
-bool gpuOptLld(const char *const *arguments, size_t count, Sink log) {
+/// Runs `ld.lld`. Calls must not overlap, and none may follow one that has left `canRunAgain` false.
+bool gpuOptLld(const char *const *arguments, size_t count, Sink log, bool *canRunAgain) {
   std::string text;
   raw_string_ostream stream(text);
   lld::Result result = lld::lldMain({arguments, count}, stream, stream, {{lld::Gnu, &lld::elf::link}});
   log(text);
+  *canRunAgain = result.canRunAgain;
   return result.retCode == 0;
 }
 }

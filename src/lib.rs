@@ -19,45 +19,73 @@
 //!
 //! The library never prints, exits or panics on input. To add a target, see [`target`].
 
+mod api;
+mod bitcode;
 mod cache;
-mod compiler;
-mod cpu;
-mod diagnostics;
+mod codegen;
 mod driver;
-mod flow;
-mod input;
-mod inspect;
 mod link;
 mod llvm;
-mod nvvm;
 mod options;
-mod os;
-mod pool;
-mod render;
 mod report;
-mod rocdl;
-mod session;
 mod source;
-pub mod target;
-mod timing;
-mod toolkit;
+mod support;
+mod targets;
 
+pub use api::{Compiler, Output, Program, Session};
 pub use cache::{Cache, CacheStats};
-pub use compiler::{Compiler, Output};
 pub use driver::Pipeline;
 pub use gpu_opt_objects as objects;
 pub use gpu_opt_passes::{Diagnostic, Error, Kind, Location, Note, Result, Severity};
 pub use gpu_opt_runtime as runtime;
-pub use input::MAX_INPUT_SIZE;
 pub use link::Link;
 pub use melior;
-pub use options::{DeviceLibs, Options, Payload, ProgramForm, Progress};
-pub use render::render;
+pub use options::{CodeOptions, DeviceLibs, Options, Payload, ProgramForm, Progress, ToolOptions};
+pub use report::render::render;
 pub use report::{Diff, Report, ReportEntry};
-pub use session::{Program, Session};
 pub use source::{MAX_NESTING, Source};
-pub use target::Object;
-pub use toolkit::Component;
+pub use support::input::MAX_INPUT_SIZE;
+pub use target::{Component, Object};
+
+// This is declared here, and has no `mod.rs`, because it also offers what is built on its traits.
+pub mod target {
+    //! What a target is, and how to add one.
+    //!
+    //! A [`TargetKind`] is registered with the [`Compiler`](crate::Compiler) for a kind of target attribute, such as
+    //! `#rocdl.target`. It validates each such attribute into a [`TargetAttr`], which serializes modules.
+    //!
+    //! For a target that goes through LLVM, the `TargetAttr` is an [`LlvmTarget`], which is made of a [`Linker`], a
+    //! [`CodeGenerator`] and a [`Packager`]. Take one from [`Rocdl`] or [`Nvvm`], and replace the roles that differ.
+
+    mod attr;
+    mod component;
+    mod job;
+    mod kind;
+    mod llvm_target;
+    mod module;
+    mod object;
+    mod parameters;
+    mod roles;
+    mod steps;
+
+    pub use attr::TargetAttr;
+    pub use component::Component;
+    pub use gpu_opt_passes::lowering::Lowering;
+    pub use job::Job;
+    pub(crate) use job::{Shared, Use};
+    pub use kind::TargetKind;
+    pub use llvm_target::LlvmTarget;
+    pub(crate) use llvm_target::{Fallback, Profile};
+    pub use module::GpuModule;
+    pub use object::{Object, Property, Serialized, Signature};
+    pub use parameters::Parameters;
+    pub use roles::{CodeGenerator, Isa, Linker, Packager, Role};
+    pub use steps::Steps;
+
+    pub use crate::codegen::serialize;
+    pub use crate::llvm::LlvmModule;
+    pub use crate::targets::{Nvvm, Rocdl};
+}
 
 /// The manual's Rust examples are tests.
 #[cfg(doctest)]

@@ -33,43 +33,55 @@ struct FixedText : llvm::raw_ostream {
 
 struct Guard {
   FixedText cause, activity;
-  OnCrash *outerCleanups;
+  OnFatalError *outerCleanups;
+  bool cleanedUp = false;
   llvm::CrashRecoveryContext recovery;
 };
 
 thread_local Guard *currentGuard;
-thread_local OnCrash *cleanups;
-
-/// Leaves the guarded call. A fault in here comes back in, and carries on with what is left to do.
-[[noreturn]] void abandon(Guard &guard, const char *cause) {
-  // lld nests a recovery context of its own, and reports the failure itself.
-  llvm::CrashRecoveryContext *innermost = llvm::CrashRecoveryContext::GetCurrent();
-  if (innermost == &guard.recovery) {
-    if (guard.cause.size == 0) {
-      guard.cause << cause;
-      if (const void *entry = llvm::SavePrettyStackState())
-        static_cast<const llvm::PrettyStackTraceEntry *>(entry)->print(guard.activity);
-    }
-    while (cleanups != guard.outerCleanups) {
-      OnCrash *next = cleanups;
-      cleanups = next->previous;
-      next->action();
-    }
-  }
-  innermost->HandleExit(1);
-}
+thread_local OnFatalError *cleanups;
 
 bool isGuarded() { return currentGuard && llvm::CrashRecoveryContext::GetCurrent(); }
 
-void onFatalError(void *, const char *reason, bool) {
+/// lld nests a recovery context of its own, and reports the failure itself.
+bool isInsideLld() { return llvm::CrashRecoveryContext::GetCurrent() != &currentGuard->recovery; }
+
+void noteCause(const char *cause) {
+  if (isInsideLld() || currentGuard->cause.size != 0)
+    return;
+  currentGuard->cause << cause;
+  if (const void *entry = llvm::SavePrettyStackState())
+    static_cast<const llvm::PrettyStackTraceEntry *>(entry)->print(currentGuard->activity);
+}
+
+/// Leaves the guarded call, and frees nothing.
+[[noreturn]] void abandon(const char *cause) {
+  noteCause(cause);
+  llvm::CrashRecoveryContext::GetCurrent()->HandleExit(1);
+}
+
+void onExhaustion(void *, const char *reason, bool) {
   if (isGuarded())
-    abandon(*currentGuard, reason);
+    abandon(reason);
   llvm::errs() << "LLVM ERROR: " << reason << "\n";
+}
+
+void onFatalError(void *, const char *reason, bool) {
+  if (isGuarded() && !isInsideLld()) {
+    noteCause(reason);
+    while (cleanups != currentGuard->outerCleanups) {
+      OnFatalError *next = cleanups;
+      cleanups = next->previous;
+      next->action();
+    }
+    currentGuard->cleanedUp = true;
+  }
+  onExhaustion(nullptr, reason, false);
 }
 
 void onFault(int number, siginfo_t *info, void *context) {
   if (isGuarded())
-    abandon(*currentGuard, strsignal(number));
+    abandon(sigdescr_np(number));
   // The fault is the embedding program's, so it gets whatever would have happened without us.
   const struct sigaction &earlier = earlierHandlers[number];
   if (earlier.sa_handler == SIG_DFL || earlier.sa_handler == SIG_IGN) {
@@ -94,10 +106,10 @@ void installHandlers() {
   for (int number : faults)
     sigaction(number, &action, nullptr);
   llvm::install_fatal_error_handler(onFatalError);
-  llvm::install_bad_alloc_error_handler(onFatalError);
+  llvm::install_bad_alloc_error_handler(onExhaustion);
 }
 
-/// A stack on which the handler and the cleanups can run after the thread's own has overflowed.
+/// A stack on which the handler can run after the thread's own has overflowed.
 class HandlerStack {
 public:
   HandlerStack() {
@@ -105,33 +117,36 @@ public:
     ours.ss_sp = mmap(nullptr, ours.ss_size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0);
     if (ours.ss_sp != MAP_FAILED) {
       mprotect(ours.ss_sp, 4096, PROT_NONE);
-      sigaltstack(&ours, &earlier);
+      sigaltstack(&ours, nullptr);
     }
   }
   ~HandlerStack() {
     if (ours.ss_sp != MAP_FAILED) {
-      sigaltstack(&earlier, nullptr);
+      // The thread is ending, and whoever set up an earlier stack may have freed it.
+      ours.ss_flags = SS_DISABLE;
+      sigaltstack(&ours, nullptr);
       munmap(ours.ss_sp, ours.ss_size);
     }
   }
 
 private:
-  stack_t ours = {}, earlier = {};
+  stack_t ours = {};
 };
 
 } // namespace
 
-OnCrash::OnCrash(llvm::function_ref<void()> action) : action(action), previous(cleanups) { cleanups = this; }
-OnCrash::~OnCrash() { cleanups = previous; }
+OnFatalError::OnFatalError(llvm::function_ref<void()> action) : action(action), previous(cleanups) {
+  cleanups = this;
+}
+OnFatalError::~OnFatalError() { cleanups = previous; }
 
-/// Runs `body`. If it crashes, gives the cause and what LLVM was doing to the sinks, and returns false.
+/// Runs `body`. If it crashes, gives the cause and what LLVM was doing to the sinks. Returns whether the crash was
+/// anything but a fatal error that has been cleaned up after.
 extern "C" bool gpuOptGuard(void (*body)(void *), void *state, Sink cause, Sink activity) {
   static std::once_flag once;
   std::call_once(once, installHandlers);
   Guard *outer = currentGuard;
-  std::optional<HandlerStack> stack;
-  if (!outer)
-    stack.emplace();
+  thread_local HandlerStack stack;
 
   Guard guard;
   guard.outerCleanups = cleanups;
@@ -147,5 +162,5 @@ extern "C" bool gpuOptGuard(void (*body)(void *), void *state, Sink cause, Sink 
     cause({guard.cause.data, guard.cause.size});
     activity({guard.activity.data, guard.activity.size});
   }
-  return finished;
+  return !finished && !guard.cleanedUp;
 }

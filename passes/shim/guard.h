@@ -1,4 +1,4 @@
-// What C++ code needs in order to call back into Rust and to clean up after a crash.
+// What C++ code needs in order to call back into Rust and to clean up after a fatal error.
 #pragma once
 
 #include "llvm/ADT/STLFunctionalExtras.h"
@@ -20,16 +20,16 @@ struct Sink {
   void operator()(llvm::StringRef text) const { call({text.data(), text.size()}, state); }
 };
 
-/// While this lives, a contained crash runs `action`, latest first. The crashed frames are still intact then, so
-/// it may destroy objects that they hold and objects that point into them.
-class OnCrash {
+/// While this lives, a contained fatal error runs `action`, latest first. LLVM reports such an error by an ordinary
+/// call, so its frames and data are intact and may be destroyed. After a signal nothing is known, and nothing is run.
+class OnFatalError {
 public:
-  explicit OnCrash(llvm::function_ref<void()> action);
-  ~OnCrash();
-  OnCrash(const OnCrash &) = delete;
+  explicit OnFatalError(llvm::function_ref<void()> action);
+  ~OnFatalError();
+  OnFatalError(const OnFatalError &) = delete;
 
   llvm::function_ref<void()> action;
-  OnCrash *previous;
+  OnFatalError *previous;
 };
 
 } // namespace gpu_opt

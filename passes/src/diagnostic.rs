@@ -96,8 +96,22 @@ pub struct Note {
     pub location: Option<Location>,
 }
 
+/// A reason for a failure that the compiler acts on. Nothing is decided by a message's wording.
+#[doc(hidden)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cause {
+    /// An operation belongs to another vendor.
+    ForeignOperation,
+    /// The machine lacks an instruction, which a later version of its instruction set may have.
+    MissingInstruction,
+    /// MLIR refused an entry of a target's `link` that is not a string.
+    LinkEntryIsNoString,
+    /// MLIR could not pass a memref as a bare pointer.
+    NoBarePointer,
+}
+
 /// One error, warning or remark.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Diagnostic {
     /// How much it matters.
@@ -115,6 +129,17 @@ pub struct Diagnostic {
     /// The remedy.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub help: Option<String>,
+    #[serde(skip)]
+    cause: Option<Cause>,
+}
+
+/// The cause is left out, so that a diagnostic equals its serialized copy.
+impl PartialEq for Diagnostic {
+    fn eq(&self, other: &Self) -> bool {
+        let Self { severity, kind, message, location, notes, help, cause: _ } = self;
+        (severity, kind, message, location, notes, help)
+            == (&other.severity, &other.kind, &other.message, &other.location, &other.notes, &other.help)
+    }
 }
 
 /// Messages can quote types, attributes and tool logs of any size, so they are cut to this many characters.
@@ -130,7 +155,15 @@ fn shorten(mut message: String) -> String {
 impl Diagnostic {
     /// A diagnostic with no place yet.
     pub fn new(severity: Severity, kind: Kind, message: impl Into<String>) -> Self {
-        Self { severity, kind, message: shorten(message.into()), location: None, notes: Vec::new(), help: None }
+        Self {
+            severity,
+            kind,
+            message: shorten(message.into()),
+            location: None,
+            notes: Vec::new(),
+            help: None,
+            cause: None,
+        }
     }
 
     /// An error with no place yet.
@@ -149,6 +182,12 @@ impl Diagnostic {
         self
     }
 
+    /// Sets the reason that the compiler can act on.
+    #[doc(hidden)]
+    pub fn because(self, cause: impl Into<Option<Cause>>) -> Self {
+        Self { cause: cause.into(), ..self }
+    }
+
     /// Adds a further fact.
     pub fn note(self, message: impl Into<String>) -> Self {
         self.note_at(message, None)
@@ -158,6 +197,12 @@ impl Diagnostic {
     pub fn note_at(mut self, message: impl Into<String>, location: impl Into<Option<Location>>) -> Self {
         self.notes.push(Note { message: shorten(message.into()), location: location.into() });
         self
+    }
+
+    /// Whether its message has `name`, so that a note need not repeat that.
+    #[doc(hidden)]
+    pub fn mentions(&self, name: &str) -> bool {
+        self.message.contains(name)
     }
 
     /// Sets the remedy.
@@ -213,6 +258,12 @@ impl Error {
     /// What the first error is about.
     pub fn kind(&self) -> Kind {
         self.diagnostics.iter().find(|it| it.severity == Severity::Error).map_or(Kind::Internal, |it| it.kind)
+    }
+
+    /// Whether any of its diagnostics has `cause`.
+    #[doc(hidden)]
+    pub fn has_cause(&self, cause: Cause) -> bool {
+        self.diagnostics.iter().any(|diagnostic| diagnostic.cause == Some(cause))
     }
 
     /// Rewrites each diagnostic.

@@ -25,10 +25,12 @@ mod nvidia;
 #[doc(hidden)]
 pub mod pipeline;
 #[doc(hidden)]
+pub mod recipes;
+#[doc(hidden)]
 pub mod registry;
 mod scalars;
 mod strides;
 mod symbols;
 mod vectors;
 
-pub use diagnostic::{Diagnostic, Error, Kind, Location, Note, Result, Severity};
+pub use diagnostic::{Cause, Diagnostic, Error, Kind, Location, Note, Result, Severity};

@@ -12,12 +12,13 @@ use crate::{Kind, Result, bail};
 /// Passes in order, each with the operations that call for it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Lowering {
-    steps: Vec<Step>,
+    rules: Vec<Rule>,
 }
 
+/// Some passes, and when to run them.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-struct Step {
-    /// Empty for a step that always runs.
+struct Rule {
+    /// Empty for a rule that always runs.
     triggers: Vec<String>,
     passes: String,
 }
@@ -35,30 +36,30 @@ impl Lowering {
 
     /// Adds `passes`, to run if by then the IR holds one of `operations`. A name that ends in `*` is a prefix.
     pub fn when(mut self, operations: &[&str], passes: impl Into<String>) -> Self {
-        self.steps
-            .push(Step { triggers: operations.iter().map(|&name| name.to_owned()).collect(), passes: passes.into() });
+        self.rules
+            .push(Rule { triggers: operations.iter().map(|&name| name.to_owned()).collect(), passes: passes.into() });
         self
     }
 
-    /// Adds the steps of `later`.
+    /// Adds the passes of `later`.
     pub fn then(mut self, later: Self) -> Self {
-        self.steps.extend(later.steps);
+        self.rules.extend(later.rules);
         self
     }
 
-    /// Runs the steps that apply, adding each pass to `chosen` as it starts. Does not verify.
+    /// Runs the rules that apply, adding each pass to `chosen` as it starts. Does not verify.
     #[doc(hidden)]
     pub fn run(&self, ir: &mut Ir<'_>, chosen: &mut Vec<String>) -> Result<()> {
         let mut present = None;
-        for step in &self.steps {
-            if !step.triggers.is_empty() {
+        for rule in &self.rules {
+            if !rule.triggers.is_empty() {
                 let present = present.get_or_insert_with(|| operation_names(ir.root()));
-                if !step.triggers.iter().any(|trigger| present.iter().any(|name| matches(trigger, name))) {
+                if !rule.triggers.iter().any(|trigger| present.iter().any(|name| matches(trigger, name))) {
                     continue;
                 }
             }
             present = None;
-            for element in pipeline::parse(&step.passes)? {
+            for element in pipeline::parse(&rule.passes)? {
                 let text = element.to_string();
                 chosen.push(text.clone());
                 match &element {
@@ -76,34 +77,6 @@ fn operation_names(root: Op<'_>) -> Vec<String> {
     let mut seen = BTreeSet::new();
     let names = root.walk().into_iter().map(Op::name).filter(|name| seen.insert(name.as_ptr()));
     names.filter(|name| *name != "gpu.module").map(str::to_owned).collect()
-}
-
-/// The steps that bring structured code down to loops, scalars and 1-D vectors, on the host as on a device.
-pub(crate) fn structured_code() -> Lowering {
-    Lowering::new()
-        .when(&["bufferization.*"], "convert-bufferization-to-memref")
-        .when(crate::scalars::EXPANDED, "gpu-expand-scalars")
-        .when(&["complex.*"], "convert-complex-to-standard")
-        .when(&["linalg.*"], "convert-linalg-to-loops")
-        .when(&["affine.vector_*"], "lower-affine")
-        .when(&["vector.*"], "gpu-lower-vectors")
-        .when(&["vector.transfer_*", "vector.print"], "convert-vector-to-scf{full-unroll=true},gpu-lower-vectors")
-        .when(crate::math::EXPANDED, "gpu-expand-math")
-        .when(&["memref.atomic_rmw"], "gpu-expand-atomics")
-        .when(&["memref.realloc"], "expand-realloc")
-        .when(&["memref.reshape"], "memref-expand")
-}
-
-/// The steps that turn views and affine maps into index arithmetic.
-pub(crate) fn address_arithmetic() -> Lowering {
-    let views = ["memref.subview", "memref.expand_shape", "memref.collapse_shape"];
-    Lowering::new()
-        .when(&["affine.delinearize_index", "affine.linearize_index"], "affine-expand-index-ops")
-        .when(&["affine.load", "affine.store"], "lower-affine")
-        .when(&["memref.load", "memref.store"], "gpu-allow-negative-strides")
-        .when(&["memref.collapse_shape"], "gpu-collapse-views")
-        .when(&views, "expand-strided-metadata")
-        .when(&["affine.*"], "lower-affine")
 }
 
 /// Fails at the first operation inside `root` that is not one of `lowered`, naming it and `destination`.

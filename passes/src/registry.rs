@@ -1,6 +1,6 @@
 //! This crate's passes, by the names that flags and pipelines use.
 
-use crate::mlir::{Ir, contain};
+use crate::mlir::Ir;
 use crate::pipeline::PassOptions;
 use crate::{Result, amd, atomics, device, host, loops, math, memory_spaces, nvidia, scalars, strides, vectors};
 
@@ -25,7 +25,7 @@ impl Pass {
     pub fn run(&self, ir: &mut Ir<'_>, options: &str) -> Result<()> {
         let options = PassOptions::parse(self.name, options, self.options)?;
         ir.context().dump(self.name, false, ir.root());
-        contain(&format!("the pass `{}`", self.name), || (self.run)(ir, &options))?;
+        ir.context().run_pass(&format!("the pass `{}`", self.name), || (self.run)(ir, &options))?;
         ir.context().dump(self.name, true, ir.root());
         Ok(())
     }

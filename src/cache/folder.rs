@@ -11,7 +11,7 @@ use std::path::PathBuf;
 use std::time::SystemTime;
 
 use super::{CacheStats, Key, Store};
-use crate::input::read_limited;
+use crate::support::input::read_limited;
 
 /// Entries are in a folder of their own, so that clearing a cache cannot touch anything else.
 const ENTRIES: &str = "gpu-opt-objects";

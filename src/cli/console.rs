@@ -2,14 +2,19 @@
 
 use std::io::{IsTerminal, Write};
 
-use clap::ColorChoice;
+use clap::{ColorChoice, ValueEnum};
 use gpu_opt::{Diagnostic, Error, Kind, Severity, Source, render};
 
-use crate::args::{Args, DiagnosticForm};
 use crate::progress::Bar;
 
 /// More than this many in one go help nobody, so the rest are counted.
 const MAX_SHOWN: usize = 20;
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum DiagnosticForm {
+    Human,
+    Json,
+}
 
 /// Why the command failed.
 pub enum Failure {
@@ -36,18 +41,14 @@ pub struct Console {
 }
 
 impl Console {
-    pub fn new(args: &Args) -> Self {
+    pub fn new(form: DiagnosticForm, choice: ColorChoice) -> Self {
         let wanted = || {
             std::env::var_os("NO_COLOR").is_none_or(|it| it.is_empty())
                 && std::env::var_os("TERM").is_none_or(|it| it != "dumb")
         };
-        let colour = args.color == ColorChoice::Always
-            || args.color == ColorChoice::Auto && std::io::stderr().is_terminal() && wanted();
-        Self {
-            form: args.diagnostics,
-            colour,
-            bar: (args.diagnostics == DiagnosticForm::Human).then(Bar::start).flatten(),
-        }
+        let colour =
+            choice == ColorChoice::Always || choice == ColorChoice::Auto && std::io::stderr().is_terminal() && wanted();
+        Self { form, colour, bar: (form == DiagnosticForm::Human).then(Bar::start).flatten() }
     }
 
     /// There is nowhere to report a failure to write here.

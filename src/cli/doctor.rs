@@ -6,9 +6,18 @@ use gpu_opt::Compiler;
 use gpu_opt::runtime::{Backend, Device};
 use serde_json::json;
 
-use crate::args::DoctorArgs;
+use crate::compiling::Toolkits;
 use crate::console::Failure;
 use crate::files;
+
+#[derive(clap::Args)]
+pub struct DoctorArgs {
+    #[command(flatten)]
+    toolkits: Toolkits,
+    /// Write JSON
+    #[arg(long)]
+    json: bool,
+}
 
 /// Each of the back end's devices, or why it has none.
 fn devices(backend: Backend) -> impl Iterator<Item = gpu_opt::runtime::Result<Device>> {

@@ -7,8 +7,8 @@ use clap::ValueEnum;
 use gpu_opt::objects::Format;
 use gpu_opt::{Compiler, Diagnostic, Kind, Link, Object, Options, Payload};
 
-use crate::args::Compiling;
 use crate::build_systems::share_jobs;
+use crate::compiling::Compiling;
 use crate::console::{Console, Failure, usage};
 use crate::records::Records;
 use crate::version_script;

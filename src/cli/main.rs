@@ -5,6 +5,7 @@ mod budgets;
 mod build_systems;
 mod cache;
 mod compile;
+mod compiling;
 mod console;
 mod doctor;
 mod drop_in;
@@ -42,9 +43,10 @@ fn completions(shell: clap_complete::Shell) -> Result<(), Failure> {
 fn main() {
     let jobserver = build_systems::jobserver();
     let invocation = Invocation::parse(std::env::args_os());
-    let console = Console::new(&invocation.args);
+    let console = Console::new(invocation.args.diagnostics, invocation.args.color);
     // A panic is contained, and then reported as an error like any other.
     std::panic::set_hook(Box::new(|_| {}));
+    signals::report_own_faults();
     signals::ignore_file_size_signal();
     let outcome = match &invocation.args.command {
         Some(Command::Link(args)) => link::run(args, &console, jobserver),

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use gpu_opt::runtime::{Backend, Device, mgpu};
 use gpu_opt::{Diagnostic, Error, Kind, ProgramForm, Session, Severity};
 
-use crate::args::Compiling;
+use crate::compiling::Compiling;
 use crate::console::{Console, Failure};
 use crate::{files, host_program};
 

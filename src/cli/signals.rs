@@ -1,4 +1,4 @@
-//! Keeps a signal from interrupting the writing of outputs, and reports one that stops a user's program.
+//! Keeps a signal from interrupting the writing of outputs, and reports one that would end the process.
 
 #![allow(unsafe_code)]
 
@@ -35,6 +35,20 @@ pub fn ignore_file_size_signal() {
     unsafe { libc::signal(libc::SIGXFSZ, libc::SIG_IGN) };
 }
 
+/// Has a fault that the library could not contain end the command with an error. The library passes such a fault to
+/// the handler that it finds, so this must come before the first compile.
+pub fn report_own_faults() {
+    extern "C" fn report(_: libc::c_int) {
+        let message = "error: the compiler failed in a place where it cannot recover\n";
+        // SAFETY: the message is readable, and both calls may be made in a handler.
+        unsafe {
+            libc::write(libc::STDERR_FILENO, message.as_ptr().cast(), message.len());
+            libc::_exit(1)
+        }
+    }
+    handle_faults(report);
+}
+
 /// From here on, a fault on any thread is the running program's: it is reported, and the exit status is 1.
 pub fn report_faults() {
     extern "C" fn report(signal: libc::c_int) {
@@ -53,6 +67,10 @@ pub fn report_faults() {
             libc::_exit(1)
         }
     }
+    handle_faults(report);
+}
+
+fn handle_faults(report: extern "C" fn(libc::c_int)) {
     for signal in [libc::SIGABRT, libc::SIGBUS, libc::SIGFPE, libc::SIGILL, libc::SIGSEGV, libc::SIGTRAP] {
         // SAFETY: all zeros is an action with no flags and an empty mask, and the handler has the plain signature.
         unsafe {

@@ -3,16 +3,16 @@
 use gpu_opt_passes::mlir::{Op, PrintOptions};
 use serde::{Deserialize, Serialize};
 
-use super::job::Finished;
+use super::worker::Finished;
 use crate::cache::Key;
-use crate::os::build_id;
-use crate::target::{LOCATING_FILE, Object, TargetAttr};
+use crate::support::os::build_id;
+use crate::target::{Object, TargetAttr};
 use crate::{Diagnostic, Location, Options};
 
 /// A part of every key, so that an entry in another layout is never found.
 const FORMAT: &str = "gpu-opt cache entry 1";
 
-pub(super) fn hash(parts: &[&[u8]]) -> Key {
+pub(crate) fn hash(parts: &[&[u8]]) -> Key {
     let mut hasher = blake3::Hasher::new_derive_key(FORMAT);
     for part in parts {
         hasher.update(&(part.len() as u64).to_le_bytes()).update(part);
@@ -21,18 +21,15 @@ pub(super) fn hash(parts: &[&[u8]]) -> Key {
 }
 
 /// Stands for everything but the module. `None` if the target cannot say what its objects depend on.
-pub(super) fn target_key(target: &dyn TargetAttr, attribute: &str, options: &Options) -> Option<Key> {
-    let settings = format!(
-        "{:?}",
-        (options.payload.unwrap_or_default(), &options.section, options.bare_pointers, target.lowering())
-    );
+pub(crate) fn target_key(target: &dyn TargetAttr, attribute: &str, options: &Options) -> Option<Key> {
+    let settings = format!("{} {:?}", options.fingerprint(), target.lowering());
     // The build's identifier covers the LLVM that is linked in, and changes that came without a new version.
     let versions = [env!("CARGO_PKG_VERSION").as_bytes(), &build_id()].concat();
     Some(hash(&[&versions, attribute.as_bytes(), settings.as_bytes(), &target.fingerprint()?]))
 }
 
 /// Stands for a module without its targets, and without its position in the file unless the object would record that.
-pub(super) fn module_key(module: Op<'_>, target_records_positions: bool) -> Key {
+pub(crate) fn module_key(module: Op<'_>, target_records_positions: bool) -> Key {
     let targets = module.remove("targets");
     let records_positions = target_records_positions
         || module.walk().into_iter().any(|op| op.name() == "cf.assert" || op.has_debug_scope());
@@ -49,7 +46,7 @@ pub(super) fn module_key(module: Op<'_>, target_records_positions: bool) -> Key 
     key
 }
 
-pub(super) fn job_key(module: &Key, target: &Key) -> Key {
+pub(crate) fn job_key(module: &Key, target: &Key) -> Key {
     hash(&[module.as_bytes(), target.as_bytes()])
 }
 
@@ -77,20 +74,20 @@ fn relocate(
 }
 
 /// `None` for a job that failed.
-pub(super) fn encode(finished: &Finished, module: Option<Op<'_>>) -> Option<Vec<u8>> {
+pub(crate) fn encode(finished: &Finished, module: Option<Op<'_>>) -> Option<Vec<u8>> {
     let mut header = Header {
         object: finished.object.as_ref().ok()?.clone(),
         warnings: finished.warnings.clone(),
         chosen: finished.chosen.clone(),
     };
     relocate(&mut header.warnings, module, |places, at| {
-        Some(Location::new(LOCATING_FILE, places.iter().position(|place| place.as_ref() == Some(at))? as u32, 0))
+        Some(Location::new("", places.iter().position(|place| place.as_ref() == Some(at))? as u32, 0))
     });
     let bytes = std::mem::take(&mut header.object.bytes);
     Some([serde_json::to_vec(&header).ok()?, b"\n".to_vec(), bytes].concat())
 }
 
-pub(super) fn decode(entry: &[u8], module: Option<Op<'_>>) -> Option<Finished> {
+pub(crate) fn decode(entry: &[u8], module: Option<Op<'_>>) -> Option<Finished> {
     let (header, bytes) = entry.split_at(entry.iter().position(|&byte| byte == b'\n')? + 1);
     let Header { mut object, mut warnings, chosen } = serde_json::from_slice(header).ok()?;
     object.bytes = bytes.to_vec();

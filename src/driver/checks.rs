@@ -1,13 +1,11 @@
 //! Holds a `gpu.module` against its target before it is lowered, while errors can still name what the user wrote.
 
-use gpu_opt_passes::bail;
 use gpu_opt_passes::device::{check_bare_pointers, is_kernel};
 use gpu_opt_passes::mlir::Op;
+use gpu_opt_passes::{Cause, bail};
 
 use crate::target::TargetAttr;
 use crate::{Kind, Options, Result};
-
-pub(crate) const FOREIGN_OPERATION: &str = "is for another vendor's GPUs";
 
 /// `vendor_dialects` are those that belong to some kind of target.
 pub(super) fn check_module(
@@ -21,14 +19,18 @@ pub(super) fn check_module(
     if let Some(op) = module.walk().into_iter().find(is_foreign) {
         let error = op.error(
             Kind::Unsupported,
-            format!("`{}` {FOREIGN_OPERATION}, so {} cannot run it", op.name(), target.name()),
+            format!("`{}` is for another vendor's GPUs, so {} cannot run it", op.name(), target.name()),
         );
-        bail!(error.help("use the `gpu` dialect's equivalent, or give this module only targets of that vendor"));
+        bail!(
+            error
+                .because(Cause::ForeignOperation)
+                .help("use the `gpu` dialect's equivalent, or give this module only targets of that vendor")
+        );
     }
     if let Some(kernel) =
         module.children().into_iter().find(|op| is_kernel(*op) && op.symbol().is_none_or(|name| name.is_empty()))
     {
         bail!(kernel.error(Kind::Input, "a kernel needs a name, by which to be launched"));
     }
-    if options.bare_pointers { check_bare_pointers(module) } else { Ok(()) }
+    if options.code.bare_pointers { check_bare_pointers(module) } else { Ok(()) }
 }

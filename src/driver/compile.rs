@@ -3,10 +3,12 @@
 use gpu_opt_passes::host::{self, Convention};
 use gpu_opt_passes::lowering::{Lowering, check_lowered};
 use gpu_opt_passes::mlir::{Ir, Op};
+use gpu_opt_passes::recipes;
 
 use super::Run;
+use super::targets::Targets;
 use crate::llvm::LlvmModule;
-use crate::{Diagnostic, Kind, Options, ProgramForm, Result};
+use crate::{Diagnostic, Kind, ProgramForm, Result};
 
 /// Applies `edit` to each `builtin.module`, the innermost first. Upstream's host passes expect one module.
 fn for_each_module<'c>(ir: &mut Ir<'c>, edit: &mut dyn FnMut(&mut Ir<'c>) -> Result<()>) -> Result<()> {
@@ -33,37 +35,45 @@ impl Run<'_> {
     }
 
     /// Serializes, and then checks the launches, which may use any of `conventions`.
-    fn serialize_and_check(&mut self, ir: &mut Ir<'_>, options: &Options, conventions: &[Convention]) -> Result<()> {
+    fn serialize_and_check(
+        &mut self,
+        ir: &mut Ir<'_>,
+        targets: &mut Targets,
+        conventions: &[Convention],
+    ) -> Result<()> {
         self.lower_host(ir, &Lowering::new().when(&["gpu.launch_func"], "gpu-infer-launch-bounds"))?;
-        host::check_index_widths(ir.root(), options.index_bitwidth)?;
-        self.serialize_modules(ir, options)?;
+        host::check_index_widths(ir.root(), targets.options.code.index_bitwidth)?;
+        self.serialize_modules(ir, targets)?;
         host::check_launches(ir.root(), conventions)
     }
 
-    pub(super) fn module_to_binary(&mut self, ir: &mut Ir<'_>, options: &Options) -> Result<()> {
+    pub(super) fn module_to_binary(&mut self, ir: &mut Ir<'_>, planned: &Targets) -> Result<()> {
+        let mut targets = planned.with_those_in(ir)?;
         // A later pass lowers the launches, and may choose either convention.
-        self.serialize_and_check(ir, options, &[Convention::Descriptor, Convention::BarePointer])
+        self.serialize_and_check(ir, &mut targets, &[Convention::Descriptor, Convention::BarePointer])
     }
 
-    pub(super) fn compile(&mut self, ir: &mut Ir<'_>, options: &Options) -> Result<()> {
+    pub(super) fn compile(&mut self, ir: &mut Ir<'_>, planned: &Targets) -> Result<()> {
+        let mut targets = planned.with_those_in(ir)?;
+        let options = &planned.options;
         if ir.root().children().iter().any(|op| op.name() == "builtin.module") {
             Lowering::new().always("gpu-flatten-modules").run(ir, &mut Vec::new())?;
         }
-        self.lower_host(ir, &host::outlining())?;
+        self.lower_host(ir, &recipes::outlining())?;
         let is_device_code = |op: &Op<'_>| matches!(op.name(), "gpu.module" | "gpu.binary");
-        if !options.targets.is_empty() && !ir.root().walk().iter().any(is_device_code) {
+        if !options.program.targets.is_empty() && !ir.root().walk().iter().any(is_device_code) {
             let warning =
                 Diagnostic::warning(Kind::Input, "there is no kernel to compile, so everything runs on the host");
             let help =
                 "use `gpu.launch`, or map loops with `--convert-linalg-to-parallel-loops --gpu-map-parallel-loops`";
             self.warnings.push(warning.at(ir.root().children().first().and_then(|op| op.location())).help(help));
         }
-        let convention = if options.bare_pointers { Convention::BarePointer } else { Convention::Descriptor };
-        self.serialize_and_check(ir, options, &[convention])?;
-        if options.program_form == ProgramForm::Omitted {
+        let convention = if options.code.bare_pointers { Convention::BarePointer } else { Convention::Descriptor };
+        self.serialize_and_check(ir, &mut targets, &[convention])?;
+        if options.program.program_form == ProgramForm::Omitted {
             return Ok(());
         }
-        self.lower_host(ir, &host::lowering(options.bare_pointers, options.host_bare_pointers))?;
+        self.lower_host(ir, &recipes::host_lowering(options.code.bare_pointers, options.program.host_bare_pointers))?;
         check_lowered(ir.root(), host::TRANSLATABLE, "the host")?;
         ir.verify()?;
         // Some faults show only in translation, so find them here and not in the user's next tool.

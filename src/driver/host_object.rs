@@ -47,13 +47,13 @@ pub(super) fn emit(ir: &Ir<'_>, shared: &Shared, options: &Options) -> Result<Ve
     let failed = |failure: Failure| {
         Diagnostic::error(Kind::Unsupported, format!("cannot compile the host side: {}", failure.first_line()))
     };
-    let spec = MachineSpec::host(options.opt_level.unwrap_or(2).min(3));
+    let spec = MachineSpec::host(options.code.opt_level.unwrap_or(2).min(3));
     let layout = shared.machines.with(&spec, |machine| Ok(machine.data_layout.clone())).map_err(failed)?;
     root.set("llvm.data_layout", ir.attributes().string(layout));
     let mut module = LlvmModule::translate(ir.context(), root)?;
     let object = shared.machines.with(&spec, |machine| {
         module.set_machine(machine);
-        module.verify().map_err(|(complaint, _)| Failure::new(complaint))?;
+        module.verify().map_err(|(failure, _)| failure)?;
         module.run_passes(machine, &format!("default<O{}>", spec.level))?;
         module.emit(machine, FileKind::Object)
     });

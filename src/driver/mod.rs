@@ -2,45 +2,45 @@
 
 mod attributes;
 mod binaries;
-mod caching;
+pub(crate) mod caching;
 mod checks;
 mod compile;
 mod host_object;
-mod job;
-mod linking;
-mod merge;
 mod pipeline;
 mod plan;
 mod schedule;
+mod targets;
+mod worker;
 
 use std::path::PathBuf;
 
+use gpu_opt_passes::Cause;
 use gpu_opt_passes::device::check_bare_pointers;
 use gpu_opt_passes::mlir::{Context, Ir, Nesting, Op};
 use gpu_opt_passes::registry::Pass;
 use indexmap::IndexSet;
 use melior::ir::operation::OperationLike;
 
-pub(crate) use self::checks::FOREIGN_OPERATION;
 pub use self::pipeline::Pipeline;
 use self::plan::Step;
-use crate::target::registry::Registry;
+pub(crate) use self::worker::Finished;
+use crate::support::timing::Timings;
 use crate::target::{Object, Shared};
-use crate::timing::Timings;
+use crate::targets::Registry;
 use crate::{Diagnostic, Error, Kind, Location, Options, ProgramForm, Result, Source};
 
 /// One input on its way through a pipeline.
 pub(crate) struct Run<'a> {
-    registry: &'a Registry,
-    shared: &'a Shared,
-    options: &'a Options,
+    pub registry: &'a Registry,
+    pub shared: &'a Shared,
+    pub options: &'a Options,
     pub objects: Vec<Object>,
     pub warnings: Vec<Diagnostic>,
     /// The passes that were chosen, a line for each thing that they ran on.
     pub chosen: Vec<String>,
     pub input_files: IndexSet<PathBuf>,
     pub cache_hits: usize,
-    timings: &'a Timings,
+    pub timings: &'a Timings,
 }
 
 impl<'a> Run<'a> {
@@ -54,7 +54,7 @@ impl<'a> Run<'a> {
         let context = self.options.context();
         let program = self.execute_in(&context, source, pipeline);
         // The failed parse has declared the resources, empty, so the second needs a context of its own.
-        if program.as_ref().is_err_and(|error| error.to_string().contains("`link` array must be strings"))
+        if program.as_ref().is_err_and(|error| error.has_cause(Cause::LinkEntryIsNoString))
             && let Some(respelled) = source.with_link_resources_as_strings()
         {
             return self.execute(&respelled, pipeline);
@@ -79,8 +79,8 @@ impl<'a> Run<'a> {
         }
         let start = ir.root().children().first().and_then(|op| op.location());
         self.run(&mut ir, &steps, pipeline.nesting()).map_err(|error| locate_failures(error, &start))?;
-        timings.time("write", || match self.options.program_form {
-            ProgramForm::Text => ir.print(self.options.print),
+        timings.time("write", || match self.options.program.program_form {
+            ProgramForm::Text => ir.print(self.options.program.print),
             ProgramForm::Bytecode => Ok(ir.root().to_bytecode()),
             ProgramForm::HostObject => {
                 host_object::emit(&ir, self.shared, self.options).map_err(|error| locate_failures(error, &start))
@@ -94,14 +94,7 @@ impl<'a> Run<'a> {
             self.options.check_cancelled()?;
             match step {
                 Step::Upstream(passes) => {
-                    // Upstream says neither which kernel nor which argument does not suit bare pointers.
-                    let bare = passes
-                        .contains("use-bare-ptr-memref-call-conv")
-                        .then(|| check_bare_pointers(ir.root()).err())
-                        .flatten();
-                    self.timings.time("passes", || ir.run_upstream(passes, nesting, true)).map_err(|error| {
-                        bare.filter(|_| error.to_string().contains("bare pointer")).unwrap_or(error)
-                    })?;
+                    self.run_upstream(ir, passes, nesting)?;
                     continue;
                 }
                 Step::Nested(anchor, steps) => {
@@ -110,12 +103,22 @@ impl<'a> Run<'a> {
                     continue;
                 }
                 Step::Ours(pass, options) => self.timings.time("passes", || pass.run(ir, options))?,
-                Step::ToBinary(options) => shown(ir, plan::TO_BINARY, |ir| self.module_to_binary(ir, options))?,
-                Step::Compile(options) => shown(ir, plan::COMPILE, |ir| self.compile(ir, options))?,
+                Step::ToBinary(targets) => shown(ir, plan::TO_BINARY, |ir| self.module_to_binary(ir, targets))?,
+                Step::Compile(targets) => shown(ir, plan::COMPILE, |ir| self.compile(ir, targets))?,
             }
             self.timings.time("verify", || ir.verify())?;
         }
         Ok(())
+    }
+
+    fn run_upstream(&self, ir: &mut Ir<'_>, passes: &str, nesting: Nesting) -> Result<()> {
+        // Upstream says neither which kernel nor which argument does not suit bare pointers. Once it has failed the
+        // kernels are half converted, so the better message is made first.
+        let bare_pointers = if plan::may_use_bare_pointers(passes) { check_bare_pointers(ir.root()) } else { Ok(()) };
+        match self.timings.time("passes", || ir.run_upstream(passes, nesting, true)) {
+            Err(error) if error.has_cause(Cause::NoBarePointer) => bare_pointers.and(Err(error)),
+            outcome => outcome,
+        }
     }
 }
 

@@ -6,8 +6,9 @@ use gpu_opt_passes::pipeline::{Element, PassOptions, parse};
 use gpu_opt_passes::registry::Pass;
 
 use super::Pipeline;
-use crate::input::LinkInput;
-use crate::target::registry::Registry;
+use super::targets::Targets;
+use crate::support::input::LinkInput;
+use crate::targets::Registry;
 use crate::{Diagnostic, Kind, Options, Result};
 
 pub(super) const TO_BINARY: &str = "gpu-module-to-binary";
@@ -30,8 +31,8 @@ pub(super) enum Step {
     /// Consecutive passes of upstream's, as pipeline text.
     Upstream(String),
     Ours(&'static Pass, String),
-    ToBinary(Box<Options>),
-    Compile(Box<Options>),
+    ToBinary(Box<Targets>),
+    Compile(Box<Targets>),
     Nested(String, Vec<Step>),
 }
 
@@ -58,7 +59,7 @@ pub(super) fn plan(
     options: &Options,
 ) -> Result<Vec<Step>> {
     let mut elements = pipeline.elements.clone();
-    if (pipeline.must_serialize || !options.targets.is_empty()) && !serializes(&elements) {
+    if (pipeline.must_serialize || !options.program.targets.is_empty()) && !serializes(&elements) {
         elements.push(Element::Pass { name: COMPILE.into(), options: String::new() });
     }
     Planner { context, registry, options, nesting: pipeline.nesting(), serializes: serializes(&elements) }
@@ -68,6 +69,11 @@ pub(super) fn plan(
 /// Whether `name` is spelled as the passes of MLIR's own test suite are.
 pub(super) fn is_test_pass(name: &str) -> bool {
     name.split('-').any(|word| word == "test")
+}
+
+/// Whether pipeline text has a conversion's option for bare pointers.
+pub(super) fn may_use_bare_pointers(passes: &str) -> bool {
+    passes.contains("use-bare-ptr-memref-call-conv")
 }
 
 fn serializes(elements: &[Element]) -> bool {
@@ -151,38 +157,27 @@ impl Planner<'_> {
         })
     }
 
-    /// The compiler's options with a serializing pass's own added. Where both speak, the compiler's win.
-    fn merged(&self, pass: &PassOptions) -> Result<Box<Options>> {
+    /// The compiler's options with a serializing pass's own added, and their targets. Where both speak, the
+    /// compiler's win.
+    fn merged(&self, pass: &PassOptions) -> Result<Box<Targets>> {
         let mut options = self.options.clone();
-        options.payload = options.payload.or(pass.get("format")?);
-        options.toolkit = pass.text("toolkit").map(Into::into);
-        options.section = pass.text("section").map(Into::into);
-        options.link.extend(pass.list("l")?.into_iter().map(|path| LinkInput::File(path.into())));
-        options.assembler_options = shlex::split(pass.text("opts").unwrap_or_default())
+        options.code.payload = options.code.payload.or(pass.get("format")?);
+        options.tools.toolkit = pass.text("toolkit").map(Into::into);
+        options.code.section = pass.text("section").map(Into::into);
+        options.tools.link.extend(pass.list("l")?.into_iter().map(|path| LinkInput::File(path.into())));
+        options.code.assembler_options = shlex::split(pass.text("opts").unwrap_or_default())
             .ok_or_else(|| pass.invalid("opts", "a quote is not closed"))?;
-        if options.targets.is_empty() {
-            options.targets = pass.list("targets")?;
+        if options.program.targets.is_empty() {
+            options.program.targets = pass.list("targets")?;
         }
-        options.default_targets = pass.list("default-targets")?;
-        options.bare_pointers |= pass.switch("bare-pointers")?.unwrap_or(false);
-        options.host_bare_pointers |= pass.switch("host-bare-pointers")?.unwrap_or(false);
-        options.index_bitwidth = options.index_bitwidth.or(pass.get("index-bitwidth")?.filter(|&bits| bits != 0));
-        if let Some(bits) = options.index_bitwidth.filter(|bits| !matches!(bits, 32 | 64)) {
+        options.program.default_targets = pass.list("default-targets")?;
+        options.code.bare_pointers |= pass.switch("bare-pointers")?.unwrap_or(false);
+        options.program.host_bare_pointers |= pass.switch("host-bare-pointers")?.unwrap_or(false);
+        options.code.index_bitwidth =
+            options.code.index_bitwidth.or(pass.get("index-bitwidth")?.filter(|&bits| bits != 0));
+        if let Some(bits) = options.code.index_bitwidth.filter(|bits| !matches!(bits, 32 | 64)) {
             bail!(Diagnostic::error(Kind::Usage, format!("the index width must be 32 or 64, not {bits}")));
         }
-        // A mistake in these is one in the command, and not at any line of the input.
-        for target in options.targets.iter().chain(&options.default_targets) {
-            let checked = self
-                .registry
-                .attribute(self.context, target, &options)
-                .and_then(|it| self.registry.resolve(self.context, it, &options));
-            checked.map_err(|error| {
-                error.map(|mut it| {
-                    it.kind = if matches!(it.kind, Kind::Target | Kind::Input) { Kind::Usage } else { it.kind };
-                    it
-                })
-            })?;
-        }
-        Ok(Box::new(options))
+        Ok(Box::new(Targets::named_in(options, self.registry, self.context)?))
     }
 }

@@ -46,7 +46,10 @@ unsafe extern "C" {
     pub fn gpuOptModuleWriteBitcode(module: LLVMModuleRef, output: Sink<'_>);
     pub fn gpuOptSignificantBits(operand: LLVMValueRef, user: LLVMValueRef, is_signed: bool) -> u32;
     pub fn gpuOptFunctionDeleteBody(function: LLVMValueRef);
-    pub fn gpuOptLld(arguments: *const *const c_char, count: usize, log: Sink<'_>) -> bool;
+    pub fn gpuOptLld(arguments: *const *const c_char, count: usize, log: Sink<'_>, can_run_again: *mut bool) -> bool;
+    pub fn gpuOptTrackPositions(module: MlirOperation);
+    pub fn gpuOptModuleHasDebugInfo(module: LLVMModuleRef) -> bool;
+    pub fn gpuOptModuleForgetPositions(module: LLVMModuleRef);
 }
 
 /// Copies and frees a string that LLVM allocated.

@@ -7,7 +7,7 @@ use gpu_opt_passes::mlir::guard;
 
 use super::Failure;
 use super::ffi::{self, Sink, text};
-use crate::os::{MemoryFile, capture};
+use crate::support::os::{MemoryFile, capture};
 
 /// Links relocatable objects into a shared one.
 pub(crate) fn link_shared(objects: &[Vec<u8>]) -> Result<Vec<u8>, Failure> {
@@ -28,11 +28,18 @@ pub(crate) fn link_shared(objects: &[Vec<u8>]) -> Result<Vec<u8>, Failure> {
 }
 
 fn run(arguments: impl Iterator<Item = String>) -> Result<(), Failure> {
-    static LLD: Mutex<()> = Mutex::new(());
+    /// lld's state is global, so a crash leaves it broken for the whole process.
+    static CAN_RUN: Mutex<bool> = Mutex::new(true);
     let arguments: Vec<_> = arguments.filter_map(|argument| CString::new(argument).ok()).collect();
     let pointers: Vec<_> = arguments.iter().map(|argument| argument.as_ptr()).collect();
-    let (_turn, mut log) = (LLD.lock().unwrap_or_else(PoisonError::into_inner), Vec::new());
+    let mut can_run = CAN_RUN.lock().unwrap_or_else(PoisonError::into_inner);
+    if !std::mem::take(&mut *can_run) {
+        return Err(Failure::new("it crashed earlier, and cannot run again until this process is restarted"));
+    }
+    let mut log = Vec::new();
     // SAFETY: the arguments outlive the call, and the lock keeps other threads out of lld's global state.
-    let linked = guard(|| unsafe { ffi::gpuOptLld(pointers.as_ptr(), pointers.len(), Sink::append_to(&mut log)) })?;
+    let linked = guard(|| unsafe {
+        ffi::gpuOptLld(pointers.as_ptr(), pointers.len(), Sink::append_to(&mut log), &raw mut *can_run)
+    })?;
     if linked { Ok(()) } else { Err(Failure::new(text(&log).replace("ld.lld: error: ", ""))) }
 }

@@ -178,7 +178,7 @@ impl Machines {
         });
     }
 
-    /// Lends a machine to `work`. One that was lent to a failure is not used again.
+    /// Lends a machine to `work`. One that was lent to a failure is not used again, and after a fault is not freed.
     pub fn with<T>(&self, spec: &MachineSpec, work: impl FnOnce(&Machine) -> Result<T, Failure>) -> Result<T, Failure> {
         let idle = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let found = {
@@ -190,7 +190,13 @@ impl Machines {
                 .map(|position| idle.remove(position))
         };
         let machine = found.map_or_else(|| Machine::new(spec), Ok)?;
-        let value = work(&machine)?;
+        let value = match work(&machine) {
+            Err(failure) if failure.is_fault => {
+                std::mem::forget(machine);
+                return Err(failure);
+            }
+            outcome => outcome?,
+        };
         let mut idle = idle();
         if idle.len() == MAX_IDLE_MACHINES {
             idle.remove(0);

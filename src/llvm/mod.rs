@@ -4,17 +4,21 @@
 
 mod build;
 mod edit;
+mod failure;
 mod ffi;
 mod lld;
 mod machine;
 mod module;
+mod sites;
 mod value;
 
 pub(crate) use build::Builder;
 pub(crate) use edit::BasicBlock;
+pub(crate) use failure::{Complaint, Failure, gist};
 pub(crate) use lld::link_shared;
 pub(crate) use llvm_sys::{LLVMIntPredicate as Predicate, LLVMOpcode as Opcode};
 pub(crate) use machine::{BackEnd, FileKind, Machine, MachineSpec, Machines, canonical_amd_chip};
+pub(crate) use module::LazyModule;
 pub use module::LlvmModule;
-pub(crate) use module::{Failure, LazyModule};
+pub(crate) use sites::{Site, readable};
 pub(crate) use value::{FastMath, Global, Instruction, Type, Value};

@@ -5,39 +5,15 @@ use std::ffi::{CString, c_void};
 use std::iter::successors;
 use std::marker::PhantomData;
 
-use gpu_opt_passes::mlir::{Context, Crash, Op, guard};
+use gpu_opt_passes::mlir::{Context, Op, guard};
 use llvm_sys::analysis::{LLVMVerifierFailureAction, LLVMVerifyFunction, LLVMVerifyModule};
 use llvm_sys::core::*;
 use llvm_sys::prelude::*;
 use llvm_sys::{LLVMDiagnosticSeverity, LLVMModuleFlagBehavior};
 
 use super::ffi::{self, Sink, bytes, take_message, text};
-use super::{FileKind, Global, Machine, Value};
+use super::{Failure, FileKind, Global, Machine, Value};
 use crate::{Kind, Result};
-
-/// LLVM's own account of a failure, before it is put in the user's terms.
-#[derive(Debug)]
-pub(crate) struct Failure {
-    pub message: String,
-    /// Whether it was fatal, and if so what LLVM says that it was doing.
-    pub activity: Option<String>,
-}
-
-impl Failure {
-    pub fn new(message: impl Into<String>) -> Self {
-        Self { message: message.into(), activity: None }
-    }
-
-    pub fn first_line(&self) -> &str {
-        self.message.lines().next().unwrap_or("no reason was given")
-    }
-}
-
-impl From<Crash> for Failure {
-    fn from(crash: Crash) -> Self {
-        Self { message: crash.cause, activity: Some(crash.activity) }
-    }
-}
 
 #[derive(Default)]
 struct Reports {
@@ -111,6 +87,28 @@ impl LlvmModule {
         Ok(this)
     }
 
+    /// The same, with each instruction at its operation's position. That changes no generated code.
+    pub(crate) fn translate_with_positions(mlir: &Context, module: Op<'_>) -> Result<Self> {
+        // SAFETY: the operation is live.
+        mlir.call("translation to LLVM IR", Kind::Unsupported, || unsafe {
+            ffi::gpuOptTrackPositions(module.raw());
+            Some(())
+        })?;
+        Self::translate(mlir, module)
+    }
+
+    /// Undoes what [`Self::translate_with_positions`] added.
+    pub(crate) fn forget_positions(&mut self) {
+        // SAFETY: the module is live, and `&mut self` shows that no handle into it exists.
+        unsafe { ffi::gpuOptModuleForgetPositions(self.raw) }
+    }
+
+    /// Whether it has any besides those positions.
+    pub(crate) fn has_debug_info(&self) -> bool {
+        // SAFETY: the module is live.
+        unsafe { ffi::gpuOptModuleHasDebugInfo(self.raw) }
+    }
+
     /// Parses bitcode or textual IR. The result is not verified.
     pub(crate) fn parse(source: &[u8]) -> Result<Self, Failure> {
         let mut this = Self::pending();
@@ -169,7 +167,7 @@ impl LlvmModule {
         }
         // What LLVM reported first is the cause of any crash that followed.
         match std::mem::take(&mut self.reports.borrow_mut().errors).into_iter().next() {
-            Some(error) => Err(Failure::new(error)),
+            Some(error) => Err(Failure { is_fault: outcome.is_err_and(|crash| crash.is_fault), ..Failure::new(error) }),
             None => Ok(outcome?),
         }
     }
@@ -243,20 +241,22 @@ impl LlvmModule {
         if able { Ok(output) } else { Err(Failure::new("LLVM cannot emit this kind of file for this target")) }
     }
 
-    /// The verifier's complaint, and the function that it is about if there is one.
-    pub(crate) fn verify(&self) -> Result<(), (String, Option<Global<'_>>)> {
+    /// The verifier's complaint, and the name of the function that it is about if there is one.
+    pub(crate) fn verify(&mut self) -> Result<(), (Failure, Option<String>)> {
+        use LLVMVerifierFailureAction::LLVMReturnStatusAction as Quietly;
         let mut message = std::ptr::null_mut();
-        // SAFETY: the module and its functions are live, and LLVM allocates the message.
-        unsafe {
-            let broken =
-                LLVMVerifyModule(self.raw, LLVMVerifierFailureAction::LLVMReturnStatusAction, &raw mut message) != 0;
-            let message = take_message(message);
-            let is_broken = |function: &Global<'_>| {
-                !function.is_declaration()
-                    && LLVMVerifyFunction(function.raw(), LLVMVerifierFailureAction::LLVMReturnStatusAction) != 0
-            };
-            if broken { Err((message, self.functions().into_iter().find(is_broken))) } else { Ok(()) }
+        // SAFETY: the module is live.
+        let status = self.call(|_, module| unsafe { LLVMVerifyModule(module, Quietly, &raw mut message) });
+        // SAFETY: LLVM has allocated the message, or left it null.
+        let message = unsafe { take_message(message) };
+        if status.map_err(|failure| (failure, None))? == 0 {
+            return Ok(());
         }
+        // SAFETY: the function is live and has a body, which the verifier has just been through without a crash.
+        let is_broken = |function: &Global<'_>| {
+            !function.is_declaration() && unsafe { LLVMVerifyFunction(function.raw(), Quietly) } != 0
+        };
+        Err((Failure::new(message), self.functions().into_iter().find(is_broken).map(Global::name)))
     }
 
     pub(crate) fn take_warnings(&self) -> Vec<String> {
@@ -302,18 +302,22 @@ impl LlvmModule {
         self.symbols().all()
     }
 
+    /// The symbols that it uses and does not define.
+    pub(crate) fn undefined(&self) -> Vec<Global<'_>> {
+        let mut globals = self.globals();
+        globals.retain(|global| global.is_declaration() && !global.is_reserved() && global.is_used());
+        globals
+    }
+
     pub(crate) fn global(&self, name: &str) -> Option<Global<'_>> {
         self.symbols().find(name)
     }
 
     /// Whether it has assembly outside any function, or debug information.
     pub(crate) fn has_module_level_state(&self) -> bool {
-        let name = "llvm.dbg.cu";
         // SAFETY: the module is live, and owns the string.
-        unsafe {
-            !ffi::counted(|length| LLVMGetModuleInlineAsm(self.raw, length)).is_empty()
-                || !LLVMGetNamedMetadata(self.raw, name.as_ptr().cast(), name.len()).is_null()
-        }
+        let assembly = unsafe { ffi::counted(|length| LLVMGetModuleInlineAsm(self.raw, length)) };
+        !assembly.is_empty() || self.has_debug_info()
     }
 
     /// The value of an integer module flag.

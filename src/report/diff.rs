@@ -9,7 +9,7 @@ use serde_json::{Map, Value};
 
 use super::text::COLUMNS;
 use super::{Report, ReportEntry, table};
-use crate::render::printable;
+use crate::report::render::printable;
 
 /// What a change did to each kernel. It prints as a table, and serializes as the JSON of `inspect --diff --json`.
 #[derive(Clone, Debug, Serialize)]

@@ -1,6 +1,7 @@
 //! Kernel tables for people, and for programs as JSON.
 
 mod diff;
+pub(crate) mod render;
 mod table;
 mod text;
 

@@ -6,7 +6,7 @@ use gpu_opt_objects::kernarg::Layout;
 use gpu_opt_objects::{CodeObject, Kernel};
 
 use super::{Report, ReportEntry, table};
-use crate::render::printable;
+use crate::report::render::printable;
 
 type Column = (&'static str, fn(&Kernel) -> Option<String>);
 

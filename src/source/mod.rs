@@ -6,7 +6,7 @@ use std::io::Read;
 use std::path::Path;
 
 pub use self::scan::MAX_NESTING;
-use crate::input::{read_file, read_limited, unreadable};
+use crate::support::input::{read_file, read_limited, unreadable};
 use crate::{Location, Result};
 
 const BYTECODE_MAGIC: &[u8] = b"ML\xefR";

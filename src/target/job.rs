@@ -2,16 +2,12 @@
 
 use std::collections::HashMap;
 use std::sync::atomic::AtomicBool;
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
-use crate::flow::readable;
-use crate::llvm::{Global, Machines};
-use crate::pool::Pool;
-use crate::timing::Timings;
+use crate::llvm::{Global, Machines, Site, readable};
+use crate::support::pool::Pool;
+use crate::support::timing::Timings;
 use crate::{Diagnostic, Location, Options, Payload};
-
-/// The file name in the debug locations of a job that is locating an error. The line is an operation's number.
-pub(crate) const LOCATING_FILE: &str = "<operation>";
 
 /// What all the compiles of one compiler share.
 pub(crate) struct Shared {
@@ -26,15 +22,17 @@ pub struct Job<'a> {
     pub(crate) timings: &'a Timings,
     pub(crate) module_location: Option<Location>,
     pub(crate) symbol_locations: HashMap<String, Location>,
-    /// Whether this is a second run, with line tables, to find the operation that the first failed at.
-    pub(crate) is_locating: bool,
     /// For linked bitcode: a use of each symbol that it lacks, noted before inlining and stripping hide it.
     pub(crate) uses: Option<OnceLock<HashMap<String, Use>>>,
     /// Whether the user's own code has any, as opposed to a device library.
     pub(crate) has_inline_assembly: AtomicBool,
     /// `MODULE.CHIP`.
-    pub(crate) label: String,
-    pub(crate) warnings: Mutex<Vec<Diagnostic>>,
+    label: String,
+    /// Which of the target's fallback machines is being tried.
+    fallback: Mutex<Option<usize>>,
+    /// The calls that a tool may complain of once the code is no longer LLVM's.
+    sites: Mutex<Vec<Site>>,
+    warnings: Mutex<Vec<Diagnostic>>,
 }
 
 #[derive(Clone)]
@@ -67,17 +65,28 @@ impl<'a> Job<'a> {
             timings,
             module_location: None,
             symbol_locations: HashMap::new(),
-            is_locating: false,
             uses: None,
             has_inline_assembly: false.into(),
             label: format!("{module}.{target}"),
+            fallback: Mutex::default(),
+            sites: Mutex::default(),
             warnings: Mutex::default(),
         }
     }
 
+    /// The compile's options, with those of the serializing pass.
+    pub fn options(&self) -> &Options {
+        self.options
+    }
+
+    /// Adds the time that `work` takes to `stage` in [`Output::timings`](crate::Output::timings).
+    pub fn time<T>(&self, stage: &'static str, work: impl FnOnce() -> T) -> T {
+        self.timings.time(stage, work)
+    }
+
     /// How far the module is to be taken.
     pub fn payload(&self) -> Payload {
-        self.options.payload.unwrap_or_default()
+        self.options.code.payload.unwrap_or_default()
     }
 
     /// Where the module defines or declares `symbol`.
@@ -99,7 +108,7 @@ impl<'a> Job<'a> {
 
     /// Saves what a stage made if that was asked for, and fails if the compile has been cancelled.
     pub(crate) fn stage_done(&self, name: &str, contents: impl FnOnce() -> Vec<u8>) -> crate::Result<()> {
-        if let Some(save) = self.options.save_stage.as_ref().filter(|_| !self.is_locating) {
+        if let Some(save) = &self.options.control.save_stage {
             save.0(&format!("{}.{name}", self.label), &contents());
         }
         self.options.check_cancelled()
@@ -110,15 +119,28 @@ impl<'a> Job<'a> {
         self.uses.is_some()
     }
 
-    /// Says where `global` is first used. For MLIR outside a locating run that is left open, which asks for one.
+    pub(super) fn fallback(&self) -> Option<usize> {
+        *self.fallback.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Starts again on one of the target's fallback machines.
+    pub(crate) fn fall_back_to(&self, number: usize) {
+        *self.fallback.lock().unwrap_or_else(PoisonError::into_inner) = Some(number);
+        self.sites().clear();
+        self.take_warnings();
+    }
+
+    pub(crate) fn sites(&self) -> MutexGuard<'_, Vec<Site>> {
+        self.sites.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Says where `global` is first used.
     pub(crate) fn at_use(&self, diagnostic: Diagnostic, global: Global<'_>) -> Diagnostic {
-        if let Some(uses) = &self.uses {
-            let known = uses.get().and_then(|uses| uses.get(&global.name()).cloned());
-            let Some(Use { caller, location }) = known.or_else(|| Use::of(global)) else { return diagnostic };
-            return diagnostic.at(location).note(format!("it is used by `{}`", readable(&caller)));
-        }
-        let first =
-            || global.first_use().filter(|at| at.file == LOCATING_FILE).or_else(|| self.location_of(&global.name()));
-        diagnostic.at(self.is_locating.then(first).flatten())
+        let Some(uses) = &self.uses else {
+            return diagnostic.at(global.first_use()).at(self.location_of(&global.name()));
+        };
+        let noted = uses.get().and_then(|uses| uses.get(&global.name()).cloned());
+        let Some(Use { caller, location }) = noted.or_else(|| Use::of(global)) else { return diagnostic };
+        diagnostic.at(location).note(format!("it is used by `{}`", readable(&caller)))
     }
 }

@@ -127,7 +127,7 @@ impl Object {
         if self.contents.format != Format::Bitcode {
             return Err(not_bitcode("it was taken further").into());
         }
-        crate::pool::isolated(|| {
+        crate::support::pool::isolated(|| {
             Ok(LlvmModule::parse(&self.bytes).map_err(|failure| not_bitcode(failure.first_line()))?.to_text())
         })
     }

@@ -6,7 +6,7 @@ use std::os::unix::ffi::OsStrExt;
 
 use gpu_opt_passes::mlir::{Attribute, AttributeExt, Attributes, Context};
 
-use crate::input::LinkInput;
+use crate::support::input::LinkInput;
 use crate::{Diagnostic, Kind, Result};
 
 /// A target attribute of the form `#dialect.name<key = value, …>`. A parameter that has its default value is absent.
@@ -91,7 +91,8 @@ impl<'c> Parameters<'c> {
         self.has_flag(name)
     }
 
-    pub(crate) fn warn_of_unknown_flags(&self, known: &[&str]) {
+    /// Reports a warning for each entry of `flags` that is neither `known` nor claimed.
+    pub fn warn_of_unknown_flags(&self, known: &[&str]) {
         for (flag, _) in self.flags() {
             if !known.contains(&flag.as_str()) && !self.claimed.borrow().contains(&flag) {
                 let warning = Diagnostic::warning(

@@ -5,6 +5,7 @@ mod cases;
 mod custom_target;
 mod embedding;
 mod front_end;
+mod modules;
 mod programs;
 mod session;
 mod soak;

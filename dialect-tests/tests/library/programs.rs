@@ -138,7 +138,7 @@ fn histogram(bench: &Bench) {
 fn math(bench: &Bench) {
     type Function = (&'static str, fn(f64) -> f64);
     type Type = (&'static str, f64);
-    let functions: [Function; 15] = [
+    let functions: [Function; 17] = [
         ("math.exp %x", f64::exp),
         ("math.exp2 %x", f64::exp2),
         ("math.expm1 %x", f64::exp_m1),
@@ -146,31 +146,35 @@ fn math(bench: &Bench) {
         ("math.log1p %x", f64::ln_1p),
         ("math.sin %x", f64::sin),
         ("math.tanh %x", f64::tanh),
-        ("math.atan2 %x, %x", |x| x.atan2(x)),
+        ("math.atan2 %x, %w", |x| x.atan2(0.625)),
         ("math.cbrt %x", f64::cbrt),
         ("math.rsqrt %x", |x| 1.0 / x.sqrt()),
         ("math.sqrt %x", f64::sqrt),
-        ("math.powf %x, %x", |x| x.powf(x)),
+        ("math.powf %x, %w", |x| x.powf(0.625)),
         ("math.fpowi %x, %three", |x| x.powi(3)),
         ("math.floor %x", f64::floor),
-        ("arith.divf %x, %x", |_| 1.0),
+        ("arith.divf %x, %w", |x| x / 0.625),
+        ("arith.remf %x, %w", |x| x % 0.625),
+        ("arith.subf %x, %w", |x| x - 0.625),
     ];
     let types = [("f64", 1e-14), ("f32", 1e-6), ("f16", 2e-3), ("bf16", 2e-2)];
     let cases: Vec<_> = types.iter().flat_map(|ty| functions.iter().map(move |function| (ty, function))).collect();
     let line = |(n, ((ty, _), (op, _))): (usize, &(&Type, &Function))| {
         let (narrow, widen) = if *ty == "f64" { ("bitcast", "bitcast") } else { ("truncf", "extf") };
-        let (op, power) = (op.replace("%x", &format!("%x{n}")), if op.contains("%three") { ", i32" } else { "" });
+        let power = if op.contains("%three") { ", i32" } else { "" };
+        let op = op.replace("%x", &format!("%x{n}")).replace("%w", &format!("%w{n}"));
         format!(
-            "%x{n} = arith.{narrow} %input : f64 to {ty}\n%y{n} = {op} : {ty}{power}\n%z{n} = arith.{widen} %y{n} : {ty} to f64
+            "%x{n} = arith.{narrow} %input : f64 to {ty}\n%w{n} = arith.{narrow} %other : f64 to {ty}
+             %y{n} = {op} : {ty}{power}\n%z{n} = arith.{widen} %y{n} : {ty} to f64
              %n{n} = arith.constant {n} : index\nmemref.store %z{n}, %out[%n{n}] : memref<?xf64>\n"
         )
     };
     let body: String = cases.iter().enumerate().map(line).collect();
     let text = format!(
-        "gpu.module @m {{ gpu.func @k(%input: f64, %three: i32, %out: memref<?xf64>) kernel {{\n{body}gpu.return }} }}"
+        "gpu.module @m {{ gpu.func @k(%input: f64, %other: f64, %three: i32, %out: memref<?xf64>) kernel {{\n{body}gpu.return }} }}"
     );
     let out = bench.stream.upload(&vec![f64::NAN; cases.len()]).unwrap();
-    let arguments = [vec![1.75_f64.into(), 3.into()], out.memref(&[cases.len()])];
+    let arguments = [vec![1.75_f64.into(), 0.625_f64.into(), 3.into()], out.memref(&[cases.len()])];
     bench.launch(&bench.compile(&Source::new("math.mlir", text), "k"), &Dispatch::new([1; 3], [1; 3]), &arguments);
     for (((ty, tolerance), (op, reference)), actual) in cases.into_iter().zip(bench.stream.read::<f64>(&out).unwrap()) {
         assert!((actual / reference(1.75) - 1.0).abs() < *tolerance, "{op} of {ty} is {actual} on {}", bench.name);

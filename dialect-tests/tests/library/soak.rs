@@ -1,17 +1,15 @@
-//! A long run that must leak nothing. It counts the whole process's resources, so it runs alone:
-//! `cargo test --workspace soak -- --ignored --nocapture`.
+//! Many compiles that must leak nothing. The whole process's resources are counted, so this runs in one of its own.
+//! The long form is `cargo test --workspace long_soak -- --ignored --nocapture`.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use gpu_opt::{Compiler, Options, Pipeline, Source};
+use gpu_opt::{Compiler, Options, Source};
 
-use crate::support::{FATAL_IN_LLVM, FATAL_IN_MLIR, kernel};
+use crate::support::{FATAL_IN_LLVM, kernel};
 
 const THREADS: usize = 8;
-const ROUNDS: usize = 20;
-const COMPILES_PER_ROUND: usize = 1000;
-/// The rounds in which each of glibc's arenas grows to hold the largest compile.
-const WARM_UP: usize = 10;
+/// Set in the process that runs a soak alone.
+const IS_ALONE: &str = "GPU_OPT_SOAK_ALONE";
 
 fn entries(folder: impl AsRef<std::path::Path>) -> usize {
     std::fs::read_dir(folder).unwrap().count()
@@ -32,35 +30,56 @@ fn heap_mib() -> f64 {
     (counters.uordblks + counters.hblkhd) as f64 / f64::from(1 << 20)
 }
 
-/// One in ten fails: by turns fatally in LLVM, at a missing symbol, in the parser, by a fault in a pass, and in ptxas.
+/// One in ten fails: by turns fatally in LLVM, at a missing symbol, in the parser, in a lowering, and in ptxas.
 fn compile_one(compiler: &Compiler, number: usize) {
     let module = |target: &str, prologue: &str| {
         format!("gpu.module @m [{target}] {{ func.func private @absent()\n{} }}", kernel("k", number, 2, prologue))
     };
     let (amd, nvidia) = ("#rocdl.target<chip = \"gfx1100\">", "#nvvm.target<chip = \"sm_80\">");
-    let (text, pass) = match number % 50 {
-        9 => (FATAL_IN_LLVM.into(), "gpu-compile"),
-        19 => (module(amd, "func.call @absent() : () -> ()"), "gpu-compile"),
-        29 => (module(amd, "nonsense"), "gpu-compile"),
-        39 => (FATAL_IN_MLIR.into(), "math-expand-ops"),
-        49 => (module(nvidia, "llvm.inline_asm has_side_effects \"nonsense;\", \"\" : () -> ()"), "gpu-compile"),
-        other => (module(if other % 4 == 0 { nvidia } else { amd }, ""), "gpu-compile"),
+    let text = match number % 50 {
+        9 => FATAL_IN_LLVM.into(),
+        19 => module(amd, "func.call @absent() : () -> ()"),
+        29 => module(amd, "nonsense"),
+        39 => module(amd, "%m = memref.alloc(%i) : memref<?xf32, 3>"),
+        49 => module(nvidia, "llvm.inline_asm has_side_effects \"nonsense;\", \"\" : () -> ()"),
+        other => module(if other % 4 == 0 { nvidia } else { amd }, ""),
     };
-    let outcome = compiler.run(&Source::new("soak.mlir", text), &Pipeline::new().pass(pass, ""));
+    let outcome = compiler.compile(&Source::new("soak.mlir", text));
     assert_eq!(outcome.is_err(), number % 10 == 9, "{number}: {:?}", outcome.err());
 }
 
 #[test]
+fn short_soak() {
+    if std::env::var_os(IS_ALONE).is_some() {
+        soak(4, 100);
+        return;
+    }
+    let (folder, mut alone) =
+        (tempfile::tempdir().unwrap(), std::process::Command::new(std::env::current_exe().unwrap()));
+    let output =
+        alone.args(["--exact", "soak::short_soak"]).env(IS_ALONE, "1").env("TMPDIR", folder.path()).output().unwrap();
+    let report = String::from_utf8_lossy(&output.stdout);
+    assert!(output.status.success() && report.contains(" 1 passed"), "{report}");
+}
+
+#[test]
 #[ignore = "takes minutes, and must be the only test in its process"]
-fn ten_thousand_compiles_leak_nothing() {
+fn long_soak() {
+    let resident = soak(20, 1000);
+    // It takes about half of the rounds for each of glibc's arenas to grow to hold the largest compile.
+    assert!(resident[19] < 1.15 * resident[9], "{resident:?}");
+}
+
+/// Returns the resident memory after each round.
+fn soak(rounds: usize, compiles_per_round: usize) -> Vec<f64> {
     let compiler = Compiler::new(Options::new());
     let counts = || [entries("/proc/self/fd"), entries(std::env::temp_dir()), entries("/proc/self/task")];
     let (before, start, mut memory) = (counts(), std::time::Instant::now(), Vec::new());
-    for round in 0..ROUNDS {
-        let next = AtomicUsize::new(round * COMPILES_PER_ROUND);
+    for round in 0..rounds {
+        let next = AtomicUsize::new(round * compiles_per_round);
         let numbers = || {
             std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed))
-                .take_while(|number| number / COMPILES_PER_ROUND == round)
+                .take_while(|number| number / compiles_per_round == round)
         };
         std::thread::scope(|scope| {
             let threads: Vec<_> = (0..THREADS)
@@ -78,6 +97,8 @@ fn ten_thousand_compiles_leak_nothing() {
         );
     }
     assert_eq!(counts(), before);
-    let (warm, last) = (memory[WARM_UP - 1], memory[ROUNDS - 1]);
-    assert!(last.0 < 1.15 * warm.0 && last.1 < warm.1 + 10.0, "{memory:?}");
+    let (resident, heap): (Vec<_>, Vec<_>) = memory.into_iter().unzip();
+    // One module or context that was never freed for each compile would be many times this.
+    assert!(heap[rounds - 1] < heap[rounds / 2 - 1] + 10.0, "{heap:?}");
+    resident
 }

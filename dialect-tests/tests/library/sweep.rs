@@ -85,6 +85,11 @@ fn mutant(rng: &mut Rng, chip: &str) -> String {
     String::from_utf8(text).unwrap()
 }
 
+/// For these LLVM has no disassembler, and crashes on instructions that they lack.
+fn is_gfx6_or_gfx7(chip: &str) -> bool {
+    ["gfx6", "gfx7"].iter().any(|old| chip.starts_with(old))
+}
+
 fn assert_sound(object: &Object, text: &str) {
     let kernels = object.signatures.len();
     match object.contents.format {
@@ -95,8 +100,7 @@ fn assert_sound(object: &Object, text: &str) {
                 (1, 2 * kernels),
                 "{text}"
             );
-            // LLVM has no disassembler for gfx6 and gfx7.
-            if !["gfx6", "gfx7"].iter().any(|old| object.contents.target.starts_with(old)) {
+            if !is_gfx6_or_gfx7(&object.contents.target) {
                 assert!(
                     !judge("llvm-objdump", &["-d"], &object.bytes).contains(".long"),
                     "an instruction does not decode:\n{text}"
@@ -134,7 +138,7 @@ fn no_mutant_crashes_or_gives_an_unsound_object() {
                 Err(error) => {
                     assert!(error.diagnostics().iter().all(|it| it.location.is_some()), "{error}\n{text}");
                     if error.kind() == Kind::Internal {
-                        println!("{error}\n{text}");
+                        assert!(is_gfx6_or_gfx7(&chip), "{error}\n{text}");
                         contained += 1;
                     }
                     refused += 1;

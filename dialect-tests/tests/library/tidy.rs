@@ -1,7 +1,9 @@
 //! The rules between layers, which the compiler cannot check.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use crate::modules::Crate;
 use crate::support::root;
 
 fn rust_files(path: &Path) -> Vec<PathBuf> {
@@ -38,7 +40,7 @@ fn unsafe_code_stays_in_the_wrappers() {
     forbid(
         &["allow(unsafe_code"],
         LIBRARIES,
-        &[&["passes/src/mlir", "src/llvm", "src/os.rs"][..], &command, &runtime].concat(),
+        &[&["passes/src/mlir", "src/llvm", "src/support/os.rs"][..], &command, &runtime].concat(),
     );
 }
 
@@ -62,26 +64,86 @@ fn only_the_command_prints_exits_or_panics() {
     forbid(&["println!", ".unwrap()", "panic!", "std::fs", "std::env"], &["objects/src"], &[]);
 }
 
+/// The parts of `src/`, from the top down. Each may use only those after it.
+const LAYERS: &[&str] = &[
+    "api", "link", "driver", "report", "targets", "codegen", "target", "bitcode", "llvm", "source", "options", "cache",
+    "support",
+];
+
 #[test]
-fn shared_code_names_no_vendor() {
-    forbid(
-        &["crate::rocdl", "crate::nvvm", "Rocdl", "Nvvm"],
-        &["src/flow", "src/driver", "src/cache", "src/llvm", "src/cli", "src/session.rs"],
-        &[],
-    );
-    forbid(&["crate::amd", "crate::nvidia"], &["passes/src/device", "passes/src/host", "passes/src/mlir"], &[]);
+fn the_librarys_imports_run_down_its_layers() {
+    let rank =
+        |part: &str| LAYERS.iter().position(|layer| *layer == part).unwrap_or_else(|| panic!("{part} is in no layer"));
+    for reference in Crate::read(&root().join("src/lib.rs")).references() {
+        assert!(rank(&reference.from[0]) <= rank(&reference.to[0]), "{reference}");
+    }
 }
 
 #[test]
-fn dependencies_run_one_way() {
-    forbid(
-        &["crate::driver", "crate::compiler"],
-        &["src/flow", "src/target", "src/llvm", "src/cache", "src/rocdl", "src/nvvm"],
-        &[],
-    );
-    forbid(&["crate::flow", "crate::target"], &["src/llvm", "src/cache"], &[]);
+fn no_parts_use_each_other_in_a_circle() {
+    for start in ["src/cli/main.rs", "passes/src/lib.rs"] {
+        assert_eq!(Crate::read(&root().join(start)).circular_references(), Vec::<String>::new(), "{start}");
+    }
+}
+
+#[test]
+fn only_the_targets_know_the_vendors() {
+    let is_vendors =
+        |path: &[String]| path.iter().any(|name| ["rocdl", "nvvm", "amd", "nvidia"].contains(&name.as_str()));
+    for (start, allowed) in [("src/lib.rs", "targets"), ("passes/src/lib.rs", "registry")] {
+        for reference in Crate::read(&root().join(start)).references() {
+            let is_own = reference.from[0] == reference.to[0];
+            assert!(!is_vendors(&reference.to) || is_own || reference.from[0] == allowed, "{reference}");
+        }
+    }
+    forbid(&["Rocdl", "Nvvm", "objects::amd", "objects::nvidia"], &["src"], &["src/targets", "src/lib.rs"]);
+}
+
+#[test]
+fn each_type_of_the_compiler_has_a_name_of_its_own() {
+    let mut homes = BTreeMap::new();
+    for (module, name) in Crate::read(&root().join("src/lib.rs")).types() {
+        assert_eq!(homes.insert(name.clone(), module.clone()), None, "{name} is also in {module:?}");
+    }
+}
+
+#[test]
+fn nothing_is_decided_by_a_messages_wording() {
+    let searches =
+        ["to_string().contains(", "message.contains(", "message.starts_with(", "message.split_once(", "message =="];
+    let boundaries =
+        ["src/llvm/failure.rs", "passes/src/mlir/context.rs", "passes/src/diagnostic.rs", "src/cli/expected.rs"];
+    forbid(&searches, &["src", "passes/src"], &boundaries);
+}
+
+#[test]
+fn the_reader_and_the_runtime_need_no_llvm() {
     for without_llvm in ["objects", "runtime"] {
         let manifest = std::fs::read_to_string(root().join(without_llvm).join("Cargo.toml")).unwrap();
         assert!(["melior", "mlir-sys", "llvm-sys", "gpu-opt-passes"].iter().all(|name| !manifest.contains(name)));
+    }
+}
+
+#[test]
+fn imports_are_seen_however_they_are_spelled() {
+    let folder = tempfile::tempdir().unwrap();
+    let spellings = [
+        "use super::high::Thing;",
+        "use crate::{Thing as Other};",
+        "fn f() { let _ = super::Thing; }",
+        "fn f() { println!(\"{:?}\", crate::high::Thing); }",
+        "use crate::high; fn f() { high::Thing; }",
+        "use crate::high::*;",
+    ];
+    for spelling in spellings {
+        let files = [
+            ("lib", "mod high; mod low; pub use high::Thing;"),
+            ("high", "use crate::low; pub struct Thing;"),
+            ("low", spelling),
+        ];
+        for (name, text) in files {
+            std::fs::write(folder.path().join(name).with_extension("rs"), text).unwrap();
+        }
+        assert!(!Crate::read(&folder.path().join("lib.rs")).circular_references().is_empty(), "{spelling}");
     }
 }

@@ -82,6 +82,18 @@ static CHIPS: &[Facts] = &[
     chip("gfx12-generic", 0x59, (12, 0, 0), 0, ""),
 ];
 
+/// A family of matrix instructions.
+#[doc(hidden)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum MatrixCore {
+    /// CDNA's.
+    Mfma,
+    /// gfx11's, which wants A and B repeated in every 16 lanes.
+    Wmma,
+    /// gfx12's.
+    Wmma2,
+}
+
 /// An AMD processor, such as `gfx942`, or a generic one, such as `gfx11-generic`.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Chip(&'static Facts);
@@ -142,6 +154,50 @@ impl Chip {
             (9, 5, _) => 160,
             (12, 5, _) => 320,
             _ => 64,
+        }
+    }
+
+    /// Whether lanes can exchange values, by DPP and by permutes.
+    #[doc(hidden)]
+    pub fn has_dpp(self) -> bool {
+        self.version().0 >= 8
+    }
+
+    /// How many lanes a permute reaches. Where that is fewer than a wave's, they are the reader's own half.
+    #[doc(hidden)]
+    pub fn permute_reach(self, wave_size: u32) -> u32 {
+        if matches!(self.version().0, 10 | 11) { 32 } else { wave_size }
+    }
+
+    /// Whether it has an instruction that swaps the halves of a 64-lane wave.
+    #[doc(hidden)]
+    pub fn has_permlane64(self) -> bool {
+        self.version().0 >= 11
+    }
+
+    /// Whether LLVM makes a loop of a trap, because the instruction may do nothing.
+    #[doc(hidden)]
+    pub fn simulates_traps(self) -> bool {
+        self.version().0 == 11
+    }
+
+    /// Its matrix instructions for 16×16×16 products, if it has any.
+    #[doc(hidden)]
+    pub fn matrix_core(self) -> Option<MatrixCore> {
+        match self.version() {
+            (9, 0, 8 | 10) | (9, 4.., _) => Some(MatrixCore::Mfma),
+            (11, ..) => Some(MatrixCore::Wmma),
+            (12, 0, _) => Some(MatrixCore::Wmma2),
+            _ => None,
+        }
+    }
+
+    /// The most scalar registers with which 10 waves fit on a SIMD, then 9, and so on. `None` if they set no limit.
+    pub(crate) fn sgpr_steps(self) -> Option<&'static [u64]> {
+        match self.version().0 {
+            ..8 => Some(&[48, 56, 64, 72, 80]),
+            8 | 9 => Some(&[80, 88, 100]),
+            _ => None,
         }
     }
 

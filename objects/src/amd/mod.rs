@@ -9,7 +9,7 @@ mod note;
 pub(crate) mod occupancy;
 mod target_id;
 
-pub use chip::Chip;
+pub use chip::{Chip, MatrixCore};
 pub use descriptor::Descriptor;
 #[doc(hidden)]
 pub use merge::merge_metadata;

@@ -42,11 +42,6 @@ pub(crate) fn estimate(chip: Chip, kernel: &Kernel, threads: Option<u64>, dynami
 }
 
 fn waves_by_sgprs(chip: Chip, sgprs: u64) -> u64 {
-    // The most registers with which 10 waves fit, then 9, and so on.
-    let steps: &[u64] = match chip.version().0 {
-        ..8 => &[48, 56, 64, 72, 80],
-        8 | 9 => &[80, 88, 100],
-        _ => return u64::MAX,
-    };
+    let Some(steps) = chip.sgpr_steps() else { return u64::MAX };
     10 - steps.iter().filter(|&&step| sgprs > step).count() as u64
 }

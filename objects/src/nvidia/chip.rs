@@ -1,9 +1,67 @@
-//! NVIDIA's chip names.
+//! The one table of facts about NVIDIA's chips.
 
 use std::fmt;
 use std::str::FromStr;
 
 use crate::Error;
+
+struct Facts {
+    sm: u32,
+    /// The first PTX version, times ten, that knows it.
+    first_ptx: u32,
+    /// Tegra chips share machine code with no other.
+    is_tegra: bool,
+    capacity: Option<Capacity>,
+}
+
+/// What one multiprocessor holds.
+#[derive(Clone, Copy)]
+pub(crate) struct Capacity {
+    pub warps: u64,
+    pub blocks: u64,
+    pub shared_kib: u64,
+}
+
+const TEGRA: bool = true;
+const DISCRETE: bool = false;
+
+const fn chip(sm: u32, first_ptx: u32, is_tegra: bool, capacity: Option<Capacity>) -> Facts {
+    Facts { sm, first_ptx, is_tegra, capacity }
+}
+
+const fn holds(warps: u64, blocks: u64, shared_kib: u64) -> Option<Capacity> {
+    Some(Capacity { warps, blocks, shared_kib })
+}
+
+static CHIPS: &[Facts] = &[
+    chip(20, 32, DISCRETE, None),
+    chip(21, 32, DISCRETE, None),
+    chip(30, 32, DISCRETE, None),
+    chip(32, 40, TEGRA, None),
+    chip(35, 32, DISCRETE, None),
+    chip(37, 41, DISCRETE, None),
+    chip(50, 40, DISCRETE, holds(64, 32, 64)),
+    chip(52, 41, DISCRETE, holds(64, 32, 96)),
+    chip(53, 42, TEGRA, None),
+    chip(60, 50, DISCRETE, holds(64, 32, 64)),
+    chip(61, 50, DISCRETE, holds(64, 32, 96)),
+    chip(62, 50, TEGRA, None),
+    chip(70, 60, DISCRETE, holds(64, 32, 96)),
+    chip(72, 61, TEGRA, holds(64, 32, 96)),
+    chip(75, 63, DISCRETE, holds(32, 16, 64)),
+    chip(80, 70, DISCRETE, holds(64, 32, 164)),
+    chip(86, 71, DISCRETE, holds(48, 16, 100)),
+    chip(87, 74, TEGRA, holds(48, 16, 164)),
+    chip(88, 90, DISCRETE, holds(48, 16, 100)),
+    chip(89, 78, DISCRETE, holds(48, 24, 100)),
+    chip(90, 78, DISCRETE, holds(64, 32, 228)),
+    chip(100, 86, DISCRETE, holds(64, 32, 228)),
+    chip(101, 86, TEGRA, holds(48, 24, 228)),
+    chip(103, 88, DISCRETE, holds(64, 32, 228)),
+    chip(110, 90, TEGRA, holds(48, 24, 228)),
+    chip(120, 87, DISCRETE, holds(48, 24, 100)),
+    chip(121, 88, DISCRETE, holds(48, 24, 100)),
+];
 
 /// Which chips may run code built for a compute capability.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -28,9 +86,73 @@ pub struct Chip {
 }
 
 impl Chip {
+    /// The threads in a warp.
+    #[doc(hidden)]
+    pub const WARP_SIZE: u32 = 32;
+    /// The most static shared memory that a kernel may have, in bytes.
+    #[doc(hidden)]
+    pub const MAX_STATIC_SHARED_MEMORY: u64 = 48 << 10;
+    /// The most shared memory, static and dynamic together, that any chip gives a block.
+    #[doc(hidden)]
+    pub const MAX_SHARED_MEMORY: u64 = 227 << 10;
+
     /// The chip `sm_<sm>` with the variant's suffix.
     pub fn new(sm: u32, variant: Variant) -> Self {
         Self { sm, variant }
+    }
+
+    /// `None` for a chip that is newer than the table.
+    fn facts(self) -> Option<&'static Facts> {
+        CHIPS.iter().find(|facts| facts.sm == self.sm)
+    }
+
+    /// The first PTX version, times ten, that knows it with its suffix.
+    #[doc(hidden)]
+    pub fn first_ptx_version(self) -> Option<u32> {
+        let for_suffix = match self.variant {
+            Variant::Portable => 0,
+            Variant::Exact => 80,
+            Variant::Family => 88,
+        };
+        Some(self.facts()?.first_ptx.max(for_suffix))
+    }
+
+    /// The oldest PTX version that is of practical use with it, so that the most drivers accept the PTX: 6.3 has the
+    /// synchronizing warp instructions, and 8.0 the ones that sm_90 is chosen for.
+    #[doc(hidden)]
+    pub fn usual_ptx_version(self) -> u32 {
+        self.first_ptx_version().unwrap_or(0).max(if self.sm >= 90 { 80 } else { 63 })
+    }
+
+    /// Whether it has `redux.sync`.
+    #[doc(hidden)]
+    pub fn has_redux(self) -> bool {
+        self.sm >= 80
+    }
+
+    /// Whether WMMA's accumulators of f16 and of f32 hold their elements in the same order.
+    #[doc(hidden)]
+    pub fn orders_accumulators_alike(self) -> bool {
+        self.sm >= 75
+    }
+
+    pub(crate) fn capacity(self) -> Option<Capacity> {
+        self.facts()?.capacity
+    }
+
+    /// The parts into which a multiprocessor's registers are divided.
+    pub(crate) fn register_partitions(self) -> u64 {
+        if self.sm == 60 { 2 } else { 4 }
+    }
+
+    /// The shared memory that the system takes in each block, and the unit in which a block is given it.
+    pub(crate) fn shared_memory_allocation(self) -> (u64, u64) {
+        if self.sm >= 80 { (1024, 128) } else { (0, 256) }
+    }
+
+    /// Whether the barriers that a block uses limit how many blocks fit.
+    pub(crate) fn counts_barriers(self) -> bool {
+        self.sm >= 90
     }
 
     /// How closely PTX for this chip suits `device`, higher being closer; `None` if it does not run there.
@@ -48,9 +170,8 @@ impl Chip {
         self.ptx_fit(device).filter(|_| self.precedes_in_family(device)).map(|fit| fit + 10_000)
     }
 
-    /// Tegra chips share machine code with no other.
     fn precedes_in_family(self, device: Self) -> bool {
-        let is_tegra = |chip: Self| matches!(chip.sm, 32 | 53 | 62 | 72 | 87 | 101 | 110);
+        let is_tegra = |chip: Self| chip.facts().is_some_and(|facts| facts.is_tegra);
         self.sm == device.sm
             || self.sm / 10 == device.sm / 10 && self.sm < device.sm && !is_tegra(self) && !is_tegra(device)
     }

@@ -38,17 +38,17 @@ impl Wave {
     }
 
     pub fn has_dpp(self) -> bool {
-        self.generation() >= 8
+        self.chip.has_dpp()
     }
 
     /// Whether a permute reaches only the 32 lanes of the reader's own half of the wave.
     pub fn permutes_within_halves(self) -> bool {
-        self.size == 64 && matches!(self.generation(), 10 | 11)
+        self.chip.permute_reach(self.size) < self.size
     }
 
     /// Whether every lane can read the lane of its choice in the other half.
     pub fn can_cross_halves(self) -> bool {
-        self.has_dpp() && !(self.permutes_within_halves() && self.generation() == 10)
+        self.has_dpp() && (!self.permutes_within_halves() || self.chip.has_permlane64())
     }
 
     /// The word of lane `self ^ distance`, for a distance below 32.
@@ -68,7 +68,7 @@ impl Wave {
     /// The word of lane `self ^ 32`, within a whole-wave computation. Needs [`Self::can_cross_halves`].
     /// Before gfx11 only the active lanes get theirs.
     pub fn other_half<'a>(self, build: Builder<'a>, word: Value<'a>) -> Value<'a> {
-        if self.generation() >= 11 {
+        if self.chip.has_permlane64() {
             return call(build, "permlane64", &[word]);
         }
         // LLVM may keep a lane's number in one register for use in and out of whole-wave mode, and then count it up

@@ -1,5 +1,6 @@
 //! `gpu.subgroup_mma_*` on AMD's matrix cores. Each matrix becomes a vector of the elements that one lane holds.
 
+use gpu_opt_objects::amd::MatrixCore;
 use melior::ir::TypeLike;
 
 use super::lanes::{self, Wave};
@@ -15,35 +16,15 @@ use crate::{Kind, Result, bail};
 /// The rows and columns of every matrix.
 const SIDE: u32 = 16;
 
-#[derive(Clone, Copy, PartialEq)]
-enum Core {
-    Mfma,
-    /// gfx11's, which wants A and B repeated in every 16 lanes.
-    Wmma,
-    /// gfx12's.
-    Wmma2,
-}
-
-impl Core {
-    fn of(wave: Wave) -> Option<Self> {
-        match wave.chip.version() {
-            (9, 0, 8 | 10) | (9, 4.., _) => Some(Self::Mfma),
-            (11, ..) => Some(Self::Wmma),
-            (12, 0, _) => Some(Self::Wmma2),
-            _ => None,
-        }
-    }
-}
-
 #[derive(Clone, Copy)]
 struct Layout {
-    core: Core,
+    core: MatrixCore,
     wave: Wave,
 }
 
 impl Layout {
     fn elements_per_lane(self, role: Role) -> u32 {
-        if self.core == Core::Wmma && role != Role::C { SIDE } else { SIDE * SIDE / self.wave.size }
+        if self.core == MatrixCore::Wmma && role != Role::C { SIDE } else { SIDE * SIDE / self.wave.size }
     }
 
     /// The vector that holds a lane's part of `ty`, if that is a matrix.
@@ -57,10 +38,10 @@ impl Layout {
     /// position of its first element along that line, and the distance to the next.
     fn along_line<'a>(self, build: Builder<'a>, role: Role, group: Value<'a>) -> (Value<'a>, u32) {
         match (self.core, role) {
-            (Core::Wmma, Role::C) => (group, self.wave.size / SIDE),
-            (Core::Wmma, _) => (build.i32(0), 1),
+            (MatrixCore::Wmma, Role::C) => (group, self.wave.size / SIDE),
+            (MatrixCore::Wmma, _) => (build.i32(0), 1),
             // The groups hold rows 0, 8, 4 and 12 onwards.
-            (Core::Wmma2, Role::C) if self.wave.size == 64 => {
+            (MatrixCore::Wmma2, Role::C) if self.wave.size == 64 => {
                 let starts =
                     build.binary("arith.shrui", build.i32(0xc480), build.with_constant("arith.muli", group, 4));
                 (build.with_constant("arith.andi", starts, 0xf), 1)
@@ -76,7 +57,7 @@ pub(crate) fn lower_matrix_ops(ir: &mut Ir<'_>, options: &PassOptions) -> Result
     let mut ops = ir.root().walk();
     ops.retain(|op| is_matrix_op(*op));
     let Some(first) = ops.first() else { return Ok(()) };
-    let Some(core) = Core::of(wave) else {
+    let Some(core) = wave.chip.matrix_core() else {
         let error =
             first.error(Kind::Unsupported, format!("{} has no matrix cores for 16x16x16 f16 products", wave.chip));
         bail!(error.help("these operations need gfx908, gfx90a, gfx942, gfx950, gfx11 or gfx120x"));
@@ -143,9 +124,9 @@ fn lower<'a>(ir: &'a Ir<'_>, op: Op<'a>, layout: Layout) -> Result<()> {
 }
 
 /// Sums are made in f32, the one form that every matrix core has, and then rounded if they are f16.
-fn multiply<'a>(build: Builder<'a>, [a, b, c]: [Value<'a>; 3], core: Core) -> Value<'a> {
+fn multiply<'a>(build: Builder<'a>, [a, b, c]: [Value<'a>; 3], core: MatrixCore) -> Value<'a> {
     let sums = build.cast("arith.extf", c, c.ty().with_element(build.types().f32()));
-    let product = if core == Core::Mfma {
+    let product = if core == MatrixCore::Mfma {
         let plain = build.i32(0);
         build.intrinsic("amdgcn.mfma.f32.16x16x16f16", &[a, b, sums, plain, plain, plain], sums.ty())
     } else {

@@ -3,6 +3,7 @@
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::ffi::c_void;
+use std::mem::ManuallyDrop;
 use std::sync::Arc;
 
 use melior::dialect::DialectRegistry;
@@ -12,13 +13,13 @@ use mlir_sys::*;
 use super::ffi::{self, Sink, bytes, slice, text, written};
 use super::pass_manager::PassManager;
 use super::{Dumps, Nesting, Op, guard};
-use crate::{Diagnostic, Kind, Location, Result, Severity};
+use crate::{Cause, Diagnostic, Kind, Location, Result, Severity};
 
 /// A single-threaded MLIR context. MLIR's own threads stay off because a crash on one of them cannot be contained.
 pub struct Context {
-    /// Pass managers by anchor and pipeline text. They refer to the context, so they are declared, and dropped, first.
+    /// Pass managers by anchor and pipeline text. They refer to the context.
     pub(super) pass_managers: RefCell<HashMap<(String, String, Nesting), PassManager>>,
-    inner: melior::Context,
+    inner: ManuallyDrop<melior::Context>,
     reported: Box<RefCell<Vec<Diagnostic>>>,
     crashed: Cell<bool>,
     pub(super) dumps: Option<Arc<Dumps>>,
@@ -26,6 +27,19 @@ pub struct Context {
 
 // SAFETY: an MLIR context has no tie to the thread that made it, and all that points into this one borrows it.
 unsafe impl Send for Context {}
+
+impl Drop for Context {
+    fn drop(&mut self) {
+        let pass_managers = self.pass_managers.take();
+        if self.has_crashed() {
+            std::mem::forget(pass_managers);
+            return;
+        }
+        drop(pass_managers);
+        // SAFETY: this is its last use, and nothing refers to it any more.
+        unsafe { ManuallyDrop::drop(&mut self.inner) }
+    }
+}
 
 impl Context {
     /// A context that loads dialects as they are met.
@@ -46,13 +60,20 @@ impl Context {
                 None,
             );
         }
-        Self { pass_managers: RefCell::default(), inner, reported, crashed: Cell::new(false), dumps: None }
+        Self {
+            pass_managers: RefCell::default(),
+            inner: ManuallyDrop::new(inner),
+            reported,
+            crashed: Cell::new(false),
+            dumps: None,
+        }
     }
 
     /// Has the IR shown around the passes that `dumps` picks.
     #[must_use]
-    pub fn with_dumps(self, dumps: Option<Arc<Dumps>>) -> Self {
-        Self { dumps, ..self }
+    pub fn with_dumps(mut self, dumps: Option<Arc<Dumps>>) -> Self {
+        self.dumps = dumps;
+        self
     }
 
     /// Shows `op` before or after one of this crate's passes, if that was asked for.
@@ -69,15 +90,31 @@ impl Context {
         self.inner.to_raw()
     }
 
-    /// Whether a call into MLIR crashed. The IR in this context may then be half rewritten, and is never freed.
+    /// Whether a call into MLIR crashed. The context and its IR are then never used again, nor freed.
     pub fn has_crashed(&self) -> bool {
         self.crashed.get()
+    }
+
+    /// Runs `body` under a guard, and retires this context if it crashes.
+    fn guarded<T>(&self, who: &str, body: impl FnOnce() -> T) -> Result<T, Diagnostic> {
+        if self.has_crashed() {
+            return Err(Diagnostic::error(Kind::Internal, format!("{who} cannot run, since MLIR has crashed")));
+        }
+        guard(body).map_err(|crash| {
+            self.crashed.set(true);
+            crash.to_diagnostic(who)
+        })
+    }
+
+    /// Runs a pass that is written in Rust. It makes many small calls into MLIR, so it is guarded as a whole.
+    pub(crate) fn run_pass(&self, who: &str, pass: impl FnOnce() -> Result<()>) -> Result<()> {
+        self.guarded(who, pass)?
     }
 
     /// Runs a call into MLIR under a guard. If it gives `None`, the errors that MLIR reported become the error.
     pub fn call<T>(&self, who: &str, kind: Kind, body: impl FnOnce() -> Option<T>) -> Result<T> {
         let earlier = self.reported.borrow().len();
-        let outcome = guard(body);
+        let outcome = self.guarded(who, body);
         let mut reported = self.reported.borrow_mut();
         reported[earlier..].iter_mut().for_each(|diagnostic| diagnostic.kind = kind);
         let failed = reported[earlier..].iter().any(|diagnostic| diagnostic.severity == Severity::Error);
@@ -86,10 +123,7 @@ impl Context {
             Ok(Some(value)) if !failed => Ok(value),
             Ok(None) if !failed => Err(Diagnostic::error(kind, format!("{who} failed")).into()),
             Ok(_) => Err(reported.drain(earlier..).collect()),
-            Err(crash) => {
-                self.crashed.set(true);
-                Err(reported.drain(earlier..).chain([crash.to_diagnostic(who)]).collect())
-            }
+            Err(crash) => Err(reported.drain(earlier..).chain([crash]).collect()),
         }
     }
 
@@ -112,6 +146,12 @@ impl Context {
     }
 }
 
+/// MLIR gives only text, so the messages that the compiler acts on are recognized here, and nowhere else.
+fn cause_of(message: &str) -> Option<Cause> {
+    let signs = [("`link` array must be strings", Cause::LinkEntryIsNoString), ("bare pointer", Cause::NoBarePointer)];
+    signs.into_iter().find(|(sign, _)| message.contains(sign)).map(|(_, cause)| cause)
+}
+
 unsafe extern "C" fn record(raw: MlirDiagnostic, state: *mut c_void) -> MlirLogicalResult {
     // SAFETY: MLIR keeps the diagnostic and its notes alive during the callback, and `state` is `Context::reported`.
     unsafe {
@@ -123,7 +163,8 @@ unsafe extern "C" fn record(raw: MlirDiagnostic, state: *mut c_void) -> MlirLogi
             _ => Severity::Remark,
         };
         let notes = (0..mlirDiagnosticGetNumNotes(raw)).map(|index| mlirDiagnosticGetNote(raw, index));
-        let diagnostic = Diagnostic::new(severity, Kind::Input, message(raw)).at(place(raw));
+        let words = message(raw);
+        let diagnostic = Diagnostic::new(severity, Kind::Input, &words).at(place(raw)).because(cause_of(&words));
         let diagnostic = notes.fold(diagnostic, |diagnostic, note| diagnostic.note_at(message(note), place(note)));
         if let Ok(mut reported) = (*state.cast::<RefCell<Vec<Diagnostic>>>()).try_borrow_mut() {
             reported.push(diagnostic);

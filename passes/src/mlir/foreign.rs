@@ -11,7 +11,7 @@ use mlir_sys::*;
 
 use super::Op;
 use super::ffi::{self, bytes};
-use super::guard::contain;
+use super::guard::catch_panic;
 use crate::{Diagnostic, Kind, Result, Severity};
 
 /// The dialects that this crate's passes may leave in a module.
@@ -43,7 +43,7 @@ pub fn external_pass(
     let run = move |module: OperationRef<'_, '_>, pass: ExternalPass<'_>| {
         // SAFETY: the pass manager lends the module to this pass alone.
         let module = unsafe { Op::from_raw(module.to_raw()) };
-        let rewritten = contain("the pass", || rewrite(module.to_bytecode()));
+        let rewritten = catch_panic("the pass", || rewrite(module.to_bytecode()));
         // SAFETY: likewise, and nothing refers into the module.
         if let Err(error) = rewritten.and_then(|bytecode| unsafe { replace(module, &bytecode) }) {
             error.diagnostics().iter().filter(|it| it.severity == Severity::Error).for_each(|it| emit(module, it));

@@ -1,5 +1,6 @@
-//! Contains fatal errors, exits, faults and panics on the calling thread.
+//! Contains failures on the calling thread: panics by unwinding, and foreign code's crashes by leaving it.
 
+use std::any::Any;
 use std::ffi::c_void;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
@@ -13,9 +14,16 @@ pub struct Crash {
     pub cause: String,
     /// What LLVM says that it was doing; may be empty.
     pub activity: String,
+    /// Whether it came at an unknown point, as a signal does. What was in use must then not even be freed.
+    pub is_fault: bool,
 }
 
 impl Crash {
+    fn of_panic(panic: Box<dyn Any + Send>) -> Self {
+        let message = panic.downcast_ref::<&str>().copied().or(panic.downcast_ref::<String>().map(String::as_str));
+        Self { cause: message.unwrap_or("a panic").to_owned(), activity: String::new(), is_fault: false }
+    }
+
     /// The error to show when nothing better is known. `who` names what was running.
     pub fn to_diagnostic(&self, who: &str) -> Diagnostic {
         let cause = self.cause.lines().next().unwrap_or("it tried to exit");
@@ -26,9 +34,8 @@ impl Crash {
 
 /// Runs `body`, and returns an error in place of any crash.
 ///
-/// A crash abandons the frames inside `body` without running their destructors. So `body` should be one call into
-/// C++, and whatever it was changing must be treated as broken afterwards. It must not hold a lock or wait for
-/// threads that borrow from it, except around a further guard.
+/// A crash abandons the frames inside `body` without running their destructors. So `body` must be one call into C++,
+/// or one pass, and own nothing but memory: no lock, no file, and no thread. Whatever it was using must be retired.
 pub fn guard<T, F: FnOnce() -> T>(body: F) -> Result<T, Crash> {
     type Call<T, F> = (Option<F>, Option<std::thread::Result<T>>);
     unsafe extern "C" fn run<T, F: FnOnce() -> T>(state: *mut c_void) {
@@ -39,7 +46,7 @@ pub fn guard<T, F: FnOnce() -> T>(body: F) -> Result<T, Crash> {
     let mut call: Call<T, F> = (Some(body), None);
     let (mut cause, mut activity) = (Vec::new(), Vec::new());
     // SAFETY: every pointer is to a local that outlives the call, and `run` lets no panic reach C++.
-    unsafe {
+    let is_fault = unsafe {
         ffi::gpuOptGuard(
             run::<T, F>,
             (&raw mut call).cast(),
@@ -49,15 +56,29 @@ pub fn guard<T, F: FnOnce() -> T>(body: F) -> Result<T, Crash> {
     };
     match call.1 {
         Some(Ok(value)) => Ok(value),
-        Some(Err(panic)) => {
-            let message = panic.downcast_ref::<&str>().copied().or(panic.downcast_ref::<String>().map(String::as_str));
-            Err(Crash { cause: message.unwrap_or("a panic").to_owned(), activity: String::new() })
-        }
-        None => Err(Crash { cause: text(&cause), activity: text(&activity) }),
+        Some(Err(panic)) => Err(Crash::of_panic(panic)),
+        None => Err(Crash { cause: text(&cause), activity: text(&activity), is_fault }),
     }
 }
 
-/// [`guard`], with the crash as an ordinary error that names `who`.
-pub fn contain<T>(who: &str, body: impl FnOnce() -> Result<T>) -> Result<T> {
-    guard(body).unwrap_or_else(|crash| Err(crash.to_diagnostic(who).into()))
+/// Runs Rust code, and returns an error that names `who` in place of a panic.
+pub fn catch_panic<T>(who: &str, body: impl FnOnce() -> Result<T>) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|panic| Err(Crash::of_panic(panic).to_diagnostic(who).into()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn descend(depth: u64) -> u64 {
+        if depth == u64::MAX { 0 } else { std::hint::black_box(descend(std::hint::black_box([depth + 1; 64])[63])) + 1 }
+    }
+
+    #[test]
+    fn an_abort_and_an_overflow_are_faults_and_a_panic_is_not() {
+        let crashes = [guard(|| std::process::abort()), guard(|| descend(0)), guard(|| panic!("on purpose"))];
+        let found = crashes.map(|outcome| outcome.map_err(|crash| (crash.cause, crash.is_fault)));
+        let expected = [("Aborted", true), ("Segmentation fault", true), ("on purpose", false)];
+        assert_eq!(found, expected.map(|(cause, is_fault)| Err((cause.to_owned(), is_fault))));
+    }
 }

@@ -32,13 +32,6 @@ impl<'c> Ir<'c> {
         context.call("parsing", Kind::Input, parse)
     }
 
-    /// A copy that shares nothing but the context.
-    pub fn duplicate(&self) -> Self {
-        // SAFETY: the root is live, and the clone has no other owner.
-        let root = unsafe { mlirOperationClone(self.root) };
-        Self { context: self.context, root, owns_root: true, erased: RefCell::default() }
-    }
-
     /// Its context.
     pub fn context(&self) -> &'c Context {
         self.context

@@ -22,7 +22,7 @@ pub use attribute::{AffineResult, Attribute, AttributeExt, Attributes, quote};
 pub use context::Context;
 pub use engine::{Engine, LIBRARY_FOLDER};
 pub use foreign::{bytecode_of, external_pass};
-pub use guard::{Crash, contain, guard};
+pub use guard::{Crash, catch_panic, guard};
 pub use ir::{Ir, NewOp, NewRegion};
 pub use op::{Effect, Op, Value, ValueExt};
 pub use pass_manager::{Nesting, expand_upstream, is_upstream_pass, print_upstream_passes};

@@ -88,7 +88,7 @@ fn lower<'a>(ir: &'a Ir<'_>, op: Op<'a>, chip: Chip) -> Result<()> {
     };
     // From sm_75, sums of either width have their elements in the same order. No other two fragments do.
     let [halves, floats] = [types.f16(), types.f32()].map(|element| types.vector(&[8], element));
-    let same_order = chip.sm >= 75 && (from.vector(types), to.vector(types)) == (halves, floats);
+    let same_order = chip.orders_accumulators_alike() && (from.vector(types), to.vector(types)) == (halves, floats);
     if from.contents.element() != to.contents.element() && !same_order {
         bail!(
             op.error(Kind::Unsupported, "only a \"COp\" matrix can be extended, from f16 to f32, and only from sm_75")

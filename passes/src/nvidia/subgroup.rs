@@ -16,7 +16,7 @@ use crate::mlir::{Ir, Op, TypeExt, Value, ValueExt};
 use crate::pipeline::PassOptions;
 use crate::symbols::enclosing_function;
 
-const WARP: u32 = 32;
+const WARP: u32 = Chip::WARP_SIZE;
 
 pub(crate) fn lower_subgroup_ops(ir: &mut Ir<'_>, options: &PassOptions) -> Result<()> {
     let chip = options.require("chip")?;
@@ -120,7 +120,7 @@ fn reduce<'a>(ir: &'a Ir<'_>, op: Op<'a>, chip: Chip) -> Result<()> {
 /// The one instruction that reduces integers of up to 32 bits over a whole warp, where the chip has it.
 fn redux<'a>(build: Builder<'a>, reduction: &Reduction<'a>, chip: Chip, members: Value<'a>) -> Option<Value<'a>> {
     let ty = reduction.value.ty();
-    if !ty.is_integer() || ty.bit_width() > Some(32) || chip.sm < 80 || reduction.lanes != WARP {
+    if !ty.is_integer() || ty.bit_width() > Some(32) || !chip.has_redux() || reduction.lanes != WARP {
         return None;
     }
     let (name, extend) = match reduction.kind.keyword() {

@@ -1,0 +1,10 @@
+//! What a caller calls. What it builds for those calls (`Options`, `Source`, `Pipeline`, `Link`) is plain data, and is
+//! defined in the layer that reads it.
+
+mod compiler;
+mod diagnostics;
+mod inspect;
+mod session;
+
+pub use self::compiler::{Compiler, Output};
+pub use self::session::{Program, Session};

@@ -1,0 +1,119 @@
+//! Compiles for the device that is present, and loads the result on it.
+
+use gpu_opt_passes::{Cause, bail};
+use gpu_opt_runtime::{Device, Kernel, Module};
+
+use crate::{Compiler, Diagnostic, Error, Kind, Object, Options, Output, Payload, ProgramForm, Result, Source};
+
+/// Turns MLIR into kernels that can be launched, wholly in memory. Any number of threads may share one.
+///
+/// ```
+/// use gpu_opt::runtime::{Device, Dispatch};
+/// use gpu_opt::{Options, Session, Source};
+///
+/// let device = Device::first_gpu().unwrap_or_else(|_| Device::cpu());
+/// let session = Session::new(device.clone(), Options::new().bare_pointers(true));
+/// let program = session.add(&Source::new("fill.mlir", "
+///     gpu.module @kernels {
+///       gpu.func @fill(%out: memref<64xf32>, %value: f32) kernel {
+///         %i = gpu.thread_id x
+///         memref.store %value, %out[%i] : memref<64xf32>
+///         gpu.return
+///       }
+///     }"))?;
+/// let (fill, stream, out) = (program.kernel("fill")?, device.stream()?, device.allocate(64 * 4)?);
+/// // SAFETY: each of the 64 threads writes one element of `out`, which outlives the launch.
+/// unsafe { fill.launch(&stream, &Dispatch::new([1, 1, 1], [64, 1, 1]), &[out.pointer(), 2.5_f32.into()])? };
+/// assert_eq!(stream.read::<f32>(&out)?, [2.5; 64]);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub struct Session {
+    device: Device,
+    /// The ways to compile for it, the best first.
+    preferred: Vec<Compiler>,
+    /// The way that serves where none of those can.
+    last_resort: Compiler,
+}
+
+fn refused(error: gpu_opt_runtime::Error) -> Error {
+    Diagnostic::error(Kind::Device, error.to_string()).into()
+}
+
+impl Session {
+    /// A session that compiles for `device`, unless `options` name targets.
+    pub fn new(device: Device, options: Options) -> Self {
+        let (payload, names_targets) =
+            (options.code.payload.unwrap_or(Payload::Bin), !options.program.targets.is_empty());
+        let compiler = Compiler::new(options.payload(payload));
+        let mut preferred = if names_targets { Vec::new() } else { compiler.for_device(device.target()) };
+        let last_resort = preferred.pop().unwrap_or(compiler);
+        Self { device, preferred, last_resort }
+    }
+
+    /// Its device.
+    pub fn device(&self) -> &Device {
+        &self.device
+    }
+
+    /// Compiles a whole program for the device, as [`Compiler::compile`] does, without loading it.
+    pub fn compile(&self, source: &Source) -> Result<Output> {
+        self.first_to_succeed(|compiler| compiler.compile(source))
+    }
+
+    fn first_to_succeed(&self, compile: impl Fn(&Compiler) -> Result<Output>) -> Result<Output> {
+        for compiler in &self.preferred {
+            match compile(compiler) {
+                Err(error) if error.kind() == Kind::MissingTool || error.has_cause(Cause::ForeignOperation) => {}
+                outcome => return outcome,
+            }
+        }
+        compile(&self.last_resort)
+    }
+
+    /// Compiles and loads each `gpu.module` and `gpu.launch`, through the cache if the options have one. A source that
+    /// has none, but is compiled already, is loaded as it is.
+    pub fn add(&self, source: &Source) -> Result<Program> {
+        let is_compiled = gpu_opt_objects::is_object(source.bytes());
+        let compile =
+            |compiler: &Compiler| compiler.with_options(|it| it.program_form(ProgramForm::Omitted)).compile(source);
+        let Output { mut objects, warnings, cache_hits, .. } =
+            if is_compiled { Output::default() } else { self.first_to_succeed(compile)? };
+        if objects.is_empty() {
+            objects = self.last_resort.read_objects(source)?;
+        }
+        let load = |objects: &[Object]| {
+            let module = self.device.load_best(objects.iter().map(|object| &object.bytes[..])).map_err(refused)?;
+            Ok((objects[0].module.clone(), module))
+        };
+        let modules = Object::by_module(&objects).into_iter().map(load).collect::<Result<_>>()?;
+        Ok(Program { modules, warnings, cache_hits })
+    }
+}
+
+/// One source's modules, on a device. They are unloaded once this and their kernels are dropped.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Program {
+    /// Each module, with its name.
+    pub modules: Vec<(String, Module)>,
+    /// The compile's warnings.
+    pub warnings: Vec<Diagnostic>,
+    /// How many of the modules came from the cache.
+    pub cache_hits: usize,
+}
+
+impl Program {
+    /// The kernel called `name`. If several modules have one, take it from [`modules`](Self::modules).
+    pub fn kernel(&self, name: &str) -> Result<Kernel> {
+        let owners: Vec<_> =
+            self.modules.iter().filter(|(_, module)| module.contents().kernel(name).is_some()).collect();
+        match owners[..] {
+            [(_, module)] => module.kernel(name).map_err(refused),
+            [] => {
+                let known = self.modules.iter().flat_map(|(_, module)| &module.contents().kernels).map(|it| &it.name);
+                bail!(Diagnostic::error(Kind::Input, format!("there is no kernel `{name}`")).suggest(name, known))
+            }
+            _ => bail!(Diagnostic::error(Kind::Input, format!("{} modules have a kernel `{name}`", owners.len()))),
+        }
+    }
+}

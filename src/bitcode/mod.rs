@@ -1,0 +1,7 @@
+//! Reads the files that can be linked in: bitcode, textual IR, archives and rlibs. Knows nothing of targets.
+
+mod archive;
+mod library;
+
+pub(crate) use self::archive::{Member, members};
+pub(crate) use self::library::{Library, Origin};

@@ -1,0 +1,102 @@
+//! The options that several commands share.
+
+use std::path::PathBuf;
+
+use clap::value_parser;
+use gpu_opt::{DeviceLibs, Options};
+
+use crate::cache::CacheLocation;
+use crate::console::Failure;
+use crate::object_files;
+
+/// The options that compiling takes, whatever is done with the result.
+#[derive(clap::Args)]
+pub struct Compiling {
+    /// Compile for these chips, in place of the attached targets
+    #[arg(long, value_name = "CHIP,…")]
+    target: Vec<String>,
+    /// Optimization level [default: 2]
+    #[arg(short = 'O', value_name = "0..3", value_parser = value_parser!(u8).range(0..=3))]
+    opt_level: Option<u8>,
+    /// Threads to use [default: one for each core]
+    #[arg(short, long, value_name = "N")]
+    jobs: Option<usize>,
+    /// Take missing definitions from this LLVM bitcode
+    #[arg(long, value_name = "FILE")]
+    link: Vec<PathBuf>,
+    /// AMD's code object version [default: 6]
+    #[arg(long, value_name = "4|5|6", value_parser = value_parser!(u32).range(4..=6))]
+    code_object_version: Option<u32>,
+    /// AMD's device libraries: auto, none, or a list of ocml, ockl, hip, opencl
+    #[arg(long, value_name = "LIST", default_value = "auto")]
+    device_libs: DeviceLibs,
+    #[command(flatten)]
+    toolkits: Toolkits,
+    #[command(flatten)]
+    cache: CacheLocation,
+    /// Pass each memref to a kernel as one pointer
+    #[arg(long)]
+    bare_pointers: bool,
+    /// The width of index in kernels and their launches
+    #[arg(long, value_name = "32|64")]
+    index_bitwidth: Option<u32>,
+    /// The lanes in a subgroup, where the chip has a choice
+    #[arg(long, value_name = "32|64", value_parser = subgroup_size)]
+    subgroup_size: Option<u32>,
+    /// Write what each stage makes to files in DIR
+    #[arg(long, value_name = "DIR")]
+    save_temps: Option<PathBuf>,
+    /// Make warnings errors
+    #[arg(long)]
+    deny_warnings: bool,
+}
+
+#[derive(clap::Args)]
+pub struct Toolkits {
+    /// Take AMD's device libraries from here only
+    #[arg(long, value_name = "DIR")]
+    rocm_path: Option<PathBuf>,
+    /// Take NVIDIA's tools from here only
+    #[arg(long, value_name = "DIR")]
+    cuda_path: Option<PathBuf>,
+}
+
+impl Toolkits {
+    pub fn options(&self) -> Options {
+        let options = self.rocm_path.iter().fold(Options::new(), Options::rocm_path);
+        self.cuda_path.iter().fold(options, Options::cuda_path)
+    }
+}
+
+impl Compiling {
+    pub fn targets(&self) -> impl Iterator<Item = &str> {
+        self.target.iter().flat_map(|list| split_targets(list))
+    }
+
+    pub fn options(&self) -> Result<Options, Failure> {
+        let mut options = self.targets().fold(self.toolkits.options(), Options::target);
+        options = self.link.iter().fold(options, Options::link_file);
+        options = self.opt_level.into_iter().fold(options, Options::opt_level);
+        options = self.jobs.into_iter().fold(options, Options::jobs);
+        options = self.code_object_version.into_iter().fold(options, Options::code_object_version);
+        options = self.index_bitwidth.into_iter().fold(options, Options::index_bitwidth);
+        options = self.subgroup_size.into_iter().fold(options, Options::subgroup_size);
+        if let Some(folder) = &self.save_temps {
+            options = options.save_stages(object_files::stage_writer(folder)?);
+        }
+        options = self.cache.open()?.into_iter().fold(options, Options::cache);
+        Ok(options
+            .device_libs(self.device_libs.clone())
+            .bare_pointers(self.bare_pointers)
+            .deny_warnings(self.deny_warnings))
+    }
+}
+
+fn subgroup_size(text: &str) -> Result<u32, &'static str> {
+    text.parse().ok().filter(|lanes| matches!(lanes, 32 | 64)).ok_or("it must be 32 or 64")
+}
+
+/// A whole attribute, which has commas of its own, is one target.
+fn split_targets(list: &str) -> Vec<&str> {
+    if list.starts_with('#') { vec![list] } else { list.split(',').map(str::trim).collect() }
+}

@@ -1,0 +1,71 @@
+//! LLVM's optimizer and code generator, on a target's machine.
+
+use super::{conversions, explain};
+use crate::llvm::{Failure, FileKind, LlvmModule, Machine, Site};
+use crate::target::{CodeGenerator, Isa, Job, LlvmTarget, Role};
+use crate::{Payload, Result};
+
+/// The code generator of a target whose back end has no faults of its own to work around.
+pub(crate) struct PlainGenerator;
+
+impl Role for PlainGenerator {
+    fn fingerprint(&self) -> Option<Vec<u8>> {
+        Some(Vec::new())
+    }
+}
+
+impl CodeGenerator for PlainGenerator {
+    fn optimize(&self, target: &LlvmTarget, module: &mut LlvmModule, job: &Job<'_>) -> Result<()> {
+        let level = target.profile.machine.level;
+        if level == 0 {
+            return run_passes(target, module, "default<O0>", job);
+        }
+        // The inliner would take these anyway, but only after simplifying them, and would then simplify the result
+        // again. Most are library routines, and inlining them first saves a third of the optimizer's time.
+        for function in module.functions().into_iter().filter(|it| it.is_local() && !it.has_flag("noinline")) {
+            if function.calls().len() == 1 && function.value().users().len() == 1 {
+                function.set_flag("alwaysinline");
+            }
+        }
+        run_passes(target, module, &format!("always-inline,default<O{level}>"), job)
+    }
+
+    fn mend(&self, _: &LlvmTarget, module: &mut LlvmModule, _: &Job<'_>) -> Result<()> {
+        conversions::mend(module);
+        Ok(())
+    }
+
+    fn emit_isa(&self, target: &LlvmTarget, mut module: LlvmModule, job: &Job<'_>) -> Result<Isa> {
+        let direct_output = target.profile.direct_output;
+        let kind = if job.payload() == Payload::Isa { FileKind::Assembly } else { direct_output };
+        let sites = Site::all_in(&module);
+        let code = with_machine(target, &sites, job, |machine| {
+            if kind != direct_output {
+                // An instruction that cannot be encoded is fatal in an object, but is silently left out of assembly.
+                LlvmModule::parse(&module.to_bitcode())?.emit(machine, direct_output)?;
+            }
+            module.emit(machine, kind)
+        })?;
+        explain::pass_on_warnings(&module, job);
+        job.sites().extend(sites);
+        Ok(if kind == FileKind::Object { Isa::Object(code) } else { Isa::Assembly(code) })
+    }
+}
+
+/// Runs a pipeline in `opt`'s syntax.
+pub(crate) fn run_passes(target: &LlvmTarget, module: &mut LlvmModule, pipeline: &str, job: &Job<'_>) -> Result<()> {
+    with_machine(target, &[], job, |machine| module.run_passes(machine, pipeline))?;
+    explain::pass_on_warnings(module, job);
+    Ok(())
+}
+
+/// Lends `work` a target machine, and puts any failure in the user's terms.
+fn with_machine<T>(
+    target: &LlvmTarget,
+    sites: &[Site],
+    job: &Job<'_>,
+    work: impl FnOnce(&Machine) -> Result<T, Failure>,
+) -> Result<T> {
+    let outcome = job.shared.machines.with(target.machine(job), work);
+    outcome.map_err(|failure| explain::explain(&failure, target, sites, job).into())
+}

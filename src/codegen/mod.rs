@@ -1,0 +1,19 @@
+//! The stages that LLVM targets share, from which a vendor builds its roles, and the order in which those run.
+//! It names no vendor.
+
+pub(crate) mod checks;
+mod conversions;
+mod explain;
+pub(crate) mod generate;
+mod graph;
+pub(crate) mod libraries;
+pub(crate) mod math;
+mod serialize;
+mod split;
+mod target_attr;
+mod verify;
+pub(crate) mod workgroup;
+
+pub(crate) use self::graph::{References, WORKGROUP};
+pub use self::serialize::serialize;
+pub(crate) use self::serialize::{Unit, with_fallbacks};

@@ -1,0 +1,118 @@
+//! The order of the stages: translate, link, optimize, generate code, make the binary, verify.
+
+use gpu_opt_objects::{CodeObject, Format, Kernel};
+use gpu_opt_passes::Cause;
+
+use super::{checks, split, verify};
+use crate::llvm::LlvmModule;
+use crate::target::{GpuModule, Isa, Job, LlvmTarget, Serialized, Steps};
+use crate::{Payload, Result};
+
+/// Takes a lowered module through `steps`, checking it between them and verifying the result.
+pub fn serialize(steps: &dyn Steps, module: &GpuModule<'_>, job: &Job<'_>) -> Result<Serialized> {
+    let kernels: Vec<_> = module.kernels().into_keys().collect();
+    let unit = Unit { steps, job, kernels: &kernels, natives: &[], inspect: &|_| {} };
+    with_fallbacks(steps.base(), job, || unit.finish(job.time("translate", || steps.translate(module, job))?))
+}
+
+/// Makes `attempt` on each of the target's machines in turn, for as long as an instruction is missing. If none
+/// serves, the error is the first one.
+pub(crate) fn with_fallbacks<T>(target: &LlvmTarget, job: &Job<'_>, attempt: impl Fn() -> Result<T>) -> Result<T> {
+    let first_error = match attempt() {
+        Err(error) if error.has_cause(Cause::MissingInstruction) => error,
+        outcome => return outcome,
+    };
+    for number in 0..target.profile.fallback.machines.len() {
+        job.fall_back_to(number);
+        match attempt() {
+            Ok(value) => return Ok(value),
+            Err(error) if error.has_cause(Cause::MissingInstruction) => continue,
+            Err(_) => break,
+        }
+    }
+    Err(first_error)
+}
+
+/// One object in the making, from MLIR or from bitcode.
+pub(crate) struct Unit<'a> {
+    pub steps: &'a dyn Steps,
+    pub job: &'a Job<'a>,
+    /// The kernels that it must end up with.
+    pub kernels: &'a [String],
+    /// Relocatable objects to put beside the module's code.
+    pub natives: &'a [Isa],
+    /// Is shown each part once that is optimized.
+    pub inspect: &'a (dyn Fn(&LlvmModule) + Sync),
+}
+
+impl Unit<'_> {
+    /// The stages from linking on.
+    pub fn finish(&self, mut module: LlvmModule) -> Result<Serialized> {
+        let Self { steps, job, .. } = *self;
+        job.stage_done("2-input.ll", || module.to_text().into())?;
+        job.time("link libraries", || steps.link(&mut module, job))?;
+        if module.has_debug_info() {
+            // What is emitted for a library's code must not refer to positions that are only tracked.
+            module.forget_positions();
+        }
+        job.stage_done("3-linked.ll", || module.to_text().into())?;
+        let serialized = if job.payload() == Payload::Llvm {
+            self.to_bitcode(module)?
+        } else {
+            let mut parts = self.generate_parts(module)?;
+            parts.extend_from_slice(self.natives);
+            steps.make_binary(parts, job)?
+        };
+        job.stage_done(&format!("6-object.{}", serialized.contents.format.extension()), || serialized.bytes.clone())?;
+        verify::verify(steps.base(), self.kernels, &serialized.contents, job)?;
+        Ok(serialized)
+    }
+
+    /// `suffix` tells a part's saved stages from the other parts'.
+    fn optimize(&self, module: &mut LlvmModule, suffix: &str) -> Result<()> {
+        let Self { steps, job, .. } = *self;
+        job.time("optimize (LLVM)", || steps.optimize(module, job))?;
+        job.stage_done(&format!("4-optimized{suffix}.ll"), || module.to_text().into())?;
+        checks::check_optimized(steps.base(), module, job)?;
+        (self.inspect)(module);
+        Ok(())
+    }
+
+    fn to_bitcode(&self, mut module: LlvmModule) -> Result<Serialized> {
+        module.forget_positions();
+        self.optimize(&mut module, "")?;
+        let mut contents = CodeObject::new(&self.steps.base().profile.name, Format::Bitcode);
+        let kernels = module.functions().into_iter().filter(|function| function.is_kernel());
+        contents.kernels = kernels.map(|kernel| Kernel::new(kernel.name())).collect();
+        contents.kernels.sort_by(|a, b| a.name.cmp(&b.name));
+        Ok(Serialized::new(module.to_bitcode(), Payload::Llvm, contents))
+    }
+
+    /// Generates the code of the whole module, or of its parts side by side if it is large.
+    fn generate_parts(&self, module: LlvmModule) -> Result<Vec<Isa>> {
+        let (target, job) = (self.steps.base(), self.job);
+        let Some(parts) = split::plan(&module).filter(|_| target.profile.can_split && job.payload() != Payload::Isa)
+        else {
+            return Ok(vec![self.generate(module, "")?]);
+        };
+        let bitcode = module.to_bitcode();
+        drop(module);
+        let outcomes = job.shared.pool.map(&parts, |part| {
+            let module = job.time("split", || part.extract(target, &bitcode, job))?;
+            self.generate(module, &format!(".{}", part.number))
+        });
+        outcomes.into_iter().collect()
+    }
+
+    fn generate(&self, mut module: LlvmModule, suffix: &str) -> Result<Isa> {
+        let Self { steps, job, .. } = *self;
+        self.optimize(&mut module, suffix)?;
+        let isa = job.time("generate code (LLVM)", || steps.emit_isa(module, job))?;
+        let (code, extension) = match &isa {
+            Isa::Assembly(code) => (code, "s"),
+            Isa::Object(code) => (code, "o"),
+        };
+        job.stage_done(&format!("5-code{suffix}.{extension}"), || code.clone())?;
+        Ok(isa)
+    }
+}

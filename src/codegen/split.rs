@@ -1,0 +1,124 @@
+//! Cuts a large module into parts that compile independently. The cut depends on the module alone, never on the
+//! number of threads, so that the object's bytes do not either.
+
+use std::cmp::Reverse;
+use std::collections::{HashMap, HashSet};
+
+use indexmap::IndexSet;
+
+use super::generate::run_passes;
+use super::graph::{References, WORKGROUP};
+use crate::llvm::{Global, LlvmModule};
+use crate::target::{Job, LlvmTarget};
+use crate::{Diagnostic, Kind, Result};
+
+/// More parts than this cost more in overhead than they gain on any machine.
+const MAX_PARTS: usize = 128;
+/// About how many LLVM instructions take as long to compile as the fixed cost of one more part.
+const PART_SIZE: usize = 1500;
+
+#[derive(Default)]
+pub(super) struct Part {
+    pub number: usize,
+    /// The symbols that this part, and no other, exports.
+    owned: HashSet<String>,
+    /// Those, and all that they refer to.
+    needed: HashSet<String>,
+    instructions: usize,
+}
+
+/// Whether a program cannot tell if each part has its own copy of `global`.
+fn can_copy(global: Global<'_>) -> bool {
+    if global.is_function() {
+        // A function whose address is taken could be compared with its copy.
+        !global.is_kernel() && global.calls().len() == global.value().users().len()
+    } else {
+        // Device libraries have tables that are never written, yet not marked constant.
+        let is_table = global.is_local() && (global.is_constant() || global.value().is_only_read());
+        // Workgroup memory belongs to one launch of one kernel.
+        is_table || global.address_space() == WORKGROUP
+    }
+}
+
+/// The parts, or `None` if the module must stay whole or has fewer than four times [`PART_SIZE`] instructions.
+pub(super) fn plan(module: &LlvmModule) -> Option<Vec<Part>> {
+    let mut definitions = module.globals();
+    definitions.retain(|global| !global.is_declaration());
+    let is_plain = |global: &Global<'_>| (global.is_function() || global.is_variable()) && !global.is_reserved();
+    if definitions.iter().filter(|global| global.is_kernel()).count() < 2
+        || !definitions.iter().all(is_plain)
+        || module.has_module_level_state()
+    {
+        return None;
+    }
+    definitions.iter().filter(|global| global.name().is_empty()).for_each(|global| global.rename("unnamed"));
+    let sizes: HashMap<_, _> = definitions.iter().map(|global| (*global, global.instructions().len())).collect();
+    let unique: HashSet<_> = definitions.iter().copied().filter(|global| !can_copy(*global)).collect();
+
+    // Exports that reach the same unique definition form one group, named by its first member.
+    let references = References::of(module);
+    let exports: Vec<_> =
+        definitions.iter().filter(|global| !global.is_local()).map(|&it| (it, references.reachable_from(it))).collect();
+    let (mut leaders, mut first_to_reach) = (Vec::from_iter(0..exports.len()), HashMap::new());
+    for (export, (_, reached)) in exports.iter().enumerate() {
+        for global in reached.iter().filter(|global| unique.contains(global)) {
+            let (ours, theirs) =
+                (leader(&mut leaders, export), leader(&mut leaders, *first_to_reach.entry(*global).or_insert(export)));
+            leaders[ours.max(theirs)] = ours.min(theirs);
+        }
+    }
+    let mut groups = vec![(Vec::new(), IndexSet::new()); exports.len()];
+    for (export, (global, reached)) in exports.into_iter().enumerate() {
+        let (owned, needed) = &mut groups[leader(&mut leaders, export)];
+        owned.push(global);
+        needed.extend(reached);
+    }
+
+    // Helpers are counted for each group that uses them, since each will probably inline them.
+    let size = |needed: &IndexSet<Global<'_>>| needed.iter().filter_map(|global| sizes.get(global)).sum::<usize>();
+    groups.retain(|(owned, _)| !owned.is_empty());
+    // Each part repeats some work, so their number grows only with the root of the size. A power of two of equal
+    // parts keeps the usual numbers of cores busy to the end.
+    let total = groups.iter().map(|(_, needed)| size(needed)).sum::<usize>();
+    let count = (1 << (total / PART_SIZE).max(1).isqrt().ilog2()).min(groups.len()).min(MAX_PARTS);
+    let mut parts: Vec<_> = (0..count).map(|number| Part { number, ..Part::default() }).collect();
+    groups.sort_by_cached_key(|(_, needed)| Reverse(size(needed)));
+    for (owned, needed) in &groups {
+        let part = parts.iter_mut().min_by_key(|part| part.instructions)?;
+        part.owned.extend(owned.iter().map(|global| global.name()));
+        part.needed.extend(needed.iter().map(|global| global.name()));
+        part.instructions += size(needed).max(1);
+    }
+    (count > 1).then_some(parts)
+}
+
+fn leader(leaders: &mut [usize], mut member: usize) -> usize {
+    while leaders[member] != member {
+        leaders[member] = leaders[leaders[member]];
+        member = leaders[member];
+    }
+    member
+}
+
+impl Part {
+    /// Makes this part from the whole module's bitcode.
+    pub fn extract(&self, target: &LlvmTarget, bitcode: &[u8], job: &Job<'_>) -> Result<LlvmModule> {
+        let parsed = LlvmModule::parse_some(bitcode, |function| self.needed.contains(function));
+        let mut module = parsed.map_err(|failure| {
+            Diagnostic::error(Kind::Internal, format!("cannot split the module: {}", failure.first_line()))
+        })?;
+        module
+            .globals()
+            .into_iter()
+            .filter(|global| !self.owned.contains(&global.name()))
+            .for_each(Global::internalize);
+        run_passes(target, &mut module, "globaldce", job)?;
+        // PTX parts are joined as text, where even local names must differ.
+        module
+            .globals()
+            .into_iter()
+            .filter(|global| global.is_local())
+            .for_each(|it| it.rename(&format!("{}${}", it.name(), self.number)));
+        Ok(module)
+    }
+}

@@ -1,0 +1,57 @@
+//! An [`LlvmTarget`] as a target, from its profile and its roles.
+
+use std::path::PathBuf;
+
+use super::serialize;
+use crate::Result;
+use crate::target::{GpuModule, Job, LlvmTarget, Lowering, Object, Property, Serialized, Steps, TargetAttr};
+
+impl TargetAttr for LlvmTarget {
+    fn name(&self) -> String {
+        self.profile.name.clone()
+    }
+
+    fn lowering(&self) -> Lowering {
+        self.profile.lowering.clone()
+    }
+
+    fn serialize_to_object(&self, module: &GpuModule<'_>, job: &Job<'_>) -> Result<Serialized> {
+        serialize(self, module, job)
+    }
+
+    fn create_object(&self, module: &GpuModule<'_>, serialized: Serialized, job: &Job<'_>) -> Result<Object> {
+        let mut object = Object::new(module, serialized);
+        object.properties.extend(self.packager().properties(object.payload));
+        if let Some(section) = &job.options.code.section {
+            object.properties.insert("section".into(), Property::String(section.clone()));
+        }
+        Ok(object)
+    }
+
+    fn steps(&self) -> Option<&dyn Steps> {
+        Some(self)
+    }
+
+    fn fingerprint(&self) -> Option<Vec<u8>> {
+        let roles = self.roles().map(|role| role.fingerprint()).into_iter().collect::<Option<Vec<_>>>()?;
+        let linked: Vec<_> = self.profile.link.iter().map(|library| library.digest()).collect();
+        Some(format!("{:?}", (&self.profile.machine, &self.profile.fallback, linked, roles)).into_bytes())
+    }
+
+    fn unused_options(&self) -> Vec<&'static str> {
+        self.profile.unused_options.clone()
+    }
+
+    fn records_positions(&self) -> bool {
+        self.profile.records_positions
+    }
+
+    fn input_files(&self) -> Vec<PathBuf> {
+        let of_roles = self.roles().into_iter().flat_map(|role| role.input_files());
+        self.profile.link_files.iter().cloned().chain(of_roles).collect()
+    }
+
+    fn warm_up(&self, job: &Job<'_>) {
+        self.roles().into_iter().for_each(|role| role.warm_up(self, job));
+    }
+}

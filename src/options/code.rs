@@ -1,0 +1,104 @@
+//! The options that affect an object's bytes.
+
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+/// The options that affect an object's bytes. All of this is in the cache's key, so a new option belongs here unless
+/// it is sure to leave every object as it is. Each is set by the method of [`Options`](crate::Options) with its name.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct CodeOptions {
+    /// How far each module is taken.
+    pub payload: Option<Payload>,
+    /// The optimization level, in place of the target's `O`.
+    pub opt_level: Option<u8>,
+    /// AMD's code object version, in place of the target's `abi`.
+    pub code_object_version: Option<u32>,
+    /// Which of AMD's device libraries may be linked.
+    pub device_libs: DeviceLibs,
+    /// Whether a kernel takes a memref as one pointer.
+    pub bare_pointers: bool,
+    /// The width of `index` in kernels.
+    pub index_bitwidth: Option<u32>,
+    /// The lanes in a subgroup.
+    pub subgroup_size: Option<u32>,
+    /// The words of a serializing pass's `opts`.
+    pub assembler_options: Vec<String>,
+    /// A serializing pass's `section`.
+    pub section: Option<String>,
+    /// The features of the code that is being linked, of which a target named by its chip keeps those that matter.
+    pub inherited_features: Vec<String>,
+}
+
+/// How far a module is taken. The names are those of `gpu-module-to-binary`'s `format`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Payload {
+    /// Linked and optimized LLVM bitcode.
+    Llvm,
+    /// AMD assembly, or PTX.
+    Isa,
+    /// An hsaco, or a cubin.
+    Bin,
+    /// For NVIDIA, a fatbin of the cubin and its PTX. For AMD, the same as `Bin`.
+    #[default]
+    Fatbin,
+}
+
+impl Payload {
+    /// Its value in the dialect's `CompilationTarget`.
+    pub(crate) fn number(self) -> u32 {
+        match self {
+            Self::Llvm => 1,
+            Self::Isa => 2,
+            Self::Bin => 3,
+            Self::Fatbin => 4,
+        }
+    }
+}
+
+impl FromStr for Payload {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Self, String> {
+        match name {
+            "llvm" | "offloading" => Ok(Self::Llvm),
+            "isa" | "assembly" => Ok(Self::Isa),
+            "bin" | "binary" => Ok(Self::Bin),
+            "fatbin" | "fatbinary" => Ok(Self::Fatbin),
+            _ => Err("the formats are llvm, isa, bin and fatbin".into()),
+        }
+    }
+}
+
+/// Which of AMD's device libraries may be linked. A library is read only if something in it is referenced.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum DeviceLibs {
+    /// Any of them.
+    #[default]
+    Auto,
+    /// Only these, of `ocml`, `ockl`, `hip` and `opencl`.
+    Only(Vec<String>),
+}
+
+impl DeviceLibs {
+    pub(crate) const NAMES: [&str; 4] = ["ocml", "ockl", "hip", "opencl"];
+}
+
+impl FromStr for DeviceLibs {
+    type Err = String;
+
+    fn from_str(list: &str) -> Result<Self, String> {
+        match list {
+            "auto" => Ok(Self::Auto),
+            "none" => Ok(Self::Only(Vec::new())),
+            _ if list.split(',').all(|name| Self::NAMES.contains(&name)) => {
+                Ok(Self::Only(list.split(',').map(str::to_owned).collect()))
+            }
+            _ => Err(format!("give auto, none, or a list of {}", Self::NAMES.join(", "))),
+        }
+    }
+}

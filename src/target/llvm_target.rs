@@ -1,0 +1,135 @@
+//! A target that goes through LLVM: some facts, and three roles.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use gpu_opt_passes::lowering::check_lowered;
+use gpu_opt_passes::mlir::Attributes;
+
+use super::{CodeGenerator, GpuModule, Job, Linker, Lowering, Packager, Role};
+use crate::bitcode::Library;
+use crate::llvm::{Failure, FileKind, LlvmModule, MachineSpec};
+use crate::{Diagnostic, Kind, Result};
+
+/// A validated `#rocdl.target` or `#nvvm.target`, made by [`Rocdl`](crate::target::Rocdl) or
+/// [`Nvvm`](crate::target::Nvvm). It is a [`TargetAttr`](super::TargetAttr), also once its roles have been replaced.
+#[derive(Clone)]
+pub struct LlvmTarget {
+    pub(crate) profile: Profile,
+    pub(crate) linker: Arc<dyn Linker>,
+    pub(crate) code_generator: Arc<dyn CodeGenerator>,
+    pub(crate) packager: Arc<dyn Packager>,
+}
+
+/// What the shared stages need to know about a target.
+#[derive(Clone)]
+pub(crate) struct Profile {
+    /// The chip or target ID.
+    pub name: String,
+    /// Its dialects, the one that translates to LLVM IR first.
+    pub dialects: &'static [&'static str],
+    pub lowering: Lowering,
+    /// What starts the triple of bitcode that may be linked.
+    pub architecture: &'static str,
+    /// What follows `llvm.` in the names of its intrinsics.
+    pub intrinsic_prefix: &'static str,
+    /// The name of its library's routine for a C function on floats of 32 or 64 bits.
+    pub math_routine: fn(&str, u32) -> String,
+    pub subgroup_size: u32,
+    /// The most static workgroup memory for one kernel.
+    pub workgroup_memory_limit: u64,
+    /// What to do about needing more.
+    pub workgroup_memory_remedy: &'static str,
+    pub machine: MachineSpec,
+    pub fallback: Fallback,
+    /// The back end's own passes over LLVM IR that its results depend on.
+    pub back_end_passes: Option<&'static str>,
+    /// What LLVM emits on the way to a binary.
+    pub direct_output: FileKind,
+    /// Whether a large module may be compiled in parts.
+    pub can_split: bool,
+    /// Whether its objects hold source positions.
+    pub records_positions: bool,
+    /// The user's bitcode.
+    pub link: Vec<Arc<Library>>,
+    /// The files that were read for that.
+    pub link_files: Vec<PathBuf>,
+    /// The options that were given and have no effect on it.
+    pub unused_options: Vec<&'static str>,
+}
+
+/// The machines to try, in order, while the code has an instruction that the last one lacks.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Fallback {
+    pub machines: Vec<MachineSpec>,
+    /// The phrases by which this back end says so, where it does not simply fail to select the instruction.
+    pub signs: &'static [&'static str],
+}
+
+impl LlvmTarget {
+    /// The role that completes a module.
+    pub fn linker(&self) -> &Arc<dyn Linker> {
+        &self.linker
+    }
+
+    /// The role that optimizes and generates code.
+    pub fn code_generator(&self) -> &Arc<dyn CodeGenerator> {
+        &self.code_generator
+    }
+
+    /// The role that makes the object.
+    pub fn packager(&self) -> &Arc<dyn Packager> {
+        &self.packager
+    }
+
+    /// The same target with another linker.
+    #[must_use]
+    pub fn with_linker(self, linker: impl Linker + 'static) -> Self {
+        Self { linker: Arc::new(linker), ..self }
+    }
+
+    /// The same target with another code generator.
+    #[must_use]
+    pub fn with_code_generator(self, code_generator: impl CodeGenerator + 'static) -> Self {
+        Self { code_generator: Arc::new(code_generator), ..self }
+    }
+
+    /// The same target with another packager.
+    #[must_use]
+    pub fn with_packager(self, packager: impl Packager + 'static) -> Self {
+        Self { packager: Arc::new(packager), ..self }
+    }
+
+    pub(crate) fn roles(&self) -> [&dyn Role; 3] {
+        [self.linker.as_ref(), self.code_generator.as_ref(), self.packager.as_ref()]
+    }
+
+    /// The machine that `job` is trying.
+    pub(crate) fn machine(&self, job: &Job<'_>) -> &MachineSpec {
+        job.fallback().and_then(|number| self.profile.fallback.machines.get(number)).unwrap_or(&self.profile.machine)
+    }
+
+    pub(super) fn translate_module(&self, module: &GpuModule<'_>, job: &Job<'_>) -> Result<LlvmModule> {
+        let Profile { dialects, name, .. } = &self.profile;
+        check_lowered(module.op, &[&format!("{}.*", dialects[0])], name)?;
+        // Translation takes default alignments from the layout, so it has to be the real one from the start.
+        let layout = job.shared.machines.with(self.machine(job), |machine| Ok(machine.data_layout.clone()));
+        let layout = layout.map_err(|failure| self.no_machine(&failure))?;
+        module.op.set("llvm.data_layout", Attributes(module.context).string(layout));
+        self.adopt(LlvmModule::translate_with_positions(module.context, module.op)?, job)
+    }
+
+    /// Gives `module` this target's triple and data layout.
+    pub(crate) fn adopt(&self, mut module: LlvmModule, job: &Job<'_>) -> Result<LlvmModule> {
+        let adopted = job.shared.machines.with(self.machine(job), |machine| {
+            module.set_machine(machine);
+            Ok(module)
+        });
+        Ok(adopted.map_err(|failure| self.no_machine(&failure))?)
+    }
+
+    fn no_machine(&self, failure: &Failure) -> Diagnostic {
+        let message = format!("LLVM cannot compile for {}: {}", self.profile.name, failure.first_line());
+        Diagnostic::error(Kind::Target, message)
+    }
+}

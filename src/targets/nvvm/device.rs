@@ -1,0 +1,33 @@
+//! What to compile for a device that is present.
+
+use super::chip;
+use crate::{Options, Payload};
+
+/// `None` unless `device` is NVIDIA's. Without the assembler, or for a chip newer than LLVM, the driver assembles PTX
+/// itself.
+pub(super) fn choices_for_device(device: &str, options: &Options) -> Option<Vec<Options>> {
+    let known = || chip::known().iter().map(ToString::to_string).collect::<Vec<_>>();
+    let target = device.starts_with("sm_").then(|| best_target(device, &known()))?;
+    let options = options.clone().target(&target);
+    let machine_code = (target.trim_end_matches('a') == device).then(|| options.clone());
+    Some(machine_code.into_iter().chain([options.payload(Payload::Isa)]).collect())
+}
+
+/// The device's own chip, with the suffix that allows all its instructions, or else the newest one before it.
+fn best_target(device: &str, known: &[String]) -> String {
+    let number = |name: &str| name.strip_prefix("sm_")?.parse::<u32>().ok();
+    let older = known.iter().filter(|name| number(name).is_some() && number(name) <= number(device));
+    let exact = known.iter().find(|name| name.strip_suffix('a') == Some(device));
+    exact.or_else(|| older.max_by_key(|name| number(name))).map_or(device, String::as_str).to_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_device_gets_its_own_chip_or_the_newest_before_it() {
+        let known = ["sm_80", "sm_90", "sm_90a", "sm_100", "sm_100f"].map(str::to_owned);
+        assert_eq!(["sm_80", "sm_90", "sm_130"].map(|it| best_target(it, &known)), ["sm_80", "sm_90a", "sm_100"]);
+    }
+}

@@ -1,0 +1,77 @@
+//! Generates AMD's code, around the faults of LLVM's back end.
+
+use gpu_opt_objects::amd::Chip;
+
+use super::{chip, division};
+use crate::codegen::generate::{PlainGenerator, run_passes};
+use crate::llvm::{Builder, LlvmModule};
+use crate::target::{CodeGenerator, Isa, Job, LlvmTarget, Role};
+use crate::{Payload, Result};
+
+const SMALLEST_KERNEL: &str =
+    "define amdgpu_kernel void @k(ptr addrspace(1) %p) { store i32 1, ptr addrspace(1) %p ret void }";
+
+pub(super) struct RocdlGenerator {
+    pub chip: Chip,
+}
+
+impl Role for RocdlGenerator {
+    fn fingerprint(&self) -> Option<Vec<u8>> {
+        PlainGenerator.fingerprint()
+    }
+
+    /// The back end builds its register tables on its first function, which takes as long as a small kernel does.
+    fn warm_up(&self, target: &LlvmTarget, job: &Job<'_>) {
+        if job.payload() != Payload::Llvm {
+            job.shared.machines.prime(target.machine(job), SMALLEST_KERNEL);
+        }
+    }
+}
+
+impl CodeGenerator for RocdlGenerator {
+    fn optimize(&self, target: &LlvmTarget, module: &mut LlvmModule, job: &Job<'_>) -> Result<()> {
+        PlainGenerator.optimize(target, module, job)
+    }
+
+    fn mend(&self, target: &LlvmTarget, module: &mut LlvmModule, job: &Job<'_>) -> Result<()> {
+        PlainGenerator.mend(target, module, job)?;
+        division::mend(module);
+        if self.chip.simulates_traps() {
+            pad_traps(module);
+        }
+        match target.profile.back_end_passes {
+            // Without optimization, the back end would leave these out.
+            Some(passes) if target.profile.machine.level == 0 => run_passes(target, module, passes, job),
+            _ => Ok(()),
+        }
+    }
+
+    fn emit_isa(&self, target: &LlvmTarget, module: LlvmModule, job: &Job<'_>) -> Result<Isa> {
+        PlainGenerator.emit_isa(target, module, job)
+    }
+
+    fn advice_for(&self, intrinsic: &str) -> Option<String> {
+        let (family, feature) = [("mfma", "mai-insts"), ("wmma", "gfx11-insts")]
+            .into_iter()
+            .find(|(family, _)| intrinsic.contains(family))?;
+        let chips: Vec<_> = chip::known()
+            .filter(|chip| !chip.is_generic() && chip::has_feature(*chip, feature))
+            .map(|chip| chip.name())
+            .collect();
+        Some(format!("the chips with {family} are {}, and its shapes and types differ among them", chips.join(", ")))
+    }
+}
+
+/// gfx11 simulates a trap with a loop at the end of the function. If the trap is the last thing in its block,
+/// LLVM 22 carries on from that loop, and leaves the pseudo-instructions in between unexpanded. So something is
+/// put after it. Remove this once `lit/targets/trap-on-gfx11.mlir` passes without it.
+fn pad_traps(module: &mut LlvmModule) {
+    Builder::edit(module, |module, builder| {
+        for call in module.global("llvm.trap").into_iter().flat_map(|trap| trap.calls()) {
+            builder.replace(call, |builder| {
+                builder.call("llvm.trap", &[], call.value().ty());
+                builder.call("llvm.amdgcn.s.nop", &[builder.constant(16, 0)], call.value().ty())
+            });
+        }
+    });
+}

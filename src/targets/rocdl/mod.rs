@@ -1,0 +1,82 @@
+//! `#rocdl.target`: AMD's GPUs, through LLVM's AMDGPU back end and lld.
+
+mod chip;
+mod code_generator;
+mod division;
+mod libraries;
+mod linker;
+mod packager;
+mod pipelines;
+mod target;
+
+use std::sync::Arc;
+
+use gpu_opt_objects::amd::Chip;
+use gpu_opt_passes::mlir::quote;
+
+use self::libraries::Libraries;
+use super::device_libraries::DeviceLibraries;
+use crate::llvm::canonical_amd_chip;
+use crate::target::{LlvmTarget, Parameters, TargetAttr, TargetKind};
+use crate::{Component, Options, Result};
+
+const TRIPLE: &str = "amdgcn-amd-amdhsa";
+const DIALECTS: &[&str] = &["rocdl", "amdgpu"];
+
+/// The built-in kind for `#rocdl.target`.
+#[derive(Default)]
+pub struct Rocdl {
+    libraries: Arc<DeviceLibraries>,
+}
+
+impl Rocdl {
+    /// Validates a `#rocdl.target`, for a target that builds on this one.
+    pub fn target(&self, attribute: &Parameters<'_>, options: &Options) -> Result<LlvmTarget> {
+        Ok(self.target_and_chip(attribute, options)?.0)
+    }
+
+    pub(super) fn target_and_chip(&self, attribute: &Parameters<'_>, options: &Options) -> Result<(LlvmTarget, Chip)> {
+        target::build(attribute, options, Libraries::new(self.libraries.clone(), options))
+    }
+}
+
+impl TargetKind for Rocdl {
+    fn resolve(&self, attribute: &Parameters<'_>, options: &Options) -> Result<Option<Box<dyn TargetAttr>>> {
+        if attribute.name() != "rocdl.target" {
+            return Ok(None);
+        }
+        Ok(Some(Box::new(self.target(attribute, options)?)))
+    }
+
+    fn attribute_for(&self, name: &str, options: &Options) -> Option<String> {
+        let (level, version) = (options.code.opt_level.unwrap_or(2), options.code.code_object_version.unwrap_or(6));
+        let is_ours = name.starts_with("gfx") || canonical_amd_chip(name).is_some();
+        let wave = options.code.subgroup_size.map(|lanes| format!("+wavefrontsize{lanes}"));
+        let is_mode = |feature: &&String| {
+            let mode = feature.trim_start_matches(['+', '-']);
+            matches!(mode, "xnack" | "sramecc" | "cumode") && !name.contains(mode)
+                || wave.is_none() && feature.starts_with("+wavefrontsize")
+        };
+        let features: Vec<_> =
+            options.code.inherited_features.iter().filter(is_mode).chain(&wave).map(String::as_str).collect();
+        let (chip, features) = (quote(name), quote(features.join(",")));
+        is_ours
+            .then(|| format!("#rocdl.target<O = {level}, chip = {chip}, features = {features}, abi = \"{version}00\">"))
+    }
+
+    fn names(&self) -> Vec<String> {
+        chip::known().map(|chip| chip.name().to_owned()).collect()
+    }
+
+    fn dialects(&self) -> &[&str] {
+        DIALECTS
+    }
+
+    fn components(&self, options: &Options) -> Vec<Component> {
+        libraries::components(options)
+    }
+
+    fn replace_pass(&self, name: &str, options: &str) -> Result<Option<String>> {
+        pipelines::replace(name, options)
+    }
+}
