@@ -32,7 +32,7 @@ impl Assembler<'_> {
     /// Whether the toolkit's assembler takes this chip; `None` without a toolkit.
     pub fn accepts_chip(&self) -> Option<bool> {
         let (output, _) = self.run(self.toolkit.ptxas().path.as_deref()?, SMALLEST_PTX).ok()?;
-        Some(!reports(&String::from_utf8_lossy(&output.stderr), FAILURES).any(|report| report.refuses_the_chip()))
+        Some(!complaints(&String::from_utf8_lossy(&output.stderr), FAILURES).any(|report| report.refuses_the_chip()))
     }
 
     /// The cubin and the assembler's log.
@@ -42,7 +42,7 @@ impl Assembler<'_> {
             || ptxas.missing("an object for NVIDIA").note("PTX needs no assembler: use `--format=isa` or `--emit=asm`");
         let program = ptxas.path.as_deref().ok_or_else(|| missing().at(job.module_location.clone()))?;
         let (cubin, log) = job.timings.time(STAGE, || self.with_ptxas(program, ptx, job))?;
-        reports(&log, &["warning"])
+        complaints(&log, &["warning"])
             .for_each(|it| job.warn(Diagnostic::warning(Kind::Tool, format!("ptxas: {}", it.text))));
         Ok((cubin, log))
     }
@@ -80,7 +80,7 @@ impl Assembler<'_> {
         if output.status.success() {
             return Ok((cubin, log));
         }
-        let error = match reports(&log, FAILURES).next() {
+        let error = match complaints(&log, FAILURES).next() {
             Some(report) if report.refuses_the_chip() => {
                 let error =
                     Diagnostic::error(Kind::Target, format!("this toolkit's ptxas cannot assemble for {}", self.chip));
