@@ -3,6 +3,7 @@
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "llvm/BinaryFormat/Dwarf.h"
 #include "llvm/IR/DebugInfo.h"
+#include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Module.h"
 
 using namespace mlir;
@@ -69,9 +70,14 @@ void gpuOptModuleForgetPositions(llvm::Module *module) {
   llvm::NamedMDNode *units = module->getNamedMetadata(unitList);
   if (!units || llvm::none_of(units->operands(), isOurs))
     return;
-  for (llvm::Function &function : *module)
-    if (!function.getSubprogram() || isOurs(function.getSubprogram()->getUnit()))
-      llvm::stripDebugInfo(function);
+  // LLVM's own function for this would leave the name of a kind of metadata behind, which bitcode shows.
+  for (llvm::Function &function : *module) {
+    if (function.getSubprogram() && !isOurs(function.getSubprogram()->getUnit()))
+      continue;
+    function.setSubprogram(nullptr);
+    for (llvm::Instruction &instruction : llvm::instructions(function))
+      instruction.setDebugLoc({});
+  }
   llvm::SmallVector<llvm::MDNode *> all(units->operands());
   module->eraseNamedMetadata(units);
   for (llvm::MDNode *unit : all)

@@ -10,7 +10,7 @@ use std::process::{Command, Output, Stdio};
 use gpu_opt_objects::nvidia::Chip;
 use gpu_opt_passes::Cause;
 
-use super::log::reports;
+use super::log::complaints;
 use super::toolkit::Toolkit;
 use crate::support::os::{MemoryFile, tie_to_this_thread};
 use crate::target::Job;
@@ -32,7 +32,10 @@ impl Assembler<'_> {
     /// Whether the toolkit's assembler takes this chip; `None` without a toolkit.
     pub fn accepts_chip(&self) -> Option<bool> {
         let (output, _) = self.run(self.toolkit.ptxas().path.as_deref()?, SMALLEST_PTX).ok()?;
-        Some(!complaints(&String::from_utf8_lossy(&output.stderr), FAILURES).any(|report| report.refuses_the_chip()))
+        Some(
+            !complaints(&String::from_utf8_lossy(&output.stderr), FAILURES)
+                .any(|complaint| complaint.refuses_the_chip()),
+        )
     }
 
     /// The cubin and the assembler's log.
@@ -81,22 +84,22 @@ impl Assembler<'_> {
             return Ok((cubin, log));
         }
         let error = match complaints(&log, FAILURES).next() {
-            Some(report) if report.refuses_the_chip() => {
+            Some(complaint) if complaint.refuses_the_chip() => {
                 let error =
                     Diagnostic::error(Kind::Target, format!("this toolkit's ptxas cannot assemble for {}", self.chip));
                 error.help(
                     "choose another chip or toolkit (CUDA 13 starts at sm_75), or stop at PTX with `--format=isa`",
                 )
             }
-            Some(report) => {
-                let mut error = failed(report.text.into()).at(report.location(ptx, &job.sites()));
-                if let Some(line) = report.instruction(ptx) {
+            Some(complaint) => {
+                let mut error = failed(complaint.text.into()).at(complaint.location(ptx, &job.sites()));
+                if let Some(line) = complaint.instruction(ptx) {
                     error = error.note(format!("in the PTX `{line}`"));
                 }
-                if report.needs_later_ptx() {
+                if complaint.needs_later_ptx() {
                     error = error.because(Cause::MissingInstruction);
                 }
-                let function = report.quoted().chain(report.function(ptx)).find_map(|name| job.location_of(name));
+                let function = complaint.quoted().chain(complaint.function(ptx)).find_map(|name| job.location_of(name));
                 return Err(error.at(function).at(job.module_location.clone()).into());
             }
             None => log.lines().take(1).fold(failed(output.status.to_string()), Diagnostic::note),

@@ -23,14 +23,14 @@ pub(super) fn add_spills(log: &str, object: &mut CodeObject) {
     }
 }
 
-/// One report: `ptxas FILE, line N; error : TEXT` or `ptxas fatal : TEXT`.
+/// One complaint: `ptxas FILE, line N; error : TEXT` or `ptxas fatal : TEXT`.
 #[derive(Debug, PartialEq)]
 pub(super) struct Complaint<'a> {
     pub text: &'a str,
     pub line: Option<usize>,
 }
 
-/// The reports of the given severities, in order.
+/// The complaints of the given severities, in order.
 pub(super) fn complaints<'a>(log: &'a str, severities: &'a [&str]) -> impl Iterator<Item = Complaint<'a>> {
     log.lines().filter_map(move |line| {
         let (head, text) = line.split_once(" : ")?;
@@ -51,7 +51,10 @@ impl Complaint<'_> {
     /// The place of the call that most resembles its instruction, among the `sites` in the same function.
     pub fn location(&self, ptx: &str, sites: &[Site]) -> Option<Location> {
         let (instruction, function) = (self.instruction(ptx)?, self.function(ptx)?);
-        let opcode = instruction.split_whitespace().find(|word| !word.starts_with(['@', '{']))?.split('.').next()?;
+        // Inline assembly may open with a brace and declarations.
+        let mut statements = instruction.split([';', '{']).map(str::trim);
+        let statement = statements.find(|statement| !statement.is_empty() && !statement.starts_with('.'))?;
+        let opcode = statement.split_whitespace().find(|word| !word.starts_with('@'))?.split('.').next()?;
         // Of equal ones the last is taken, so they are reversed.
         let candidates = sites.iter().rev().filter(|site| site.function == function && site.likeness(opcode) > 0);
         candidates.max_by_key(|site| site.likeness(instruction)).map(|site| site.location.clone())
@@ -105,7 +108,7 @@ mod tests {
     }
 
     #[test]
-    fn reports_keep_their_lines() {
+    fn complaints_keep_their_lines() {
         let log = "ptxas info    : fine\nptxas /dev/stdin, line 7; error   : Bad 'x'\nptxas fatal   : Aborted";
         let found: Vec<_> = complaints(log, &["error", "fatal"]).collect();
         assert_eq!(found, [Complaint { text: "Bad 'x'", line: Some(7) }, Complaint { text: "Aborted", line: None }]);
