@@ -142,3 +142,10 @@ fn a_report_has_the_documented_keys_and_reads_back() {
     assert!(nvidia["kernels"][0]["register_count"].as_u64() > Some(0));
     assert_eq!(serde_json::from_value::<Report>(json).unwrap(), report);
 }
+
+#[test]
+fn a_report_of_the_first_release_is_still_read() {
+    let text = std::fs::read_to_string(crate::support::root().join("lit/formats/Inputs/ae8ba1f/report.json")).unwrap();
+    let report: gpu_opt::Report = serde_json::from_str(&text).unwrap();
+    assert_eq!(serde_json::to_value(report).unwrap(), serde_json::from_str::<serde_json::Value>(&text).unwrap());
+}
