@@ -136,6 +136,12 @@ impl Chip {
         self.sm >= 75
     }
 
+    /// The most shared memory, static and dynamic together, that it gives a block.
+    #[doc(hidden)]
+    pub fn max_block_shared_memory(self) -> Option<u64> {
+        Some(self.capacity()?.shared_kib * 1024 - self.shared_memory_allocation().0)
+    }
+
     pub(crate) fn capacity(self) -> Option<Capacity> {
         self.facts()?.capacity
     }

@@ -6,5 +6,7 @@ pub(crate) mod cubin;
 pub mod fatbin;
 pub(crate) mod occupancy;
 pub(crate) mod ptx;
+mod tensor_map;
 
 pub use chip::{Chip, Variant};
+pub use tensor_map::{TensorElement, TensorMap};

@@ -1,0 +1,77 @@
+//! Runs a launch: its schedule, barriers, memory accesses and reports. It knows no instruction set.
+
+mod access;
+mod atomics;
+mod barrier;
+mod cluster;
+mod context;
+mod geometry;
+mod launch;
+mod observer;
+mod phases;
+mod schedule;
+mod services;
+mod stack;
+
+use std::hash::Hasher;
+
+pub(crate) use access::{Access, Direction, Source};
+pub(crate) use atomics::{Atomic, Wide};
+pub(crate) use barrier::{Arrival, Passage, Ticket};
+pub(crate) use cluster::workgroup_address;
+pub(crate) use context::Context;
+pub(crate) use geometry::{Geometry, Place};
+pub(crate) use launch::Device;
+pub use launch::{Launch, Waiting};
+pub(crate) use phases::Signal;
+
+use crate::memory::Extent;
+use crate::stats::Class;
+use crate::{Position, Result};
+
+/// What a front end says about an instruction.
+pub(crate) struct Site {
+    /// In the source if the object has line tables, and otherwise in the object.
+    pub position: Position,
+    /// The instruction, and where the object has it.
+    pub quotation: String,
+    pub class: Class,
+}
+
+/// A decoded kernel. Its instructions are numbered from 0.
+pub(crate) trait Code: Send + Sync {
+    fn name(&self) -> &str;
+    fn subgroup_size(&self) -> u32;
+    /// Whether a subgroup's lanes are ordered among themselves without synchronizing.
+    fn lanes_are_in_step(&self) -> bool;
+    /// Whether it may print. Its blocks then run in order, so that what it prints is the same every time.
+    fn prints(&self) -> bool;
+    /// The host memory that one subgroup takes.
+    fn subgroup_footprint(&self) -> u64;
+    fn site(&self, instruction: u32) -> Site;
+    /// Refuses a launch that the kernel or the chip does not allow, and fills in what the kernel itself prescribes.
+    fn complete(&self, geometry: &mut Geometry) -> Result<()>;
+    /// Each variable in workgroup memory, with its offset as its start.
+    fn workgroup_variables(&self, geometry: &Geometry) -> Vec<Extent>;
+    fn start(&self, place: Place, context: &mut Context<'_>) -> Result<Box<dyn Subgroup + '_>>;
+}
+
+/// Why a subgroup has stopped for now.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Progress {
+    /// It has executed something, and has more to do.
+    Ran,
+    /// It is still waiting at a barrier.
+    Blocked,
+    Ended,
+}
+
+/// The threads that execute together.
+pub(crate) trait Subgroup {
+    /// Runs until it must wait, has polled in vain, or has had its share of time.
+    fn run(&mut self, context: &mut Context<'_>) -> Result<Progress>;
+    /// The instruction that one of its lanes has got to, and that lane.
+    fn whereabouts(&self) -> (u32, usize);
+    /// Hashes all that its future depends on, besides memory.
+    fn fingerprint(&self, hasher: &mut dyn Hasher);
+}

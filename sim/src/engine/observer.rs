@@ -1,0 +1,110 @@
+//! Holds accesses against the history of what they touch, and reports a race or a missing wait.
+
+use super::Context;
+use super::access::Region;
+use crate::lanes::{self, Mask};
+use crate::memory::{PAGE_SIZE, Page};
+use crate::races::{Channel, Clock, Knowledge, Record, Use};
+use crate::{Fault, Report, Result};
+
+/// One instruction's accesses to one allocation.
+pub(super) struct Observer<'a, 'c> {
+    context: &'a Context<'c>,
+    region: &'a Region,
+    clock: &'a Clock,
+    /// `None` if order is not checked.
+    pattern: Option<Record>,
+    /// What the last lane knew.
+    view: &'a (Mask, Knowledge),
+    are_in_step: bool,
+}
+
+impl<'a, 'c> Observer<'a, 'c> {
+    #[inline]
+    pub fn new(context: &'a Context<'c>, region: &'a Region, channel: Channel, kind: Use) -> Self {
+        let clock = &context.cluster.members[context.member].clock;
+        let pattern = Record::new(clock, channel, kind, context.instruction).filter(|_| context.checks.need_order());
+        let are_in_step = pattern.is_some() && context.in_step_with(0) != 0;
+        Self { context, region, clock, pattern, view: clock.view(0), are_in_step }
+    }
+
+    /// Records an access to those of the bytes from `offset` that are in the mask `bytes`. For a write, `change` has
+    /// the bits that it flips.
+    #[inline]
+    pub fn record(&mut self, page: &mut Page, lane: usize, offset: usize, bytes: u16, change: u64) -> Result<()> {
+        let Some(pattern) = self.pattern else { return Ok(()) };
+        if self.view.0 >> lane & 1 == 0 {
+            self.view = self.clock.view(lane);
+        }
+        let (words, is_write) = (page.size.div_ceil(4), pattern.kind() == Use::Write);
+        let (mut word, mut bytes) = (offset % PAGE_SIZE / 4, u32::from(bytes) << (offset % 4));
+        let mut change = u128::from(change) << (8 * (offset % 4));
+        while bytes != 0 && word < words {
+            if bytes & 15 != 0 {
+                let (new, keeps_value) = (pattern.by(lane, bytes as u8 & 15), is_write && change as u32 == 0);
+                let outcome =
+                    page.history.record((word, words), new, keeps_value, |old| self.unordered(old, lane) == 0);
+                if let Err(old) = outcome {
+                    self.clash(pattern.kind(), lane, offset, old)?;
+                }
+            }
+            (word, bytes, change) = (word + 1, bytes >> 4, change >> 32);
+        }
+        Ok(())
+    }
+
+    /// The lanes of an earlier access that are not known to come before `lane`.
+    #[inline]
+    fn unordered(&self, old: Record, lane: usize) -> Mask {
+        let mut lanes = old.lanes();
+        if old.subgroup() == self.clock.subgroup && !old.is_asynchronous() {
+            lanes &= if self.are_in_step { 0 } else { !(1 << lane) };
+        }
+        if lanes == 0 || self.context.launch.follows(old.subgroup()) {
+            return 0;
+        }
+        lanes & !self.view.1.lanes_past(old.agent(), old.time())
+    }
+
+    /// The report of two unordered accesses, unless its check is off.
+    #[cold]
+    fn clash(&self, kind: Use, lane: usize, offset: usize, old: Record) -> Result<()> {
+        let (context, other_lane) = (self.context, lanes::first(self.unordered(old, lane) | 1 << 63));
+        let is_near = context.cluster.members.iter().any(|member| member.clock.subgroup == old.subgroup());
+        let is_awaited = context.cluster.awaited.lanes_past(old.agent(), old.time()) >> other_lane & 1 != 0;
+        let action =
+            format!("this {} {}", kind.verb(), context.describe(self.region, self.region.start + offset as u64));
+        let report = if old.is_asynchronous() && is_near && !is_awaited {
+            if !context.checks.waits {
+                return Ok(());
+            }
+            let why = format!(
+                "missing wait: {action} before the wait for an asynchronous operation that {} it",
+                old.kind().verb()
+            );
+            context.fault(Fault::MissingWait, lane, why)
+        } else {
+            if !context.checks.races {
+                return Ok(());
+            }
+            let why = format!(
+                "data race: {action}, and another thread {} it with nothing to order the two",
+                old.kind().verb()
+            );
+            context.fault(Fault::Race, lane, why)
+        };
+        Err(self.name_other(report, old, other_lane))
+    }
+
+    fn name_other(&self, report: Box<Report>, old: Record, lane: usize) -> Box<Report> {
+        let launch = self.context.launch;
+        let Some(owner) = launch.owner_of(old.subgroup()) else {
+            return report.note("the other access is by a launch on another stream");
+        };
+        let mut text = format!("{} {} it here", owner.place(old.subgroup()).describe(lane), old.kind().verb());
+        if owner.subgroups != launch.identity.subgroups {
+            text += &format!(", in a launch of `{}` on another stream", owner.code.name());
+        }
+        report.note_at(Some(owner.code.site(old.instruction()).position), text)
+    }
+}

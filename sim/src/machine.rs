@@ -1,0 +1,164 @@
+//! A simulated device, as the runtime uses it.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use gpu_opt_objects::kernarg::Dispatch;
+
+use crate::engine::{Code, Device, Geometry};
+use crate::memory::{Allocation, Miss, Origin, Storage, is_device_address, lock};
+use crate::{Buffer, Checks, Console, Fault, KernelStats, Launch, Moment, Report, Result, Timeline, Waiting, ptx};
+
+/// One simulated GPU. Clones share it.
+#[derive(Clone)]
+pub struct Machine(Arc<Device>);
+
+/// A decoded object, with its global variables.
+pub struct Module(Arc<ptx::Program>);
+
+/// A kernel of a [`Module`], which it keeps loaded.
+pub struct Kernel(Arc<dyn Code>);
+
+impl Module {
+    /// The kernel called `name`.
+    pub fn kernel(&self, name: &str) -> Result<Kernel> {
+        Ok(Kernel(Arc::new(ptx::Entry::link(self.0.clone(), name)?)))
+    }
+}
+
+impl Machine {
+    /// A device that makes `checks`, and counts what its kernels do if `counts` is set.
+    pub fn new(checks: Checks, counts: bool, console: Box<dyn Console>) -> Self {
+        Self(Arc::new(Device::new(checks, counts, console)))
+    }
+
+    /// Decodes PTX for a chip that gives a block `max_shared_memory` bytes. An instruction that is not modelled is
+    /// refused here.
+    pub fn load_ptx(&self, text: &[u8], max_shared_memory: u64) -> Result<Module> {
+        Ok(Module(Arc::new(ptx::Program::load(text, &self.0.memory, max_shared_memory)?)))
+    }
+
+    /// Memory that the host can use too if it `is_shared`. Otherwise it starts unwritten.
+    pub fn allocate(&self, size: u64, is_shared: bool) -> Result<Buffer> {
+        self.0.memory.allocate(size, if is_shared { Origin::HostShared } else { Origin::Device })
+    }
+
+    /// Lets kernels use the host's memory.
+    ///
+    /// # Safety
+    /// The memory must be valid until the buffer has been dropped and the launches that ran meanwhile are over.
+    #[allow(unsafe_code)]
+    pub unsafe fn register(&self, address: u64, size: usize) -> Result<Buffer> {
+        // SAFETY: the caller's promise. No launch starts to use an allocation that has been freed.
+        let storage = unsafe { Storage::borrowed(address as usize, size) };
+        self.0.memory.adopt(address, size as u64, Origin::Registered, storage)
+    }
+
+    /// Whether a range is the device's to read and write. If not, it is the host's ordinary memory, or nothing.
+    pub fn owns(&self, address: u64) -> bool {
+        is_device_address(address)
+            || self.0.memory.find(address, 1).is_ok_and(|it| it.extent.origin != Origin::Registered)
+    }
+
+    fn range(&self, address: u64, size: usize) -> Result<(Arc<Allocation>, usize)> {
+        self.0.progress.fetch_add(1, Ordering::Relaxed);
+        let refuse = |miss| {
+            let (fault, name, extent) = match miss {
+                Miss::Beside(extent) => (Fault::OutOfBounds, "out of bounds", extent),
+                Miss::Freed(extent) => (Fault::UseAfterFree, "use after free", extent),
+                Miss::Nothing => return Report::new(Fault::UnknownMemory, format!("no allocation has {address:#x}")),
+            };
+            let offset = address.wrapping_sub(extent.start) as i64;
+            Report::new(
+                fault,
+                format!("{name}: the host copies or sets {size} bytes at offset {offset} of {}", extent.describe()),
+            )
+        };
+        let allocation = self.0.memory.find(address, size as u64).map_err(refuse)?;
+        let offset = (address - allocation.extent.start) as usize;
+        Ok((allocation, offset))
+    }
+
+    /// Copies from the device to the host.
+    pub fn read(&self, address: u64, bytes: &mut [u8]) -> Result<()> {
+        let (allocation, offset) = self.range(address, bytes.len())?;
+        allocation.storage.read(offset, bytes);
+        Ok(())
+    }
+
+    /// Copies from the host to the device.
+    pub fn write(&self, address: u64, bytes: &[u8]) -> Result<()> {
+        let (allocation, offset) = self.range(address, bytes.len())?;
+        allocation.write(offset, bytes);
+        Ok(())
+    }
+
+    /// Repeats `pattern` `count` times.
+    pub fn fill(&self, address: u64, pattern: &[u8], count: usize) -> Result<()> {
+        let size = pattern.len().saturating_mul(count);
+        let ((allocation, offset), chunk) = (self.range(address, size)?, pattern.repeat(count.min(1 << 16)));
+        for start in (0..size).step_by(chunk.len().max(1)) {
+            allocation.write(offset + start, &chunk[..chunk.len().min(size - start)]);
+        }
+        Ok(())
+    }
+
+    /// Copies within the device. What was unwritten stays so, except where the host can store.
+    pub fn copy(&self, to: u64, from: u64, size: usize) -> Result<()> {
+        let ((target, target_offset), (source, source_offset)) = (self.range(to, size)?, self.range(from, size)?);
+        let (mut bytes, mut unwritten) = (vec![0; size], Vec::new());
+        source.storage.read(source_offset, &mut bytes);
+        if is_device_address(to) && self.0.checks.unwritten {
+            unwritten = source.unwritten_bytes(source_offset, size);
+        }
+        target.write(target_offset, &bytes);
+        target.mark_unwritten(target_offset, &unwritten);
+        Ok(())
+    }
+
+    /// Gives a launch its place on `timeline`. It must be run after the launches before it there.
+    pub fn launch(
+        &self,
+        kernel: &Kernel,
+        dispatch: &Dispatch,
+        arguments: &[u8],
+        timeline: &mut Timeline,
+    ) -> Result<Launch> {
+        let geometry = Geometry {
+            grid: dispatch.grid,
+            block: dispatch.block,
+            cluster: dispatch.cluster,
+            dynamic_shared_memory: dispatch.dynamic_shared_memory,
+            subgroup_size: kernel.0.subgroup_size(),
+        };
+        if !(1..=1024).contains(&geometry.threads_in_block()) || geometry.cluster_shape().contains(&0) {
+            return Err(Report::new(Fault::Misuse, "a block has 1 to 1024 threads, and a cluster at least one block"));
+        }
+        Launch::new(self.0.clone(), kernel.0.clone(), geometry, arguments, timeline)
+    }
+
+    /// The point after every launch so far.
+    pub fn now(&self) -> Moment {
+        self.0.now()
+    }
+
+    /// Says that the host has waited for `moment`, so that all later launches come after it.
+    pub fn observe(&self, moment: &Moment) {
+        self.0.observe(moment);
+    }
+
+    /// To be held while the host waits for the device.
+    pub fn waiting(&self) -> Waiting<'_> {
+        self.0.waiting()
+    }
+
+    /// Stops every launch that has been made, with a report of where it had got to.
+    pub fn interrupt(&self) {
+        self.0.interruptions.fetch_add(1, Ordering::Relaxed);
+    }
+
+    /// What each kernel has done so far, in the order of their first launches. It is empty unless counts were asked for.
+    pub fn stats(&self) -> Vec<KernelStats> {
+        self.0.stats.as_ref().map_or(Vec::new(), |stats| lock(stats).clone())
+    }
+}

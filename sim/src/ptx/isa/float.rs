@@ -1,0 +1,169 @@
+//! Floating-point arithmetic. An instruction that the manual calls approximate gives the nearest value.
+
+use crate::Result;
+use crate::float::{Format, NEAREST, Round};
+use crate::ptx::decoder::Decoder;
+use crate::ptx::types::Type;
+
+/// What modifiers do to a result.
+#[derive(Clone, Copy)]
+pub(super) struct Finish {
+    pub flushes: bool,
+    pub saturates: bool,
+    pub is_rectified: bool,
+}
+
+impl Finish {
+    pub const PLAIN: Self = Self { flushes: false, saturates: false, is_rectified: false };
+
+    #[inline]
+    pub fn apply(self, format: Format, mut value: u64) -> u64 {
+        if format.is_nan(value) {
+            // Only doubles keep a payload.
+            return match format {
+                _ if self.saturates => 0,
+                Format::F64 => value,
+                _ => format.magnitude(u64::MAX),
+            };
+        }
+        if self.flushes {
+            value = format.flush(value);
+        }
+        if (self.saturates || self.is_rectified) && value & format.sign() != 0 {
+            return 0;
+        }
+        if self.saturates { value.min(format.encode(1.0, NEAREST)) } else { value }
+    }
+}
+
+pub(super) fn rounding(name: &str) -> Option<Round> {
+    match name {
+        "rn" => Some(NEAREST),
+        "rna" => Some(Round::NearestTiesToAway),
+        "rz" => Some(Round::TowardZero),
+        "rm" => Some(Round::TowardNegative),
+        "rp" => Some(Round::TowardPositive),
+        _ => None,
+    }
+}
+
+/// The lesser or the greater, where -0 is less than +0, and a NaN counts only if both are.
+pub(super) fn extremum(format: Format, a: u64, b: u64, is_max: bool) -> u64 {
+    match (format.is_nan(a), format.is_nan(b)) {
+        (true, _) => b,
+        (_, true) => a,
+        _ if format.decode(a).total_cmp(&format.decode(b)).is_gt() == is_max => a,
+        _ => b,
+    }
+}
+
+/// An instruction's type and modifiers.
+#[derive(Clone, Copy)]
+struct Form {
+    ty: Type,
+    format: Format,
+    finish: Finish,
+}
+
+impl Form {
+    fn row<const N: usize>(
+        self,
+        decoder: &mut Decoder<'_, '_, '_>,
+        operation: impl Fn([u64; N]) -> u64 + Send + Sync + 'static,
+    ) -> Result<()> {
+        let Self { ty, format, finish } = self;
+        let (output, inputs) = decoder.usual_operands([ty; N])?;
+        let element = move |operands: [u64; N]| {
+            finish.apply(format, operation(if finish.flushes { operands.map(|it| format.flush(it)) } else { operands }))
+        };
+        decoder.compute(output, inputs, move |operands| ty.each_element(operands, &element));
+        Ok(())
+    }
+
+    /// A function that is computed in double precision, and rounded.
+    fn function(self, decoder: &mut Decoder<'_, '_, '_>, function: fn(f64) -> f64) -> Result<()> {
+        self.row(decoder, move |[a]| self.format.encode(function(self.format.decode(a)), NEAREST))
+    }
+}
+
+pub(super) fn decode(decoder: &mut Decoder<'_, '_, '_>) -> Result<()> {
+    let ty = decoder.ty()?;
+    let format = ty.format().filter(|format| format.bits() >= 16).ok_or_else(|| decoder.not_modelled())?;
+    let finish =
+        Finish { flushes: decoder.has("ftz"), saturates: decoder.has("sat"), is_rectified: decoder.has("relu") };
+    let (form, round) = (Form { ty, format, finish }, decoder.take(rounding).unwrap_or(NEAREST));
+    let (is_approximate, sign) = (decoder.one_of(&["approx", "full"]) == Some("approx"), format.sign());
+    let flushed = move |value| if finish.flushes { format.flush(value) } else { value };
+    // The commonest forms get loops that the host can vectorize.
+    let is_plain_single = format == Format::F32 && round == NEAREST && !finish.flushes && !finish.saturates;
+    match decoder.opcode() {
+        "add" if is_plain_single => decoder.row([ty; 2], |both| single(both, |[a, b]| a + b)),
+        "mul" if is_plain_single => decoder.row([ty; 2], |both| single(both, |[a, b]| a * b)),
+        "fma" if is_plain_single => decoder.row([ty; 3], |all| single(all, |[a, b, c]| a.mul_add(b, c))),
+        "add" => form.row(decoder, move |[a, b]| format.add(a, b, round)),
+        "sub" => form.row(decoder, move |[a, b]| format.add(a, b ^ sign, round)),
+        "mul" => form.row(decoder, move |[a, b]| format.multiply(a, b, round)),
+        "fma" | "mad" => form.row(decoder, move |[a, b, c]| format.fused(a, b, c, round)),
+        "div" if is_approximate => form.row(decoder, move |[a, b]| match format.decode(b).abs() > 2_f64.powi(126) {
+            // It multiplies by the reciprocal, which is then flushed.
+            true => format.multiply(a, b & sign, round),
+            false => format.divide(a, b, round),
+        }),
+        "div" => form.row(decoder, move |[a, b]| format.divide(a, b, round)),
+        // These two read and give only the upper word of a double.
+        "rcp" if format == Format::F64 && is_approximate => form.row(decoder, |[a]| upper_word(a, f64::recip)),
+        "rsqrt" if format == Format::F64 && finish.flushes => {
+            form.row(decoder, |[a]| upper_word(a, |it| it.sqrt().recip()))
+        }
+        "rcp" => form.row(decoder, move |[a]| format.divide(format.encode(1.0, round), a, round)),
+        "sqrt" => form.row(decoder, move |[a]| format.square_root(a, round)),
+        "rsqrt" => form.function(decoder, |a| a.sqrt().recip()),
+        "sin" => form.function(decoder, f64::sin),
+        "cos" => form.function(decoder, f64::cos),
+        "lg2" => form.function(decoder, f64::log2),
+        "ex2" => form.function(decoder, f64::exp2),
+        "tanh" => form.function(decoder, f64::tanh),
+        "abs" => decoder.row([ty], move |only| ty.each_element(only, |[a]| flushed(a) & !sign)),
+        "neg" => decoder.row([ty], move |only| ty.each_element(only, |[a]| flushed(a) ^ sign)),
+        "copysign" => decoder.row([ty; 2], move |[a, b]| a & sign | b & !sign),
+        "testp" => test(decoder, ty, format),
+        opcode => {
+            let (is_max, keeps_nan, xors_sign) =
+                (opcode == "max", decoder.has("NaN"), decoder.has("xorsign") && decoder.has("abs"));
+            form.row(decoder, move |[a, b]| match () {
+                () if keeps_nan && (format.is_nan(a) || format.is_nan(b)) => format.magnitude(u64::MAX),
+                () if xors_sign => extremum(format, a & !sign, b & !sign, is_max) | (a ^ b) & sign,
+                () => extremum(format, a, b, is_max),
+            })
+        }
+    }
+}
+
+#[inline]
+fn single<const N: usize>(operands: [u64; N], operation: impl Fn([f32; N]) -> f32) -> u64 {
+    let result = operation(operands.map(|bits| f32::from_bits(bits as u32)));
+    if result.is_nan() { 0x7fff_ffff } else { result.to_bits().into() }
+}
+
+fn upper_word(operand: u64, function: fn(f64) -> f64) -> u64 {
+    const UPPER: u64 = 0xffff_ffff_0000_0000;
+    let result = function(f64::from_bits(operand & UPPER));
+    if result.is_nan() || Format::F64.is_nan(operand) { UPPER >> 1 & UPPER } else { result.to_bits() & UPPER }
+}
+
+fn test(decoder: &mut Decoder<'_, '_, '_>, ty: Type, format: Format) -> Result<()> {
+    let property = decoder.take(|name| -> Option<fn(Format, u64) -> bool> {
+        Some(match name {
+            "finite" => |format, a| format.decode(a).is_finite(),
+            "infinite" => |format, a| format.decode(a).is_infinite(),
+            "number" => |format, a| !format.is_nan(a),
+            "notanumber" => Format::is_nan,
+            // The manual counts zero as normal.
+            "normal" => |format, a| format.decode(a).is_finite() && !format.is_subnormal(a),
+            "subnormal" => Format::is_subnormal,
+            _ => return None,
+        })
+    });
+    let property = property.ok_or_else(|| decoder.not_modelled())?;
+    decoder.row([ty], move |[a]| property(format, a).into())
+}

@@ -1,0 +1,143 @@
+//! `mma.sync`, dense and sparse, with the layouts that the manual gives.
+
+use super::{Matrix, Product, Shape, per_register};
+use crate::engine::Context;
+use crate::float::Format;
+use crate::lanes::low_bits;
+use crate::ptx::decoder::Decoder;
+use crate::ptx::registers::{ALL, LANES, Lanes, source_among};
+use crate::ptx::types::Type;
+use crate::unwritten::Word;
+use crate::{Fault, Result};
+
+/// A factor's layout. Four lanes share each row, and its registers go down in bands of eight rows before they go on.
+pub(super) fn factor_layout(ty: Type, rows: usize) -> impl Fn(usize, usize) -> (usize, usize) {
+    let (count, bands) = (per_register(ty), rows / 8);
+    move |lane, element| {
+        let register = element / count;
+        (lane / 4 + 8 * (register % bands), (4 * (register / bands) + lane % 4) * count + element % count)
+    }
+}
+
+/// An accumulator's layout, which `wgmma` has too.
+pub(super) fn sum_layout(lane: usize, element: usize) -> (usize, usize) {
+    (lane / 4 + 8 * (element / 2 % 2), 8 * (element / 4) + 2 * (lane % 4) + element % 2)
+}
+
+/// The registers that hold a lane's share of so many elements. `None` if that is no whole number.
+pub(super) fn registers_for(ty: Type, elements: usize) -> Option<usize> {
+    let in_each = LANES * per_register(ty);
+    elements.is_multiple_of(in_each).then_some(elements / in_each)
+}
+
+/// Makes whole a 16-row matrix that has only half of its elements.
+///
+/// Each four bits of the metadata pick two of four units: elements, pairs of 4-bit ones, or halves of a `tf32`.
+pub(super) fn expand(context: &Context<'_>, packed: &Matrix, metadata: &Lanes, selector: usize) -> Result<Matrix> {
+    let (ty, mut whole) = (packed.ty, Matrix::zeros(packed.ty, 16, 2 * packed.columns));
+    let kept = (if ty.bits >= 16 { 32 } else { 16 } / ty.bits) as usize;
+    let chunks = packed.columns / kept;
+    for row in 0..16 {
+        for chunk in 0..chunks {
+            let (thread, nibble) =
+                if ty.bits >= 16 { (chunk / 4, row / 8 * 4 + chunk % 4) } else { (chunk / 8 * 2 + row / 8, chunk % 8) };
+            let lane = row % 8 * 4 + (selector * (chunks / 4) + thread) % 4;
+            let units = [0, 2].map(|shift| (metadata[lane] >> (4 * nibble + shift) & low_bits(2)) as usize);
+            if units[0] == units[1] {
+                return Err(context.fault(Fault::Misuse, lane, "a sparse matrix's metadata names one position twice"));
+            }
+            for index in 0..kept {
+                let position =
+                    if kept == 1 { units[0] / 2 } else { units[2 * index / kept] * kept / 2 + index % (kept / 2) };
+                whole.set(
+                    (row, 2 * kept * chunk + position),
+                    packed.elements[row * packed.columns + kept * chunk + index],
+                    0,
+                );
+            }
+        }
+    }
+    Ok(whole)
+}
+
+pub(in crate::ptx::isa) fn decode(decoder: &mut Decoder<'_, '_, '_>) -> Result<()> {
+    let (is_sparse, shape) = (decoder.one_of(&["sp", "sp::ordered_metadata"]).is_some(), Shape::read(decoder)?);
+    let by_rows = [(); 2].map(|()| decoder.one_of(&["row", "col"]) == Some("row"));
+    let types = [decoder.element_type()?, decoder.element_type()?, decoder.element_type()?, decoder.element_type()?];
+    let ([d_type, a_type, b_type, c_type], Shape { m, n, k }) = (types, shape);
+    let product = Product::read(decoder, d_type)?;
+    if (m, n, k) == (8, 8, 4) && a_type == Type::float(Format::F16) && !is_sparse {
+        return in_quarters(decoder, product, c_type, by_rows);
+    }
+    let a_columns = if is_sparse { k / 2 } else { k };
+    let counts = [(d_type, m * n), (a_type, m * a_columns), (b_type, k * n), (c_type, m * n)]
+        .map(|(ty, size)| registers_for(ty, size));
+    let [Some(d_count), Some(a_count), Some(b_count), Some(c_count)] = counts else {
+        return Err(decoder.not_modelled());
+    };
+    decoder.require(matches!(m, 8 | 16) && n == 8 && by_rows == [true, false] && a_count % (m / 8) == 0)?;
+    decoder.require(!is_sparse || m == 16 && (4..=32).contains(&a_type.bits))?;
+    let (outputs, a) = (decoder.output_vector(0, d_count)?, decoder.input_vector(1, a_type, a_count)?);
+    let (b, c) = (decoder.input_vector(2, b_type, b_count)?, decoder.input_vector(3, c_type, c_count)?);
+    let sparsity =
+        if is_sparse { Some((decoder.input(4, Type::U32)?, decoder.immediate(5)? as usize % 4)) } else { None };
+    decoder.whole_warp(move |warp, context| {
+        let (a, b, c) =
+            (warp.read_all(context, &a, ALL)?, warp.read_all(context, &b, ALL)?, warp.read_all(context, &c, ALL)?);
+        let mut left = Matrix::from_registers(a_type, (m, a_columns), &a, &factor_layout(a_type, m));
+        if let Some((metadata, selector)) = sparsity {
+            left = expand(context, &left, &warp.read(context, metadata, ALL)?.bits, selector)?;
+        }
+        let right = Matrix::from_registers(b_type, (n, k), &b, &factor_layout(b_type, n));
+        let sum = product.compute(&left, &right, &Matrix::from_registers(c_type, (m, n), &c, &sum_layout));
+        let source = source_among(&a).or(source_among(&b)).or(source_among(&c)).unwrap_or_default();
+        warp.write_all(&outputs, &sum.to_registers(d_count, &sum_layout, source), ALL);
+        Ok(())
+    });
+    Ok(())
+}
+
+/// `m8n8k4` on halves makes four products, each by eight of the lanes. Here each matrix has them one below another.
+fn in_quarters(decoder: &mut Decoder<'_, '_, '_>, product: Product, c_type: Type, by_rows: [bool; 2]) -> Result<()> {
+    let half = Type::float(Format::F16);
+    let first_row = |lane: usize| lane % 16 / 4 * 8 + lane / 16 * 4;
+    let factor = move |runs_along_k: bool| {
+        move |lane: usize, element: usize| {
+            if runs_along_k { (first_row(lane) + lane % 4, element) } else { (first_row(lane) + element, lane % 4) }
+        }
+    };
+    let sum = move |ty: Type| {
+        move |lane: usize, element: usize| match ty.bits {
+            16 => (first_row(lane) + lane % 4, element),
+            _ => (first_row(lane) + (lane & 1) + (element & 2), (element & 5) + (lane & 2)),
+        }
+    };
+    let (d_count, c_count) = (8 / per_register(product.result), 8 / per_register(c_type));
+    let (outputs, a) = (decoder.output_vector(0, d_count)?, decoder.input_vector(1, half, 2)?);
+    let (b, c) = (decoder.input_vector(2, half, 2)?, decoder.input_vector(3, c_type, c_count)?);
+    decoder.whole_warp(move |warp, context| {
+        let (a, b, c) =
+            (warp.read_all(context, &a, ALL)?, warp.read_all(context, &b, ALL)?, warp.read_all(context, &c, ALL)?);
+        let stacks = [
+            Matrix::from_registers(half, (32, 4), &a, &factor(by_rows[0])),
+            Matrix::from_registers(half, (32, 4), &b, &factor(!by_rows[1])),
+            Matrix::from_registers(c_type, (32, 8), &c, &sum(c_type)),
+        ];
+        let quarter = |number: usize| {
+            let part = |stack: &Matrix| Matrix {
+                elements: stack.elements[8 * stack.columns * number..][..8 * stack.columns].into(),
+                ..*stack
+            };
+            product.compute(&part(&stacks[0]), &part(&stacks[1]), &part(&stacks[2])).elements
+        };
+        let elements: Vec<Word> = (0..4).flat_map(quarter).collect();
+        let source = source_among(&a).or(source_among(&b)).or(source_among(&c)).unwrap_or_default();
+        warp.write_all(
+            &outputs,
+            &Matrix { ty: product.result, columns: 8, elements }.to_registers(d_count, &sum(product.result), source),
+            ALL,
+        );
+        Ok(())
+    });
+    Ok(())
+}

@@ -1,0 +1,135 @@
+//! Loads and stores.
+
+use super::atomic::{Ordering, Strong};
+use crate::Result;
+use crate::engine::{Access, Context, Direction, Source};
+use crate::lanes::{self, Mask};
+use crate::ptx::decoder::Decoder;
+use crate::ptx::registers::{Address, Input, Lanes, Value};
+use crate::ptx::syntax::{Operand, Statement};
+use crate::ptx::types::Type;
+use crate::ptx::warp::Warp;
+use crate::races::Scope;
+use crate::unwritten::Word;
+
+/// How many statements may lie between a load and the compare-and-swap that it is for.
+const LOOP_LENGTH: usize = 200;
+
+/// The memory that a load or a store moves: `count` elements in a row for each lane.
+#[derive(Clone, Copy)]
+pub(super) struct Transfer {
+    pub address: Address,
+    /// At most 64 bits.
+    pub element: Type,
+    pub count: usize,
+}
+
+impl Transfer {
+    pub fn read(decoder: &mut Decoder<'_, '_, '_>, operand: usize) -> Result<Self> {
+        decoder.ignore_cache_hints();
+        let (space, count, ty) = (decoder.space(), decoder.vector_length(), decoder.ty()?);
+        decoder.require(ty.width() >= 8)?;
+        let (address, halves) = (decoder.address(operand, space)?, ty.size().div_ceil(8));
+        Ok(Self { address, element: Type { bits: ty.bits.min(64), ..ty }, count: count * halves })
+    }
+
+    /// Each lane's first address, checked and counted.
+    pub fn start(
+        &self,
+        warp: &Warp<'_>,
+        context: &mut Context<'_>,
+        lanes: Mask,
+        direction: Direction,
+    ) -> Result<Lanes> {
+        let (addresses, size) =
+            (warp.addresses(context, self.address, lanes)?, (self.count * self.element.size()) as u64);
+        if self.count > 1 {
+            for lane in lanes::each(lanes) {
+                context.require_alignment(lane, addresses[lane], size)?;
+            }
+        }
+        context.count_traffic(direction, size, lanes::each(lanes).map(|lane| (lane, addresses[lane])));
+        Ok(addresses)
+    }
+
+    pub fn offset(&self, index: usize) -> u64 {
+        (index * self.element.size()) as u64
+    }
+
+    /// A register that is wider than the element takes its sign.
+    #[inline]
+    pub fn widen(&self, word: Word) -> Word {
+        match self.element.is_signed() {
+            true => Word { bits: self.element.extend(word.bits), unwritten: self.element.extend(word.unwritten) },
+            false => word,
+        }
+    }
+}
+
+pub(super) fn decode(decoder: &mut Decoder<'_, '_, '_>) -> Result<()> {
+    match decoder.opcode() {
+        "ld" | "ldu" => load(decoder),
+        "st" if decoder.has("async") => super::mbarrier::decode_signalling_write(decoder),
+        "st" => store(decoder),
+        // The rest only advise the caches.
+        _ => {
+            decoder.ignore_the_rest();
+            Ok(())
+        }
+    }
+}
+
+/// Whether a compare-and-swap soon follows at the same address. LLVM opens such a loop with a plain load, whose value
+/// is only a first guess.
+fn opens_atomic_loop(decoder: &Decoder<'_, '_, '_>) -> bool {
+    let address = decoder.syntax.operands.get(1);
+    let instructions = decoder.builder.upcoming.iter().take(LOOP_LENGTH).filter_map(|statement| match statement {
+        Statement::Instruction(instruction) => Some(instruction),
+        _ => None,
+    });
+    let mut accesses = instructions
+        .filter(|it| matches!(it.operands.get(1), Some(Operand::Address(_))) && it.operands.get(1) == address);
+    accesses.next().is_some_and(|next| next.opcode == "atom" && next.modifiers.contains(&"cas"))
+}
+
+fn load(decoder: &mut Decoder<'_, '_, '_>) -> Result<()> {
+    let (ordering, transfer) = (Ordering::of_access(decoder), Transfer::read(decoder, 1)?);
+    let (outputs, is_guess) = (decoder.output_vector(0, transfer.count)?, opens_atomic_loop(decoder));
+    if ordering.is_some() || is_guess {
+        let ordering = ordering.unwrap_or(Ordering::relaxed(Scope::Block));
+        Strong::load(transfer, ordering, is_guess).add_to(decoder, outputs, Vec::new());
+        return Ok(());
+    }
+    let access = Access::of(transfer.element.size());
+    decoder.step(move |warp, context, lanes| {
+        let (addresses, source) =
+            (transfer.start(warp, context, lanes, Direction::Read)?, Source::Memory(context.instruction));
+        for (index, &output) in outputs.iter().enumerate().filter(|(_, output)| output.is_some()) {
+            let (mut value, offset) = (Value::default(), transfer.offset(index));
+            let places = lanes::each(lanes).map(|lane| (lane, addresses[lane] + offset));
+            context.load(access, places, |lane, word| value.set(lane, transfer.widen(word), source))?;
+            warp.write(output, &value, lanes);
+        }
+        Ok(())
+    });
+    Ok(())
+}
+
+fn store(decoder: &mut Decoder<'_, '_, '_>) -> Result<()> {
+    let (ordering, transfer) = (Ordering::of_access(decoder), Transfer::read(decoder, 0)?);
+    let inputs: Vec<Input> = decoder.input_vector(1, transfer.element, transfer.count)?;
+    if let Some(ordering) = ordering {
+        Strong::store(transfer, ordering).add_to(decoder, Vec::new(), inputs);
+        return Ok(());
+    }
+    decoder.step(move |warp, context, lanes| {
+        let addresses = transfer.start(warp, context, lanes, Direction::Write)?;
+        for (index, &input) in inputs.iter().enumerate() {
+            let (value, offset) = (warp.read(context, input, lanes)?, transfer.offset(index));
+            let access = Access::of(transfer.element.size()).storing_from(value.source().unwrap_or_default());
+            context.store(access, lanes::each(lanes).map(|lane| (lane, addresses[lane] + offset, value.word(lane))))?;
+        }
+        Ok(())
+    });
+    Ok(())
+}
