@@ -5,8 +5,10 @@ use std::path::Path;
 use std::str::FromStr;
 use std::sync::Arc;
 
+use gpu_opt_sim::{KernelStats, Machine};
+
 use crate::driver::{Driver, Handle};
-use crate::{Error, Module, Result, Stream, Value, cpu, gpu};
+use crate::{Error, Module, Result, Simulator, Stream, TensorMap, Value, cpu, gpu};
 
 /// A way to run kernels.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -18,10 +20,12 @@ pub enum Backend {
     Hip,
     /// This process's own threads, for kernels compiled for the target `cpu`.
     Cpu,
+    /// A [`Simulator`] of a GPU.
+    Simulator,
 }
 
 impl Backend {
-    /// Every back end, the GPUs first.
+    /// Every back end whose devices have numbers, the GPUs first. A simulator is opened by its chip.
     pub const ALL: &[Self] = &[Self::Cuda, Self::Hip, Self::Cpu];
 }
 
@@ -31,6 +35,7 @@ impl fmt::Display for Backend {
             Self::Cuda => "CUDA",
             Self::Hip => "HIP",
             Self::Cpu => "CPU",
+            Self::Simulator => "simulator",
         })
     }
 }
@@ -40,14 +45,14 @@ impl FromStr for Backend {
 
     fn from_str(name: &str) -> Result<Self> {
         let found = Self::ALL.iter().find(|backend| backend.to_string().eq_ignore_ascii_case(name));
-        found.copied().ok_or_else(|| Error::Invalid(format!("`{name}` is not one of cuda, hip and cpu")))
+        found.copied().ok_or_else(|| Error::Invalid(format!("`{name}` is not one of cuda, hip, cpu and sim:CHIP")))
     }
 }
 
-/// A GPU, or the CPU. Clones share it, and any thread may use it. A call makes it that thread's current device.
+/// A GPU, the CPU or a simulator. Clones share it, and any thread may use it. A call makes it that thread's current device.
 #[derive(Clone)]
 pub struct Device {
-    backend: Backend,
+    pub(crate) backend: Backend,
     pub(crate) driver: Arc<dyn Driver>,
 }
 
@@ -67,9 +72,19 @@ impl Device {
         match backend {
             Backend::Cpu if ordinal == 0 => Ok(Self::cpu()),
             Backend::Cpu => Err(Error::NoDevice(backend, format!("there is 1, so none has the number {ordinal}"))),
+            Backend::Simulator => Err(Error::NoDevice(backend, "it is opened by its chip, as `sim:sm_80`".into())),
             Backend::Cuda => Ok(Self { backend, driver: gpu::cuda(ordinal, library)? }),
             Backend::Hip => Ok(Self { backend, driver: gpu::hip(ordinal, library)? }),
         }
+    }
+
+    /// The first device of `cuda`, `hip` or `cpu`, or the simulator `sim:CHIP` with the checks that
+    /// `GPU_OPT_SIM_CHECKS` names.
+    pub fn named(name: &str) -> Result<Self> {
+        const VARIABLE: &str = "GPU_OPT_SIM_CHECKS";
+        let Some(simulator) = Simulator::named(name) else { return Self::open(name.parse()?, 0) };
+        let checks = std::env::var(VARIABLE).ok().filter(|list| !list.is_empty()).map(|list| list.parse()).transpose();
+        simulator.checks(checks.map_err(|why| Error::Invalid(format!("{VARIABLE}: {why}")))?.unwrap_or_default()).open()
     }
 
     /// The CPU device, which every machine has.
@@ -134,6 +149,31 @@ impl Device {
     /// Waits for all its streams, and reports a failure that none of them has reported.
     pub fn synchronize(&self) -> Result<()> {
         self.driver.synchronize()
+    }
+
+    /// The 128 bytes by which a kernel knows `map`. It takes them as an argument, or from memory aligned to 64 bytes.
+    pub fn encode_tensor_map(&self, map: &TensorMap) -> Result<[u8; 128]> {
+        if !self.driver.properties().has_clusters {
+            return Err(Error::Invalid(format!("{} has no tensor maps", self.target())));
+        }
+        map.check()?;
+        self.driver.encode_tensor_map(map)
+    }
+
+    /// Whether it runs assembly text, and not the machine code that is made of that.
+    pub fn needs_assembly(&self) -> bool {
+        self.backend == Backend::Simulator
+    }
+
+    /// What each kernel has done so far. It is empty unless this is a simulator that [counts](Simulator::stats).
+    pub fn stats(&self) -> Vec<KernelStats> {
+        self.driver.machine().map_or(Vec::new(), Machine::stats)
+    }
+
+    /// Has a simulator stop every launch that has been made, each with a report of where it had got to. Any thread may
+    /// call this. It is false for other devices, which cannot.
+    pub fn interrupt(&self) -> bool {
+        self.driver.machine().map(Machine::interrupt).is_some()
     }
 
     pub(crate) fn check_owns(&self, what: &str, owner: &Self) -> Result<()> {

@@ -7,7 +7,9 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use gpu_opt_objects::kernarg::{Dispatch, Layout};
+use gpu_opt_objects::nvidia::TensorMap;
 use gpu_opt_objects::{Image, Kernel};
+use gpu_opt_sim::Machine;
 
 use crate::{Error, Result};
 
@@ -42,6 +44,22 @@ pub(crate) enum Pattern {
     Byte(u8),
     Half(u16),
     Word(u32),
+}
+
+impl Pattern {
+    /// # Safety
+    /// The host's memory at `address` must be valid for `count` of these, and aligned for them.
+    pub unsafe fn fill_host_memory(self, address: u64, count: usize) {
+        let start = std::ptr::with_exposed_provenance_mut::<u8>(address as usize);
+        // SAFETY: the caller's promise.
+        unsafe {
+            match self {
+                Self::Byte(value) => start.write_bytes(value, count),
+                Self::Half(value) => (0..count).for_each(|n| start.cast::<u16>().add(n).write(value)),
+                Self::Word(value) => (0..count).for_each(|n| start.cast::<u32>().add(n).write(value)),
+            }
+        }
+    }
 }
 
 /// A launch that has been checked, with its arguments packed by the kernel's layout.
@@ -80,10 +98,24 @@ pub(crate) trait Driver: Send + Sync {
     /// Both events must have happened.
     fn elapsed(&self, start: &Handle, end: &Handle) -> Result<Duration>;
 
+    /// The object that suits it best.
+    fn choose<'a, 'data>(&self, images: &'a [Image<'data>]) -> Result<&'a Image<'data>> {
+        Ok(gpu_opt_objects::best_for(&self.properties().target, images)?)
+    }
     fn load(&self, image: &Image<'_>) -> Result<Handle>;
     /// The handle keeps its module loaded.
     fn function(&self, module: &Handle, kernel: &Kernel) -> Result<Handle>;
     /// # Safety
     /// The kernel must touch only memory that is valid while it runs.
     unsafe fn launch(&self, stream: &Handle, function: &Handle, launch: Launch<'_>) -> Result<()>;
+
+    /// The map has been checked, and the device has clusters.
+    fn encode_tensor_map(&self, _map: &TensorMap) -> Result<[u8; 128]> {
+        Err(Error::Invalid("this driver has no tensor maps".into()))
+    }
+
+    /// What is behind it, if it is a simulator.
+    fn machine(&self) -> Option<&Machine> {
+        None
+    }
 }

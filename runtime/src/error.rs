@@ -30,4 +30,7 @@ pub enum Error {
     /// A kernel on the CPU device failed an assertion, trapped, or misused a barrier.
     #[error("{0}")]
     Fault(String),
+    /// The simulator found a fault in a kernel, or cannot run an object.
+    #[error(transparent)]
+    Report(#[from] Box<crate::sim::Report>),
 }

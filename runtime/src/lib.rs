@@ -1,4 +1,4 @@
-//! Loads and launches GPU kernels, through CUDA, HIP, or a device that runs them on the CPU.
+//! Loads and launches GPU kernels, through CUDA, HIP, a device that runs them on the CPU, or a [`Simulator`].
 //!
 //! ```no_run
 //! use gpu_opt_runtime::{Device, Dispatch};
@@ -27,11 +27,21 @@ mod launch;
 #[doc(hidden)]
 pub mod mgpu;
 mod module;
+mod print;
+mod queue;
+mod simulator;
 mod stream;
 
 pub use device::{Backend, Buffer, Device};
 pub use error::{Error, Result};
 pub use gpu_opt_objects as objects;
 pub use gpu_opt_objects::kernarg::{Dispatch, Value};
+pub use gpu_opt_objects::nvidia::{TensorElement, TensorMap};
 pub use module::{Kernel, Module};
+pub use simulator::Simulator;
 pub use stream::{Event, Stream};
+
+/// What the [`Simulator`] looks for, reports and counts.
+pub mod sim {
+    pub use gpu_opt_sim::{Checks, Counts, Fault, KernelStats, LineStats, Note, Position, Report, limits};
+}

@@ -20,7 +20,7 @@ pub struct Module {
 
 impl Module {
     pub(crate) fn load(device: &Device, images: &[Image<'_>]) -> Result<Self> {
-        let image = objects::best_for(device.target(), images)?;
+        let image = device.driver.choose(images)?;
         Ok(Self { handle: device.driver.load(image)?, contents: image.contents.clone().into(), device: device.clone() })
     }
 

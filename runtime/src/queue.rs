@@ -2,18 +2,18 @@
 
 use std::collections::VecDeque;
 use std::sync::{Arc, Condvar, Mutex, OnceLock, PoisonError};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use crate::driver::lock;
 use crate::{Error, Result};
 
 /// When a point in a queue was reached, or the failure before it.
-pub(super) type Marker = OnceLock<Result<Instant>>;
+pub(crate) type Marker = OnceLock<Result<Instant>>;
 /// Takes the outcome of the work before it, and gives the outcome so far.
 type Job = Box<dyn FnOnce(Result<()>) -> Result<()> + Send>;
 
 #[derive(Default)]
-pub(super) struct Queue {
+pub(crate) struct Queue {
     state: Mutex<State>,
     idle: Condvar,
 }
@@ -60,8 +60,18 @@ impl Queue {
         Ok(marker)
     }
 
-    pub fn has_failed(&self) -> bool {
+    /// Holds back its later jobs until `marker` has been reached.
+    pub fn follow(self: &Arc<Self>, marker: Arc<Marker>) -> Result<()> {
+        self.push(move |so_far| so_far.and(marker.wait().clone().map(drop)))
+    }
+
+    fn has_failed(&self) -> bool {
         lock(&self.state).failure.is_some()
+    }
+
+    /// Waits until it is idle, and leaves a failure to be reported.
+    pub fn settle(&self) {
+        drop(self.idle.wait_while(lock(&self.state), |state| state.is_running));
     }
 
     /// Waits until it is idle, and reports a failure once.
@@ -69,4 +79,33 @@ impl Queue {
         let state = self.idle.wait_while(lock(&self.state), |state| state.is_running);
         state.unwrap_or_else(PoisonError::into_inner).failure.take().map_or(Ok(()), Err)
     }
+}
+
+/// A device's queues that are in use, or have a failure that nothing has reported.
+#[derive(Default)]
+pub(crate) struct Queues(Mutex<Vec<Arc<Queue>>>);
+
+impl Queues {
+    pub fn add(&self) -> Arc<Queue> {
+        let (queue, mut queues) = (Arc::<Queue>::default(), lock(&self.0));
+        queues.retain(|queue| Arc::strong_count(queue) > 1 || queue.has_failed());
+        queues.push(queue.clone());
+        queue
+    }
+
+    /// Waits for each, and reports the first failure.
+    pub fn wait(&self) -> Result<()> {
+        let queues = lock(&self.0).clone();
+        let outcomes: Vec<_> = queues.iter().map(|queue| queue.wait()).collect();
+        outcomes.into_iter().collect()
+    }
+
+    pub fn settle(&self) {
+        let queues = lock(&self.0).clone();
+        queues.iter().for_each(|queue| queue.settle());
+    }
+}
+
+pub(crate) fn time_between(start: &Marker, end: &Marker) -> Result<Duration> {
+    Ok(end.wait().clone()?.saturating_duration_since(start.wait().clone()?))
 }

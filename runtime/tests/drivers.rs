@@ -209,3 +209,19 @@ fn a_launch_that_does_not_suit_never_reaches_the_driver() {
         assert_eq!(stand_in.calls(), [""; 0]);
     }
 }
+
+#[test]
+fn a_tensor_map_is_checked_and_then_encoded_by_cuda() {
+    use gpu_opt_runtime::{TensorElement, TensorMap};
+    let (cuda, mut map) = (StandIn::new(Backend::Cuda), TensorMap::new(0x100, TensorElement::BF16, &[96, 5], &[32, 4]));
+    (map.swizzle, map.l2_promotion, map.fills_with_nan) = (64, 256, true);
+    assert_eq!(cuda.device.encode_tensor_map(&map), Ok([7; 128]));
+    assert_eq!(cuda.calls().last().unwrap(), "map 0x100: 96 x 5 by 192, tiles 32 x 4 by 1, 1");
+
+    map.tile[0] = 64;
+    let refusal = cuda.device.encode_tensor_map(&map).unwrap_err().to_string();
+    assert_eq!(refusal, "a tensor map with a swizzle of 64 bytes cannot have tiles with rows of 128");
+    assert!(
+        StandIn::new(Backend::Hip).device.encode_tensor_map(&map).unwrap_err().to_string().contains("no tensor maps")
+    );
+}

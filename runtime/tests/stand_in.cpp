@@ -113,6 +113,15 @@ DEFINE(cuCtxSetCurrent, , (CUcontext context), static thread_local CUcontext cur
 DEFINE(cuMemcpyAsync, , (Address to, Address from, size_t size, Stream stream), memcpy((void *)to, (void *)from, size); note("copy %zu on %zu\n", size, stream))
 DEFINE(cuFuncSetAttribute, , (Function function, CUfunction_attribute which, int value),
        REQUIRE(which == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES); note("%zu may share %d\n", function, value))
+DEFINE(cuTensorMapEncodeTiled, ,
+       (CUtensorMap *map, CUtensorMapDataType type, cuuint32_t rank, void *address, const cuuint64_t *sizes, const cuuint64_t *strides,
+        const cuuint32_t *tile, const cuuint32_t *steps, CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle,
+        CUtensorMapL2promotion promotion, CUtensorMapFloatOOBfill fill),
+       REQUIRE((uintptr_t)map % alignof(CUtensorMap) == 0 && type == CU_TENSOR_MAP_DATA_TYPE_BFLOAT16 && rank == 2);
+       REQUIRE(interleave == CU_TENSOR_MAP_INTERLEAVE_NONE && swizzle == CU_TENSOR_MAP_SWIZZLE_64B);
+       REQUIRE(promotion == CU_TENSOR_MAP_L2_PROMOTION_L2_256B && fill == CU_TENSOR_MAP_FLOAT_OOB_FILL_NAN_REQUEST_ZERO_FMA);
+       memset(map, 7, sizeof *map);
+       note("map %p: %zu x %zu by %zu, tiles %u x %u by %u, %u\n", address, sizes[0], sizes[1], strides[0], tile[0], tile[1], steps[0], steps[1]))
 DEFINE(cuLaunchKernelEx, , (const CUlaunchConfig *it, Function function, void **parameters, void **extra),
        REQUIRE(it->numAttrs == 1 && it->attrs->id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION); auto cluster = it->attrs->value.clusterDim;
        note("launch %zu as %u,%u,%u / %u,%u,%u x %u,%u,%u + %u on %zu:", function, it->gridDimX, it->gridDimY, it->gridDimZ, cluster.x,

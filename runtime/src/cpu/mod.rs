@@ -7,19 +7,18 @@ mod block;
 mod grid;
 mod library;
 mod print;
-mod queue;
 mod stacks;
 
 use std::alloc::{self, Layout};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
 use gpu_opt_objects::{Image, Kernel, cpu};
 
 use self::grid::Grid;
 use self::library::{Function, Library};
-use self::queue::{Marker, Queue};
-use crate::driver::{Driver, Handle, Launch, Pattern, Properties, downcast, lock};
+use crate::driver::{Driver, Handle, Launch, Pattern, Properties, downcast};
+use crate::queue::{Marker, Queue, Queues, time_between};
 use crate::{Error, Result, launch};
 
 /// As on a GPU, sizes are rounded up to this too.
@@ -28,7 +27,7 @@ const ALIGNMENT: usize = 256;
 pub(crate) struct Cpu {
     properties: Properties,
     cores: usize,
-    queues: Mutex<Vec<Arc<Queue>>>,
+    queues: Queues,
 }
 
 struct Memory(usize, Layout);
@@ -56,7 +55,7 @@ impl Cpu {
             max_shared_memory: None,
             has_clusters: false,
         };
-        Self { properties, cores, queues: Mutex::default() }
+        Self { properties, cores, queues: Queues::default() }
     }
 }
 
@@ -66,8 +65,7 @@ impl Driver for Cpu {
     }
 
     fn synchronize(&self) -> Result<()> {
-        let queues = lock(&self.queues).clone();
-        queues.iter().map(|queue| queue.wait()).collect::<Vec<_>>().into_iter().collect()
+        self.queues.wait()
     }
 
     fn allocate(&self, size: usize, _: bool) -> Result<(u64, Handle)> {
@@ -89,23 +87,12 @@ impl Driver for Cpu {
     }
 
     unsafe fn fill(&self, stream: &Handle, to: u64, pattern: Pattern, count: usize) -> Result<()> {
-        self.wait_for_stream(stream)?;
         // SAFETY: the caller's promise.
-        unsafe {
-            match pattern {
-                Pattern::Byte(value) => pointer::<u8>(to).write_bytes(value, count),
-                Pattern::Half(value) => (0..count).for_each(|n| pointer::<u16>(to).add(n).write(value)),
-                Pattern::Word(value) => (0..count).for_each(|n| pointer::<u32>(to).add(n).write(value)),
-            }
-        }
-        Ok(())
+        self.wait_for_stream(stream).map(|()| unsafe { pattern.fill_host_memory(to, count) })
     }
 
     fn stream(&self) -> Result<Handle> {
-        let (queue, mut queues) = (Arc::<Queue>::default(), lock(&self.queues));
-        queues.retain(|queue| Arc::strong_count(queue) > 1 || queue.has_failed());
-        queues.push(queue.clone());
-        Ok(queue)
+        Ok(self.queues.add())
     }
 
     fn wait_for_stream(&self, stream: &Handle) -> Result<()> {
@@ -121,13 +108,11 @@ impl Driver for Cpu {
     }
 
     fn make_stream_wait(&self, stream: &Handle, event: &Handle) -> Result<()> {
-        let marker = downcast::<Marker>(event)?;
-        downcast::<Queue>(stream)?.push(move |so_far| so_far.and(marker.wait().clone().map(drop)))
+        downcast::<Queue>(stream)?.follow(downcast(event)?)
     }
 
     fn elapsed(&self, start: &Handle, end: &Handle) -> Result<Duration> {
-        let time = |event| downcast::<Marker>(event)?.wait().clone();
-        Ok(time(end)?.saturating_duration_since(time(start)?))
+        time_between(&*downcast(start)?, &*downcast(end)?)
     }
 
     fn load(&self, image: &Image<'_>) -> Result<Handle> {

@@ -1,8 +1,33 @@
-//! A kernel's `printf`. It writes to C's standard output, so that it keeps its order with the host program's prints.
+//! How each vendor's code passes `printf` its arguments.
 
-use std::ffi::{CStr, CString, c_char};
+use std::ffi::{CStr, c_char};
+
+use gpu_opt_sim::PrintArguments;
 
 use super::pointer;
+use crate::print::write;
+
+/// Arguments whose strings are in the host's memory.
+struct InHost<F>(F);
+
+impl<F: FnMut(usize) -> u64> PrintArguments for InHost<F> {
+    fn number(&mut self, size: usize) -> u64 {
+        self.0(size)
+    }
+
+    fn string(&mut self, address: u64) -> Vec<u8> {
+        // SAFETY: only `render` makes one of these, and its caller promises this.
+        unsafe { CStr::from_ptr(pointer(address)) }.to_bytes().into()
+    }
+}
+
+/// `next` gives an argument of so many bytes.
+///
+/// # Safety
+/// The argument of each `%s` must be null or a C string.
+unsafe fn render(format: &[u8], next: impl FnMut(usize) -> u64) -> Vec<u8> {
+    crate::print::render(format, &mut InHost(next))
+}
 
 /// NVIDIA's convention: the arguments are in one buffer, each at its natural alignment.
 ///
@@ -39,55 +64,6 @@ impl Pending {
         // SAFETY: the caller's promise.
         unsafe { write(&render(CStr::from_ptr(pointer(format)).to_bytes(), |_| words.next().unwrap_or(0))) }
     }
-}
-
-fn write(text: &[u8]) -> u64 {
-    unsafe extern "C" {
-        static stdout: *mut libc::FILE;
-    }
-    // SAFETY: the text is readable, and C locks the stream, so one call's text stays together.
-    unsafe { libc::fwrite(text.as_ptr().cast(), 1, text.len(), stdout) as u64 }
-}
-
-/// Formats with the C library, one conversion at a time. `next` gives an argument of so many bytes.
-///
-/// # Safety
-/// The argument of each `%s` must be null or a C string.
-unsafe fn render(mut format: &[u8], mut next: impl FnMut(usize) -> u64) -> Vec<u8> {
-    let mut text = Vec::new();
-    while let Some(start) = format.iter().position(|&byte| byte == b'%') {
-        text.extend(&format[..start]);
-        let modifiers = format[start + 1..].iter().take_while(|byte| b"#0123456789-+ .*hljzt".contains(byte)).count();
-        let (whole, rest) = format[start..].split_at((modifiers + 2).min(format.len() - start));
-        format = rest;
-        let is_wide = whole.iter().any(|byte| b"ljzt".contains(byte));
-        let mut spec = Vec::new();
-        for &byte in whole.iter().take(modifiers + 1).filter(|byte| !b"ljzt".contains(byte)) {
-            spec.extend(if byte == b'*' { (next(4) as i32).to_string().into_bytes() } else { vec![byte] });
-        }
-        macro_rules! convert {
-            ($length:literal, $value:expr) => {{
-                let spec = CString::new([&spec, &$length[..], &whole[modifiers + 1..]].concat()).unwrap_or_default();
-                let (value, start) = ($value, text.len());
-                // SAFETY: the value has the type that the one conversion takes, and the buffer has the size measured.
-                unsafe {
-                    let size = libc::snprintf(std::ptr::null_mut(), 0, spec.as_ptr(), value).max(0) as usize;
-                    text.resize(start + size + 1, 0);
-                    libc::snprintf(text[start..].as_mut_ptr().cast(), size + 1, spec.as_ptr(), value);
-                    text.pop();
-                }
-            }};
-        }
-        match whole.get(modifiers + 1) {
-            Some(b'%') => text.push(b'%'),
-            Some(b'd' | b'i' | b'o' | b'u' | b'x' | b'X') if is_wide => convert!(b"ll", next(8)),
-            Some(b'd' | b'i' | b'o' | b'u' | b'x' | b'X' | b'c') => convert!(b"", next(4) as u32),
-            Some(b'a' | b'A' | b'e' | b'E' | b'f' | b'F' | b'g' | b'G') => convert!(b"", f64::from_bits(next(8))),
-            Some(b's' | b'p') => convert!(b"", pointer::<c_char>(next(8))),
-            _ => text.extend(whole),
-        }
-    }
-    [text, format.to_vec()].concat()
 }
 
 #[cfg(test)]

@@ -10,7 +10,7 @@ use libloading::Library;
 use super::api::{Api, Raw, Status, call, functions};
 use super::{Vendor, error_name};
 use crate::driver::{Launch, Properties};
-use crate::{Backend, Result};
+use crate::{Backend, Error, Result, TensorMap};
 
 functions!(Own {
     error_name(Status, *mut *const c_char) = ["cuGetErrorName"];
@@ -26,6 +26,15 @@ functions!(Own {
 functions!(Clusters {
     launch(*const LaunchConfig, Raw, *mut Raw, *mut Raw) = ["cuLaunchKernelEx"];
 });
+
+// This came with CUDA 12.
+functions!(TensorMaps {
+    encode(*mut EncodedMap, c_int, u32, Raw, *const u64, *const u64, *const u32, *const u32, c_int, c_int, c_int, c_int) =
+        ["cuTensorMapEncodeTiled"];
+});
+
+#[repr(C, align(128))]
+pub(super) struct EncodedMap([u8; 128]);
 
 const COMPUTE_CAPABILITY_MAJOR: c_int = 75;
 const COMPUTE_CAPABILITY_MINOR: c_int = 76;
@@ -55,6 +64,7 @@ struct LaunchAttribute {
 pub(super) struct Cuda {
     own: Own,
     clusters: Option<Clusters>,
+    tensor_maps: Option<TensorMaps>,
     /// The device, and its primary context.
     attached: Option<(c_int, Raw)>,
     max_shared_memory: u64,
@@ -78,8 +88,9 @@ impl Vendor for Cuda {
 
     unsafe fn load(library: &Library) -> Result<Self, libloading::Error> {
         // SAFETY: the caller's promise.
-        let (own, clusters) = unsafe { (Own::load(library, 0)?, Clusters::load(library, 0).ok()) };
-        Ok(Self { own, clusters, attached: None, max_shared_memory: DEFAULT_SHARED_MEMORY })
+        let (own, clusters, tensor_maps) =
+            unsafe { (Own::load(library, 0)?, Clusters::load(library, 0).ok(), TensorMaps::load(library, 0).ok()) };
+        Ok(Self { own, clusters, tensor_maps, attached: None, max_shared_memory: DEFAULT_SHARED_MEMORY })
     }
 
     fn describe(&self, status: Status) -> String {
@@ -117,6 +128,35 @@ impl Vendor for Cuda {
     fn activate(&self) -> Result<()> {
         // SAFETY: the context is retained, or null.
         unsafe { call!(self, self.own.set_context, self.attached.map_or(0, |(_, context)| context)) }
+    }
+
+    fn encode_tensor_map(&self, map: &TensorMap) -> Result<[u8; 128]> {
+        let too_old = || Error::NoDriver(Self::BACKEND, "tensor maps need one for CUDA 12".into());
+        let (functions, mut encoded) = (self.tensor_maps.as_ref().ok_or_else(too_old)?, EncodedMap([0; 128]));
+        // The driver numbers each kind of size from 1, with 0 for none.
+        let number = |bytes: u32, least: u32| (bytes / least).checked_ilog2().map_or(0, |log| log as c_int + 1);
+        // It wants a list of strides even where there are none.
+        let strides = [&map.strides[..], &[0]].concat();
+        // SAFETY: the map has been checked, so each list is as long as its rank requires.
+        unsafe {
+            call!(
+                self,
+                functions.encode,
+                &raw mut encoded,
+                map.element as c_int,
+                map.sizes.len() as u32,
+                map.address as Raw,
+                map.sizes.as_ptr(),
+                strides.as_ptr(),
+                map.tile.as_ptr(),
+                map.steps.as_ptr(),
+                number(map.interleave, 16),
+                number(map.swizzle, 32),
+                number(map.l2_promotion, 64),
+                map.fills_with_nan.into()
+            )?;
+        }
+        Ok(encoded.0)
     }
 
     unsafe fn copy(&self, stream: Raw, to: Raw, from: Raw, size: usize) -> Result<()> {

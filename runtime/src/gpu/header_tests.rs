@@ -13,8 +13,9 @@ fn class(rust: &str) -> u32 {
         "u16" => 2,
         "c_int" | "c_uint" | "u32" | "Status" => 4,
         "Raw" | "usize" | "*constc_void" | "*mutc_void" | "*constc_char" | "*mutc_char" | "*constLaunchConfig" => 8,
-        "*mutc_int" | "*mutf32" => 104,
-        "*mutRaw" | "*mut*constc_char" => 108,
+        "*mutEncodedMap" => 8,
+        "*mutc_int" | "*mutf32" | "*constu32" => 104,
+        "*constu64" | "*mutRaw" | "*mut*constc_char" => 108,
         other => panic!("no class for {other}"),
     }
 }
@@ -57,7 +58,8 @@ fn cuda_declarations_match_its_header() {
     check(
         "CUDA_HEADERS",
         &prologue,
-        &[Api::signatures(0), cuda::Own::signatures(0), cuda::Clusters::signatures(0)].concat(),
+        &[Api::signatures(0), cuda::Own::signatures(0), cuda::Clusters::signatures(0), cuda::TensorMaps::signatures(0)]
+            .concat(),
     );
 }
 

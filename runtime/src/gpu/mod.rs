@@ -18,7 +18,7 @@ use libloading::Library;
 
 use self::api::{Api, Function, Raw, Status, call};
 use crate::driver::{Driver, Handle, Launch, Pattern, Properties, downcast};
-use crate::{Backend, Error, Result};
+use crate::{Backend, Error, Result, TensorMap};
 
 /// One device of one vendor's driver.
 trait Vendor: Send + Sync + Sized + 'static {
@@ -39,6 +39,10 @@ trait Vendor: Send + Sync + Sized + 'static {
     fn attach(&mut self, device: c_int, name: String) -> Result<Properties>;
     /// Makes the device the calling thread's current one.
     fn activate(&self) -> Result<()>;
+    /// As [`Driver::encode_tensor_map`].
+    fn encode_tensor_map(&self, _map: &TensorMap) -> Result<[u8; 128]> {
+        Err(Error::Invalid(format!("{} has no tensor maps", Self::BACKEND)))
+    }
     /// # Safety
     /// As for [`Driver::copy`].
     unsafe fn copy(&self, stream: Raw, to: Raw, from: Raw, size: usize) -> Result<()>;
@@ -272,6 +276,10 @@ impl<V: Vendor> Driver for Gpu<V> {
         let (vendor, api) = self.enter()?;
         // SAFETY: the caller's promise. The driver copies the arguments before it returns.
         unsafe { vendor.launch(api, Self::raw(stream)?, Self::raw(function)?, launch) }
+    }
+
+    fn encode_tensor_map(&self, map: &TensorMap) -> Result<[u8; 128]> {
+        self.enter()?.0.encode_tensor_map(map)
     }
 }
 

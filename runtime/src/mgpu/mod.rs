@@ -6,15 +6,19 @@
 
 #![allow(unsafe_code, non_snake_case)]
 
+mod failure;
 mod state;
+mod tensor_maps;
 
 use std::ffi::{CStr, c_char, c_void};
-use std::io::Write;
+use std::slice::from_raw_parts;
 use std::sync::Mutex;
 
+pub use self::failure::show_failures_with;
+use self::failure::stop;
 use self::state::{BUFFERS, Binary, FIRST, ORDINAL, REGISTERED, device};
 use crate::driver::{Pattern, lock};
-use crate::{Device, Dispatch, Error, Event, Kernel, Result, Stream, Value};
+use crate::{Device, Dispatch, Error, Event, Kernel, Result, Stream, TensorMap, Value};
 
 /// An event that has not been recorded counts as having happened.
 type EventSlot = Mutex<Option<Event>>;
@@ -22,15 +26,6 @@ type EventSlot = Mutex<Option<Event>>;
 /// Has the functions here use `device`, unless they have already chosen one.
 pub fn use_device(device: Device) {
     FIRST.get_or_init(|| device);
-}
-
-fn stop(function: &str, error: &Error) -> ! {
-    // SAFETY: null means every stream. Exit handlers are not run, since they would call back in here.
-    unsafe {
-        libc::fflush(std::ptr::null_mut());
-        let _ = writeln!(std::io::stderr(), "error: {error}\n   = note: in {function}");
-        libc::_exit(1)
-    }
 }
 
 /// Exports each function, and lists them all in [`symbols`].
@@ -97,8 +92,7 @@ unsafe fn launch(
     }
     // SAFETY: the caller's promise.
     unsafe {
-        let value =
-            |(n, size): (usize, u64)| Value::bytes(std::slice::from_raw_parts(*pointers.add(n), size as usize), 1);
+        let value = |(n, size): (usize, u64)| Value::bytes(from_raw_parts(*pointers.add(n), size as usize), 1);
         let values: Vec<_> = parameters.iter().map(|it| it.size).enumerate().map(value).collect();
         on(stream, |stream| kernel.launch(stream, dispatch, &values))
     }
@@ -107,7 +101,7 @@ unsafe fn launch(
 /// The address and the size in bytes of what a ranked memref's descriptor covers.
 unsafe fn extent(rank: usize, descriptor: *const i64, element_size: i64) -> (u64, usize) {
     // SAFETY: a descriptor has two pointers, an offset, the sizes and the strides.
-    let (head, shape) = unsafe { std::slice::from_raw_parts(descriptor, 3 + 2 * rank) }.split_at(3);
+    let (head, shape) = unsafe { from_raw_parts(descriptor, 3 + 2 * rank) }.split_at(3);
     let (sizes, strides) = shape.split_at(rank);
     let span = |keep: fn(i64, i64) -> i64| {
         sizes.iter().zip(strides).map(|(size, stride)| keep((size - 1) * stride, 0)).sum::<i64>()
@@ -143,7 +137,7 @@ fn on_device([_, aligned, offset, size, stride]: [u64; 5]) -> Result<Memref> {
 
 exports! {
     fn mgpuModuleLoad(image: *const u8, size: usize) -> *mut Binary {
-        Binary::load(std::slice::from_raw_parts(image, size)).map(leak)
+        Binary::load(from_raw_parts(image, size)).map(leak)
     }
     fn mgpuModuleLoadJIT(text: *const c_char, _level: i32) -> *mut Binary {
         Binary::load(CStr::from_ptr(text).to_bytes()).map(leak)
@@ -153,7 +147,7 @@ exports! {
         // vendor's driver may be gone by now, so only a kernel's own fault counts.
         let outcome = device()?.synchronize();
         drop(Box::from_raw(binary));
-        outcome.or_else(|error| if matches!(error, Error::Fault(_)) { Err(error) } else { Ok(()) })
+        outcome.or_else(|error| if matches!(error, Error::Fault(_) | Error::Report(_)) { Err(error) } else { Ok(()) })
     }
     fn mgpuModuleGetFunction(binary: *const Binary, name: *const c_char) -> *const Kernel {
         (*binary).kernel(&CStr::from_ptr(name).to_string_lossy())
@@ -222,6 +216,28 @@ exports! {
     }
     fn mgpuMemGetDeviceMemRef1dInt32(allocated: u64, aligned: u64, offset: u64, size: u64, stride: u64) -> Memref {
         on_device([allocated, aligned, offset, size, stride])
+    }
+    fn mgpuTensorMapEncodeTiled(
+        encoded: *mut [u8; 128], element: u32, rank: u32, address: u64, sizes: *const u64, strides: *const u64,
+        tile: *const u32, steps: *const u32, interleave: u32, swizzle: u32, promotion: u32, fill: u32
+    ) {
+        let (element, rank) = tensor_maps::kind(element, rank.into())?;
+        let mut map = TensorMap::new(address, element, from_raw_parts(sizes, rank), from_raw_parts(tile, rank));
+        map.strides = (0..rank - 1).map(|axis| *strides.add(axis)).collect();
+        map.steps = from_raw_parts(steps, rank).into();
+        tensor_maps::encode(map, [interleave, swizzle, promotion, fill]).map(|bytes| *encoded = bytes)
+    }
+    fn mgpuTensorMapEncodeTiledMemref(
+        rank: u64, descriptor: *const i64, element: u32, interleave: u32, swizzle: u32, promotion: u32, fill: u32,
+        tile: *const i64
+    ) -> u64 {
+        let (element, rank) = tensor_maps::kind(element, rank)?;
+        let map = tensor_maps::of_memref(element, from_raw_parts(descriptor, 3 + 2 * rank), from_raw_parts(tile, rank))?;
+        // MLIR's host code never frees it.
+        let buffer = device()?.stream()?.upload(&tensor_maps::encode(map, [interleave, swizzle, promotion, fill])?)?;
+        let address = buffer.address();
+        lock(&BUFFERS).insert(address, buffer);
+        Ok(address)
     }
     fn mgpuSetDefaultDevice(ordinal: i32) {
         ORDINAL.set(ordinal.try_into().map_err(|_| Error::Invalid(format!("no device has the number {ordinal}")))?);

@@ -26,7 +26,10 @@ thread_local! {
 /// The back end that the environment names, or else the first with a device that one of `images` runs on.
 fn choose(images: &[Image<'_>]) -> Result<Device> {
     if let Some(name) = std::env::var(VARIABLE).ok().filter(|name| !name.is_empty() && name != "auto") {
-        return Device::open(name.parse().map_err(|error| Error::Invalid(format!("{VARIABLE}: {error}")))?, 0);
+        return Device::named(&name).map_err(|error| match error {
+            Error::Invalid(why) => Error::Invalid(format!("{VARIABLE}: {why}")),
+            other => other,
+        });
     }
     let mut reasons = Vec::new();
     let suits =

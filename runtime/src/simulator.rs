@@ -1,0 +1,272 @@
+//! The back end that runs a GPU's own code on `gpu-opt-sim`.
+
+#![allow(unsafe_code)]
+
+use std::ptr::with_exposed_provenance_mut as pointer;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use gpu_opt_objects::nvidia::{Chip, Variant};
+use gpu_opt_objects::{Format, Image, Kernel, best_for};
+use gpu_opt_sim::{self as sim, Checks, Machine, Moment, PrintArguments, Timeline};
+
+use crate::driver::{Driver, Handle, Launch, Pattern, Properties, downcast, lock};
+use crate::queue::{Marker, Queue, Queues, time_between};
+use crate::{Backend, Device, Error, Result, TensorMap, print};
+
+/// The compute capabilities that are modelled.
+const CHIPS: std::ops::RangeInclusive<u32> = 75..=90;
+
+/// Opens a device that executes the code that would ship for a chip, with no GPU, and reports its faults.
+///
+/// ```
+/// use gpu_opt_runtime::Simulator;
+///
+/// let device = Simulator::new("sm_90a").checks("races,waits".parse()?).stats(true).open()?;
+/// assert_eq!(device.target(), "sm_90");
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+///
+/// A fault that it finds is an [`Error::Report`] when the launch's stream is next waited for. No kernel can touch memory
+/// that is not the device's, so a launch on it is sound whatever the kernel does.
+#[derive(Clone, Debug)]
+pub struct Simulator {
+    chip: String,
+    checks: Checks,
+    stats: bool,
+}
+
+impl Simulator {
+    /// One for a chip from `sm_75` to `sm_90a`, with every check.
+    pub fn new(chip: impl Into<String>) -> Self {
+        Self { chip: chip.into(), checks: Checks::ALL, stats: false }
+    }
+
+    /// The same, if `name` has the form `sim:CHIP`.
+    pub fn named(name: &str) -> Option<Self> {
+        name.strip_prefix("sim:").or((name == "sim").then_some("")).map(Self::new)
+    }
+
+    /// Sets what it looks for.
+    #[must_use]
+    pub fn checks(self, checks: Checks) -> Self {
+        Self { checks, ..self }
+    }
+
+    /// Has it count what its kernels do, for [`Device::stats`].
+    #[must_use]
+    pub fn stats(self, on: bool) -> Self {
+        Self { stats: on, ..self }
+    }
+
+    /// A new device, which shares nothing with any other.
+    pub fn open(self) -> Result<Device> {
+        let chip = self.chip.parse::<Chip>().ok().filter(|chip| CHIPS.contains(&chip.sm));
+        let chip = chip.filter(|chip| chip.variant == Variant::Portable || *chip == Chip::new(90, Variant::Exact));
+        let Some((chip, max_shared_memory)) = chip.and_then(|chip| Some((chip, chip.max_block_shared_memory()?)))
+        else {
+            let why = format!("`{}` is not one of the chips that it models, sm_75 to sm_90a", self.chip);
+            return Err(Error::NoDevice(Backend::Simulator, why));
+        };
+        let properties = Properties {
+            name: format!("simulated {chip}"),
+            target: Chip::new(chip.sm, Variant::Portable).to_string(),
+            max_block: [1024, 1024, 64],
+            max_grid: [i32::MAX as u32, 65_535, 65_535],
+            max_threads: u64::MAX,
+            // PTX does not say how much static memory it has, so the simulator checks this itself.
+            max_shared_memory: None,
+            has_clusters: chip.sm >= 90,
+        };
+        let machine = Machine::new(self.checks, self.stats, Box::new(StandardOutput));
+        let driver =
+            Simulated { properties, max_shared_memory, work: Arc::new(Work { machine, queues: Queues::default() }) };
+        Ok(Device { backend: Backend::Simulator, driver: Arc::new(driver) })
+    }
+}
+
+struct StandardOutput;
+
+impl sim::Console for StandardOutput {
+    fn render(&self, format: &[u8], arguments: &mut dyn PrintArguments) -> Vec<u8> {
+        print::render(format, arguments)
+    }
+
+    fn write(&self, text: &[u8]) {
+        print::write(text);
+    }
+}
+
+struct Simulated {
+    properties: Properties,
+    max_shared_memory: u64,
+    work: Arc<Work>,
+}
+
+struct Work {
+    machine: Machine,
+    queues: Queues,
+}
+
+impl Work {
+    /// Has the host `wait` for `moment`.
+    fn wait_for<T>(&self, moment: &Moment, wait: impl FnOnce() -> T) -> T {
+        let _waiting = self.machine.waiting();
+        let outcome = wait();
+        self.machine.observe(moment);
+        outcome
+    }
+}
+
+struct OrderedQueue {
+    queue: Arc<Queue>,
+    timeline: Mutex<Timeline>,
+}
+
+struct Point {
+    marker: Arc<Marker>,
+    moment: Moment,
+}
+
+/// As with a driver, freeing it first waits for the launches that may use it.
+struct Memory {
+    _buffer: sim::Buffer,
+    work: Arc<Work>,
+}
+
+impl Drop for Memory {
+    fn drop(&mut self) {
+        self.work.wait_for(&self.work.machine.now(), || self.work.queues.settle());
+    }
+}
+
+impl Simulated {
+    fn own(&self, buffer: sim::Buffer) -> (u64, Handle) {
+        (buffer.address(), Arc::new(Memory { _buffer: buffer, work: self.work.clone() }))
+    }
+
+    /// Copies are made on the calling thread once their stream is idle. That orders no launch on another stream.
+    fn make_way(&self, stream: &Handle) -> Result<&Machine> {
+        let queue = &downcast::<OrderedQueue>(stream)?.queue;
+        self.work.wait_for(&Moment::default(), || queue.wait())?;
+        Ok(&self.work.machine)
+    }
+}
+
+impl Driver for Simulated {
+    fn properties(&self) -> &Properties {
+        &self.properties
+    }
+
+    fn synchronize(&self) -> Result<()> {
+        self.work.wait_for(&self.work.machine.now(), || self.work.queues.wait())
+    }
+
+    fn allocate(&self, size: usize, is_shared: bool) -> Result<(u64, Handle)> {
+        Ok(self.own(self.work.machine.allocate(size as u64, is_shared)?))
+    }
+
+    unsafe fn register(&self, address: u64, size: usize) -> Result<(u64, Handle)> {
+        // SAFETY: the memory outlives the handle, which waits for every launch when it is dropped.
+        Ok(self.own(unsafe { self.work.machine.register(address, size) }?))
+    }
+
+    unsafe fn copy(&self, stream: &Handle, to: u64, from: u64, size: usize) -> Result<()> {
+        let machine = self.make_way(stream)?;
+        let (target, source) = (pointer::<u8>(to as usize), pointer::<u8>(from as usize));
+        // SAFETY: a range that is not the device's is the host's, and valid by the caller's promise.
+        unsafe {
+            match (machine.owns(to), machine.owns(from)) {
+                _ if size == 0 => {}
+                (true, true) => machine.copy(to, from, size)?,
+                (true, false) => machine.write(to, std::slice::from_raw_parts(source, size))?,
+                (false, true) => machine.read(from, std::slice::from_raw_parts_mut(target, size))?,
+                (false, false) => std::ptr::copy(source, target, size),
+            }
+        }
+        Ok(())
+    }
+
+    unsafe fn fill(&self, stream: &Handle, to: u64, pattern: Pattern, count: usize) -> Result<()> {
+        let machine = self.make_way(stream)?;
+        match pattern {
+            _ if count == 0 => {}
+            // SAFETY: the caller's promise.
+            _ if !machine.owns(to) => unsafe { pattern.fill_host_memory(to, count) },
+            Pattern::Byte(value) => machine.fill(to, &[value], count)?,
+            Pattern::Half(value) => machine.fill(to, &value.to_le_bytes(), count)?,
+            Pattern::Word(value) => machine.fill(to, &value.to_le_bytes(), count)?,
+        }
+        Ok(())
+    }
+
+    fn stream(&self) -> Result<Handle> {
+        Ok(Arc::new(OrderedQueue { queue: self.work.queues.add(), timeline: Mutex::default() }))
+    }
+
+    fn wait_for_stream(&self, stream: &Handle) -> Result<()> {
+        let stream = downcast::<OrderedQueue>(stream)?;
+        let moment = lock(&stream.timeline).now().clone();
+        self.work.wait_for(&moment, || stream.queue.wait())
+    }
+
+    fn record(&self, stream: &Handle) -> Result<Handle> {
+        let stream = downcast::<OrderedQueue>(stream)?;
+        let timeline = lock(&stream.timeline);
+        Ok(Arc::new(Point { marker: stream.queue.mark()?, moment: timeline.now().clone() }))
+    }
+
+    fn wait_for_event(&self, event: &Handle) -> Result<()> {
+        let point = downcast::<Point>(event)?;
+        self.work.wait_for(&point.moment, || point.marker.wait().clone().map(drop))
+    }
+
+    fn make_stream_wait(&self, stream: &Handle, event: &Handle) -> Result<()> {
+        let (stream, point) = (downcast::<OrderedQueue>(stream)?, downcast::<Point>(event)?);
+        let mut timeline = lock(&stream.timeline);
+        timeline.follow(&point.moment);
+        stream.queue.follow(point.marker.clone())
+    }
+
+    fn elapsed(&self, start: &Handle, end: &Handle) -> Result<Duration> {
+        time_between(&downcast::<Point>(start)?.marker, &downcast::<Point>(end)?.marker)
+    }
+
+    fn choose<'a, 'data>(&self, images: &'a [Image<'data>]) -> Result<&'a Image<'data>> {
+        let target = &self.properties.target;
+        let texts = Vec::from_iter(images.iter().filter(|image| image.contents.format == Format::Ptx).cloned());
+        let best = best_for(target, &texts).ok().and_then(|best| images.iter().find(|image| *image == best));
+        best.ok_or_else(|| match best_for(target, images) {
+            Err(error) => error.into(),
+            Ok(cubin) => Error::Invalid(format!(
+                "the simulator runs PTX, and for {} there is only a cubin, whose machine code is undocumented; \
+                 compile with `--format=isa` or `--format=fatbin`",
+                cubin.contents.target
+            )),
+        })
+    }
+
+    fn load(&self, image: &Image<'_>) -> Result<Handle> {
+        Ok(Arc::new(self.work.machine.load_ptx(&image.bytes, self.max_shared_memory)?))
+    }
+
+    fn function(&self, module: &Handle, kernel: &Kernel) -> Result<Handle> {
+        Ok(Arc::new(downcast::<sim::Module>(module)?.kernel(&kernel.name)?))
+    }
+
+    unsafe fn launch(&self, stream: &Handle, function: &Handle, launch: Launch<'_>) -> Result<()> {
+        let (stream, kernel) = (downcast::<OrderedQueue>(stream)?, downcast::<sim::Kernel>(function)?);
+        // The lock is held until the launch is queued, so that its two orders agree.
+        let mut timeline = lock(&stream.timeline);
+        let launch = self.work.machine.launch(&kernel, launch.dispatch, &launch.segment, &mut timeline)?;
+        stream.queue.push(move |so_far| so_far.and_then(|()| Ok(launch.run()?)))
+    }
+
+    fn encode_tensor_map(&self, map: &TensorMap) -> Result<[u8; 128]> {
+        Ok(sim::encode_tensor_map(map))
+    }
+
+    fn machine(&self) -> Option<&Machine> {
+        Some(&self.work.machine)
+    }
+}
