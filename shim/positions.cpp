@@ -1,7 +1,8 @@
-// Source positions that travel with the instructions, and leave no trace in the generated code.
+// Source positions that travel with the instructions, and leave no trace in the generated code unless asked to.
 #include "mlir-c/IR.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "llvm/BinaryFormat/Dwarf.h"
+#include "llvm/IR/DIBuilder.h"
 #include "llvm/IR/DebugInfo.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Module.h"
@@ -56,7 +57,36 @@ void gpuOptTrackPositions(MlirOperation module) {
     auto scope = LLVM::DISubprogramAttr::get(context, newId(), unit, fileOf(op), function.getNameAttr(), {}, fileOf(op),
                                              line, line, LLVM::DISubprogramFlags::Definition, type, {}, {});
     op->setLoc(FusedLoc::get(context, {op->getLoc()}, scope));
+    // An instruction takes its file from its scope.
+    StringAttr ownFile = positionOf(op).getFilename();
+    op->walk([&](Operation *inner) {
+      if (positionOf(inner).getFilename() != ownFile)
+        inner->setLoc(FusedLoc::get(context, {inner->getLoc()}, LLVM::DILexicalBlockFileAttr::get(scope, fileOf(inner), 0)));
+    });
   });
+}
+
+/// Puts every function in one unit, which emits line tables and nothing else.
+void gpuOptModuleKeepLineTables(llvm::Module *module, bool asDirectives) {
+  llvm::NamedMDNode *units = module->getNamedMetadata(unitList);
+  if (!units)
+    return;
+  if (!llvm::all_of(units->operands(), isOurs))
+    llvm::stripNonLineTableDebugInfo(*module);
+  llvm::DebugInfoFinder finder;
+  finder.processModule(*module);
+  module->eraseNamedMetadata(module->getOrInsertNamedMetadata(unitList));
+  if (finder.subprograms().empty())
+    return;
+  llvm::DIBuilder builder(*module);
+  auto kind = asDirectives ? llvm::DICompileUnit::DebugDirectivesOnly : llvm::DICompileUnit::LineTablesOnly;
+  llvm::DIFile *file = (*finder.subprograms().begin())->getFile();
+  llvm::DICompileUnit *unit = builder.createCompileUnit(
+      llvm::DISourceLanguageName(llvm::dwarf::DW_LANG_C), file ? file : builder.createFile("module", ""), "gpu-opt",
+      true, "", 0, "", kind, 0, false, false, llvm::DICompileUnit::DebugNameTableKind::None);
+  for (llvm::DISubprogram *subprogram : finder.subprograms())
+    if (subprogram->isDefinition())
+      subprogram->replaceUnit(unit);
 }
 
 /// Whether it has any debug information besides tracked positions.

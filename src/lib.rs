@@ -32,7 +32,7 @@ mod source;
 mod support;
 mod targets;
 
-pub use api::{Compiler, Output, Program, Session};
+pub use api::{Compiler, Output, Program, Session, device_diagnostic};
 pub use cache::{Cache, CacheStats};
 pub use driver::Pipeline;
 pub use gpu_opt_objects as objects;

@@ -55,6 +55,7 @@ fn change(options: Options, name: &str, value: &str) -> Option<Options> {
         "code-object-version" => options.code_object_version(value.parse().ok()?),
         "subgroup-size" => options.subgroup_size(value.parse().ok()?),
         "bare-pointers" => options.bare_pointers(value.parse().ok()?),
+        "g" => options.line_tables(value.parse().ok()?),
         "deny-warnings" => options.deny_warnings(value.parse().ok()?),
         "link" => options.link_file(value),
         "rocm-path" => options.rocm_path(value),
@@ -71,7 +72,7 @@ pub extern "C" fn gpu_opt_compiler_new(threads: usize) -> Box<GpuOptCompiler> {
 }
 
 /// Sets an option as the command's flag of that name does: target and link, which add to a list, format, O,
-/// code-object-version, subgroup-size, bare-pointers and deny-warnings ("true" or "false"), rocm-path, cuda-path or
+/// code-object-version, subgroup-size, g, bare-pointers and deny-warnings ("true" or "false"), rocm-path, cuda-path or
 /// cache. Returns false, and changes nothing, if the name or the form of the value is wrong.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn gpu_opt_compiler_set(

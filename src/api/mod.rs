@@ -7,4 +7,4 @@ mod inspect;
 mod session;
 
 pub use self::compiler::{Compiler, Output};
-pub use self::session::{Program, Session};
+pub use self::session::{Program, Session, device_diagnostic};

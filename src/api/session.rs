@@ -1,9 +1,12 @@
 //! Compiles for the device that is present, and loads the result on it.
 
 use gpu_opt_passes::{Cause, bail};
-use gpu_opt_runtime::{Device, Kernel, Module};
+use gpu_opt_runtime::sim::Position;
+use gpu_opt_runtime::{Backend, Device, Kernel, Module};
 
-use crate::{Compiler, Diagnostic, Error, Kind, Object, Options, Output, Payload, ProgramForm, Result, Source};
+use crate::{
+    Compiler, Diagnostic, Error, Kind, Location, Object, Options, Output, Payload, ProgramForm, Result, Source,
+};
 
 /// Turns MLIR into kernels that can be launched, wholly in memory. Any number of threads may share one.
 ///
@@ -36,15 +39,32 @@ pub struct Session {
 }
 
 fn refused(error: gpu_opt_runtime::Error) -> Error {
-    Diagnostic::error(Kind::Device, error.to_string()).into()
+    device_diagnostic(&error, "<PTX>").into()
+}
+
+/// A device's error as the compiler's own are, so that [`render`](crate::render) can quote the lines that a simulator
+/// reports. `object` names the object, for a report on one that has no line tables.
+pub fn device_diagnostic(error: &gpu_opt_runtime::Error, object: &str) -> Diagnostic {
+    let gpu_opt_runtime::Error::Report(report) = error else {
+        return Diagnostic::error(Kind::Device, error.to_string());
+    };
+    let locate = |position: &Option<Position>| {
+        position.as_ref().map(|it| Location::new(it.file.as_deref().unwrap_or(object), it.line, it.column.max(1)))
+    };
+    let mut diagnostic = Diagnostic::error(Kind::Device, &report.message).at(locate(&report.position));
+    for note in &report.notes {
+        diagnostic = diagnostic.note_at(&note.text, locate(&note.position));
+    }
+    diagnostic
 }
 
 impl Session {
-    /// A session that compiles for `device`, unless `options` name targets.
+    /// A session that compiles for `device`, unless `options` name targets. For a simulator it adds line tables.
     pub fn new(device: Device, options: Options) -> Self {
-        let (payload, names_targets) =
-            (options.code.payload.unwrap_or(Payload::Bin), !options.program.targets.is_empty());
-        let compiler = Compiler::new(options.payload(payload));
+        let payload = options.code.payload.unwrap_or(if device.needs_assembly() { Payload::Isa } else { Payload::Bin });
+        let (line_tables, names_targets) =
+            (options.code.line_tables || device.backend() == Backend::Simulator, !options.program.targets.is_empty());
+        let compiler = Compiler::new(options.payload(payload).line_tables(line_tables));
         let mut preferred = if names_targets { Vec::new() } else { compiler.for_device(device.target()) };
         let last_resort = preferred.pop().unwrap_or(compiler);
         Self { device, preferred, last_resort }

@@ -11,6 +11,7 @@ use crate::console::DiagnosticForm;
 use crate::doctor::DoctorArgs;
 use crate::drop_in::DropIn;
 use crate::inspect::{ExtractArgs, InspectArgs};
+use crate::launch::LaunchArgs;
 use crate::link::LinkArgs;
 use crate::records::Records;
 use crate::run::RunArgs;
@@ -77,8 +78,10 @@ pub struct Args {
 pub enum Command {
     /// Link LLVM bitcode and rlibs into a GPU object; also the command gpu-link
     Link(Box<LinkArgs>),
-    /// Compile a whole program and run it, on a GPU or on the CPU
+    /// Compile a whole program and run it, on a GPU, the simulator or the CPU
     Run(Box<RunArgs>),
+    /// Launch one kernel of an object or of MLIR on .npy files
+    Launch(Box<LaunchArgs>),
     /// Show the kernels in an object, a bundle, a host's file or a gpu.binary
     Inspect(InspectArgs),
     /// Write each object in such a file as a file of its own

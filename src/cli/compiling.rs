@@ -18,6 +18,9 @@ pub struct Compiling {
     /// Optimization level [default: 2]
     #[arg(short = 'O', value_name = "0..3", value_parser = value_parser!(u8).range(0..=3))]
     opt_level: Option<u8>,
+    /// Add line tables, for the simulator and for profilers
+    #[arg(short = 'g')]
+    line_tables: bool,
     /// Threads to use [default: one for each core]
     #[arg(short, long, value_name = "N")]
     jobs: Option<usize>,
@@ -87,6 +90,7 @@ impl Compiling {
         options = self.cache.open()?.into_iter().fold(options, Options::cache);
         Ok(options
             .device_libs(self.device_libs.clone())
+            .line_tables(self.line_tables)
             .bare_pointers(self.bare_pointers)
             .deny_warnings(self.deny_warnings))
     }

@@ -7,6 +7,7 @@ mod cache;
 mod compile;
 mod compiling;
 mod console;
+mod devices;
 mod doctor;
 mod drop_in;
 mod expected;
@@ -14,14 +15,18 @@ mod files;
 mod host_program;
 mod inspect;
 mod invocation;
+mod kernel_arguments;
+mod launch;
 mod link;
 mod linker_line;
+mod npy;
 mod object_files;
 mod progress;
 mod records;
 mod run;
 mod signals;
 mod startup;
+mod stats;
 mod version_script;
 
 use clap::CommandFactory;
@@ -51,6 +56,7 @@ fn main() {
     let outcome = match &invocation.args.command {
         Some(Command::Link(args)) => link::run(args, &console, jobserver),
         Some(Command::Run(args)) => run::run(args, &console),
+        Some(Command::Launch(args)) => launch::run(args, &console),
         Some(Command::Inspect(args)) => inspect::run(args),
         Some(Command::Extract(args)) => inspect::extract(args),
         Some(Command::Doctor(args)) => doctor::run(args),

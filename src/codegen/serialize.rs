@@ -51,7 +51,9 @@ impl Unit<'_> {
         let Self { steps, job, .. } = *self;
         job.stage_done("2-input.ll", || module.to_text().into())?;
         job.time("link libraries", || steps.link(&mut module, job))?;
-        if module.has_debug_info() {
+        if let Some(form) = steps.base().profile.line_tables.filter(|_| job.options().code.line_tables) {
+            module.keep_line_tables(form);
+        } else if module.has_debug_info() {
             // What is emitted for a library's code must not refer to positions that are only tracked.
             module.forget_positions();
         }

@@ -129,7 +129,7 @@ fn keys(batch: &Batch<'_>, options: &Options) -> Vec<Option<Key>> {
         .collect();
     let mut module_keys = HashMap::new();
     let key = |pairing: &Pairing| {
-        let positions = batch.targets[pairing.target].records_positions();
+        let positions = options.code.line_tables || batch.targets[pairing.target].records_positions();
         let module_key = module_keys
             .entry((pairing.module, positions))
             .or_insert_with(|| caching::module_key(batch.modules[pairing.module], positions));

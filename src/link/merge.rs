@@ -141,7 +141,9 @@ impl Inputs {
         let uses: HashMap<_, _> = missing.filter_map(|global| Some((global.name(), Use::of(global)?))).collect();
         job.uses.iter().for_each(|slot| _ = slot.set(uses.clone()));
         // rustc asks for it in every build, and NVIDIA's assembler would not optimize code that has it.
-        module.strip_debug_info();
+        if !job.options().code.line_tables {
+            module.strip_debug_info();
+        }
 
         let defined = module.functions().into_iter().filter(|it| it.is_kernel()).map(|it| it.name());
         let native = self.natives.iter().flat_map(|native| &native.contents.kernels).map(|it| it.name.clone());

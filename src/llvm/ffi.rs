@@ -48,6 +48,7 @@ unsafe extern "C" {
     pub fn gpuOptFunctionDeleteBody(function: LLVMValueRef);
     pub fn gpuOptLld(arguments: *const *const c_char, count: usize, log: Sink<'_>, can_run_again: *mut bool) -> bool;
     pub fn gpuOptTrackPositions(module: MlirOperation);
+    pub fn gpuOptModuleKeepLineTables(module: LLVMModuleRef, as_directives: bool);
     pub fn gpuOptModuleHasDebugInfo(module: LLVMModuleRef) -> bool;
     pub fn gpuOptModuleForgetPositions(module: LLVMModuleRef);
 }

@@ -19,6 +19,7 @@ pub(crate) use lld::link_shared;
 pub(crate) use llvm_sys::{LLVMIntPredicate as Predicate, LLVMOpcode as Opcode};
 pub(crate) use machine::{BackEnd, FileKind, Machine, MachineSpec, Machines, canonical_amd_chip};
 pub(crate) use module::LazyModule;
+pub(crate) use module::LineTables;
 pub use module::LlvmModule;
 pub(crate) use sites::{Site, readable};
 pub(crate) use value::{FastMath, Global, Instruction, Type, Value};

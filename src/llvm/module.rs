@@ -34,6 +34,15 @@ extern "C" fn record(report: LLVMDiagnosticInfoRef, state: *mut c_void) {
     }
 }
 
+/// The forms of line tables.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum LineTables {
+    /// DWARF's.
+    Sections,
+    /// Only `.file` and `.loc`, of which an assembler makes the tables.
+    Directives,
+}
+
 /// A module of LLVM IR, between translation and code generation.
 pub struct LlvmModule {
     /// Null once a crash has freed it or left it in an unknown state.
@@ -95,6 +104,12 @@ impl LlvmModule {
             Some(())
         })?;
         Self::translate(mlir, module)
+    }
+
+    /// Has the generated code say which line each instruction is from, and nothing more about the source.
+    pub(crate) fn keep_line_tables(&mut self, form: LineTables) {
+        // SAFETY: the module is live, and `&mut self` shows that no handle into it exists.
+        unsafe { ffi::gpuOptModuleKeepLineTables(self.raw, form == LineTables::Directives) }
     }
 
     /// Undoes what [`Self::translate_with_positions`] added.

@@ -23,6 +23,8 @@ pub struct CodeOptions {
     pub index_bitwidth: Option<u32>,
     /// The lanes in a subgroup.
     pub subgroup_size: Option<u32>,
+    /// Whether objects say which line each instruction is from.
+    pub line_tables: bool,
     /// The words of a serializing pass's `opts`.
     pub assembler_options: Vec<String>,
     /// A serializing pass's `section`.

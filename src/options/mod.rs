@@ -117,6 +117,8 @@ impl Options {
         fn rocm_path(it, path: impl Into<PathBuf>) { it.tools.rocm_path = Some(path.into()) }
         /// Takes NVIDIA's tools and libdevice from this folder and no other.
         fn cuda_path(it, path: impl Into<PathBuf>) { it.tools.cuda_path = Some(path.into()) }
+        /// Gives objects line tables, for the simulator and the vendors' profilers. The instructions stay as they are.
+        fn line_tables(it, on: bool) { it.code.line_tables = on }
         /// Has launches pass, and kernels take, a memref as one pointer.
         fn bare_pointers(it, on: bool) { it.code.bare_pointers = on }
         /// Sets the width of `index` in kernels and in the launches of them: 32 or 64.

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use crate::{Diagnostic, Location, Severity, Source};
+use crate::{Diagnostic, Kind, Location, Severity, Source};
 
 /// The most of a source line that is shown on each side of the column, in bytes.
 const CONTEXT: usize = 100;
@@ -30,17 +30,25 @@ pub fn render(diagnostic: &Diagnostic, source: Option<&Source>, colour: bool) ->
         place(&diagnostic.location),
         paint("1", &printable(diagnostic.message.trim_end()))
     );
-    let quoted = diagnostic.location.as_ref().and_then(|at| Some((at, source?.line(at)?)));
-    let gutter = " ".repeat(quoted.map_or(1, |(at, _)| at.line.to_string().len()));
-    if let Some((at, line)) = quoted {
+    let quoted = |location: &Option<Location>| location.clone().and_then(|at| Some((source?.line(&at)?, at)));
+    let gutter = " ".repeat(quoted(&diagnostic.location).map_or(1, |(_, at)| at.line.to_string().len()));
+    let quote = |text: &mut String, location: &Option<Location>| {
+        let Some((line, at)) = quoted(location) else { return };
         let (before, after) = excerpt(line, at.column.saturating_sub(1) as usize);
         let padding: String = before.chars().map(|c| if c == '\t' { c } else { ' ' }).collect();
-        let _ = writeln!(text, "{} {before}{after}", paint("1;34", &format!("{} |", at.line)));
-        let _ = writeln!(text, "{} {padding}{}", paint("1;34", &format!("{gutter} |")), paint(accent, "^"));
-    }
-    let notes = diagnostic.notes.iter().map(|note| ("note:", place(&note.location), &note.message));
-    for (label, place, message) in notes.chain(diagnostic.help.iter().map(|help| ("help:", String::new(), help))) {
-        let _ = writeln!(text, "{gutter} {} {} {place}{}", paint("1;34", "="), paint("1", label), printable(message));
+        let (number, margin) = (format!("{} |", at.line), " ".repeat(at.line.to_string().len()) + " |");
+        let _ = writeln!(text, "{} {before}{after}", paint("1;34", &number));
+        let _ = writeln!(text, "{} {padding}{}", paint("1;34", &margin), paint(accent, "^"));
+    };
+    quote(&mut text, &diagnostic.location);
+    let notes = diagnostic.notes.iter().map(|note| ("note:", &note.location, &note.message));
+    for (label, location, message) in notes.chain(diagnostic.help.iter().map(|help| ("help:", &None, help))) {
+        let (mark, label) = (paint("1;34", "="), paint("1", label));
+        let _ = writeln!(text, "{gutter} {mark} {label} {}{}", place(location), printable(message));
+        // A fault in a running kernel may lie in either of two lines.
+        if diagnostic.kind == Kind::Device {
+            quote(&mut text, location);
+        }
     }
     text
 }
@@ -59,7 +67,6 @@ fn excerpt(line: &[u8], column: usize) -> (String, String) {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::Kind;
 
     #[test]
     fn the_caret_is_under_the_column_after_wide_characters() {

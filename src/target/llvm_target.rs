@@ -8,7 +8,7 @@ use gpu_opt_passes::mlir::Attributes;
 
 use super::{CodeGenerator, GpuModule, Job, Linker, Lowering, Packager, Role};
 use crate::bitcode::Library;
-use crate::llvm::{Failure, FileKind, LlvmModule, MachineSpec};
+use crate::llvm::{Failure, FileKind, LineTables, LlvmModule, MachineSpec};
 use crate::{Diagnostic, Kind, Result};
 
 /// A validated `#rocdl.target` or `#nvvm.target`, made by [`Rocdl`](crate::target::Rocdl) or
@@ -50,6 +50,8 @@ pub(crate) struct Profile {
     pub can_split: bool,
     /// Whether its objects hold source positions.
     pub records_positions: bool,
+    /// The form in which it takes line tables, if it does.
+    pub line_tables: Option<LineTables>,
     /// The user's bitcode.
     pub link: Vec<Arc<Library>>,
     /// The files that were read for that.

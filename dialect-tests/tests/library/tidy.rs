@@ -29,18 +29,24 @@ fn forbid(words: &[&str], within: &[&str], except: &[&str]) {
     }
 }
 
-const LIBRARIES: &[&str] = &["src", "passes/src", "objects/src", "runtime/src"];
+const LIBRARIES: &[&str] = &["src", "passes/src", "objects/src", "runtime/src", "sim/src"];
 
 #[test]
 fn unsafe_code_stays_in_the_wrappers() {
-    let command = ["src/cli/build_systems.rs", "src/cli/host_program.rs", "src/cli/signals.rs", "src/cli/startup.rs"];
-    let runtime =
-        ["cpu", "driver.rs", "gpu", "mgpu", "module.rs", "stream.rs"].map(|name| format!("runtime/src/{name}"));
+    let command = [
+        "src/cli/build_systems.rs",
+        "src/cli/host_program.rs",
+        "src/cli/launch.rs",
+        "src/cli/signals.rs",
+        "src/cli/startup.rs",
+    ];
+    let runtime = ["cpu", "driver.rs", "gpu", "mgpu", "module.rs", "print.rs", "simulator.rs", "stream.rs"]
+        .map(|name| format!("runtime/src/{name}"));
     let runtime = runtime.each_ref().map(String::as_str);
     forbid(
         &["allow(unsafe_code"],
         LIBRARIES,
-        &[&["passes/src/mlir", "src/llvm", "src/support/os.rs"][..], &command, &runtime].concat(),
+        &[&["passes/src/mlir", "src/llvm", "src/support/os.rs", "sim/src/machine.rs", "sim/src/memory/storage.rs"][..], &command, &runtime].concat(),
     );
 }
 
@@ -58,7 +64,7 @@ fn only_the_command_prints_exits_or_panics() {
             "todo!",
             "unreachable!",
         ],
-        &["src", "passes/src", "runtime/src"],
+        &["src", "passes/src", "runtime/src", "sim/src"],
         &["src/cli", "runtime/src/mgpu", "runtime/src/gpu/header_tests.rs"],
     );
     forbid(&["println!", ".unwrap()", "panic!", "std::fs", "std::env"], &["objects/src"], &[]);
@@ -100,6 +106,13 @@ fn only_the_targets_know_the_vendors() {
 }
 
 #[test]
+fn the_simulators_engine_knows_no_instruction_set() {
+    for reference in Crate::read(&root().join("sim/src/lib.rs")).references() {
+        assert!(reference.to[0] != "ptx" || ["ptx", "machine"].contains(&reference.from[0].as_str()), "{reference}");
+    }
+}
+
+#[test]
 fn each_type_of_the_compiler_has_a_name_of_its_own() {
     let mut homes = BTreeMap::new();
     for (module, name) in Crate::read(&root().join("src/lib.rs")).types() {
@@ -118,7 +131,7 @@ fn nothing_is_decided_by_a_messages_wording() {
 
 #[test]
 fn the_reader_and_the_runtime_need_no_llvm() {
-    for without_llvm in ["objects", "runtime"] {
+    for without_llvm in ["objects", "runtime", "sim"] {
         let manifest = std::fs::read_to_string(root().join(without_llvm).join("Cargo.toml")).unwrap();
         assert!(["melior", "mlir-sys", "llvm-sys", "gpu-opt-passes"].iter().all(|name| !manifest.contains(name)));
     }

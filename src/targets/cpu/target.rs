@@ -25,6 +25,7 @@ pub(super) fn build(gpu: LlvmTarget, shared_memory: u64, permute_reach: u32) -> 
         direct_output: FileKind::Object,
         can_split: false,
         records_positions: true,
+        line_tables: None,
         ..gpu.profile.clone()
     };
     LlvmTarget {

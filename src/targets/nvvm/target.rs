@@ -12,7 +12,7 @@ use super::packager::CubinPackager;
 use super::toolkit::Toolkit;
 use super::{DIALECTS, TRIPLE};
 use crate::codegen::generate::PlainGenerator;
-use crate::llvm::{FileKind, MachineSpec};
+use crate::llvm::{FileKind, LineTables, MachineSpec};
 use crate::target::{Fallback, LlvmTarget, Lowering, Parameters, Profile};
 use crate::targets::common::Common;
 use crate::{DeviceLibs, Diagnostic, Kind, Options, Payload, Result};
@@ -75,13 +75,21 @@ pub(super) fn build(attribute: &Parameters<'_>, options: &Options, toolkit: Arc<
         direct_output: FileKind::Assembly,
         can_split: true,
         records_positions: false,
+        // The assembler rejects debug sections in code that it is to optimize.
+        line_tables: Some(LineTables::Directives),
         link: common.link,
         link_files: common.files,
         unused_options: common.unused_options,
     };
     let fast = attribute.has_flag("fast");
     let linker = NvvmLinker { toolkit: toolkit.clone(), fast, ftz: fast || attribute.has_flag("ftz") };
-    let assembler_options = [options.code.assembler_options.clone(), attribute.flag_strings(ASSEMBLER_FLAG)].concat();
+    let mut assembler_options =
+        [options.code.assembler_options.clone(), attribute.flag_strings(ASSEMBLER_FLAG)].concat();
+    let sets_debug_level =
+        |option: &String| ["-lineinfo", "--generate-line-info", "-g", "--device-debug"].contains(&&**option);
+    if options.code.line_tables && !assembler_options.iter().any(sets_debug_level) {
+        assembler_options.push("-lineinfo".into());
+    }
     let packager = CubinPackager { toolkit, chip, level: common.level, assembler_options, replaces_chip };
     Ok(LlvmTarget {
         profile,

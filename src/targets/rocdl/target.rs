@@ -11,7 +11,7 @@ use super::libraries::Libraries;
 use super::linker::{MathModes, RocdlLinker, VERSION_FLAG};
 use super::packager::HsacoPackager;
 use super::{DIALECTS, TRIPLE};
-use crate::llvm::{FileKind, LlvmModule, MachineSpec};
+use crate::llvm::{FileKind, LineTables, LlvmModule, MachineSpec};
 use crate::target::{Fallback, LlvmTarget, Lowering, Parameters, Profile};
 use crate::targets::common::Common;
 use crate::{Diagnostic, Kind, Options, Result};
@@ -51,6 +51,7 @@ pub(super) fn build(attribute: &Parameters<'_>, options: &Options, libraries: Li
         direct_output: FileKind::Object,
         can_split: true,
         records_positions: false,
+        line_tables: Some(LineTables::Sections),
         link: common.link,
         link_files: common.files,
         unused_options: common.unused_options,

@@ -1,0 +1,88 @@
+//! The options that choose where kernels run, and what a device has to say afterwards.
+
+use std::path::{Path, PathBuf};
+
+use gpu_opt::runtime::sim::Checks;
+use gpu_opt::runtime::{self, Backend, Device, Simulator};
+use gpu_opt::{Diagnostic, Kind, Severity, Source, device_diagnostic};
+
+use crate::compiling::Compiling;
+use crate::console::{Console, Failure, usage};
+use crate::{files, stats};
+
+#[derive(clap::Args)]
+pub struct DeviceArgs {
+    /// Where kernels run; auto takes a GPU if there is one
+    #[arg(long, value_name = "auto|cuda|hip|cpu|sim:CHIP", env = "GPU_OPT_DEVICE", default_value = "auto", value_parser = choice)]
+    device: Choice,
+    /// What the simulator looks for: all, none, or a list of races, unwritten, waits, promises
+    #[arg(long, value_name = "LIST", env = "GPU_OPT_SIM_CHECKS", default_value = "all", value_parser = checks)]
+    sim_checks: Checks,
+    /// Show what the simulator counted, or write it as JSON
+    #[arg(long, value_name = "FILE", num_args = 0..=1, require_equals = true)]
+    stats: Option<Option<PathBuf>>,
+}
+
+#[derive(Clone)]
+enum Choice {
+    Auto,
+    First(Backend),
+    Simulator(Simulator),
+}
+
+fn choice(name: &str) -> runtime::Result<Choice> {
+    match Simulator::named(name) {
+        Some(simulator) => Ok(Choice::Simulator(simulator)),
+        None if matches!(name, "auto" | "") => Ok(Choice::Auto),
+        None => name.parse().map(Choice::First),
+    }
+}
+
+/// An empty variable counts as unset.
+fn checks(list: &str) -> Result<Checks, String> {
+    if list.is_empty() { Ok(Checks::ALL) } else { list.parse() }
+}
+
+impl DeviceArgs {
+    pub fn open(&self, compiling: &Compiling, console: &Console) -> Result<Device, Failure> {
+        let absent =
+            |error: runtime::Error, help: &str| Diagnostic::error(Kind::Device, error.to_string()).help(help).into();
+        match &self.device {
+            Choice::Simulator(simulator) => {
+                let simulator = simulator.clone().checks(self.sim_checks).stats(self.stats.is_some());
+                simulator.open().map_err(|error| absent(error, "name a chip, as in `--device=sim:sm_80`"))
+            }
+            _ if self.stats.is_some() => Err(usage("only the simulator has `--stats`", "add `--device=sim:CHIP`")),
+            Choice::First(backend) => {
+                Device::open(*backend, 0).map_err(|error| absent(error, "`--device=cpu` runs it without a GPU"))
+            }
+            Choice::Auto if compiling.targets().any(|target| target.starts_with("cpu")) => Ok(Device::cpu()),
+            Choice::Auto => Ok(Device::first_gpu().unwrap_or_else(|error| {
+                let notice = Diagnostic::new(Severity::Remark, Kind::Device, "kernels run on the CPU device");
+                console.show(&[notice.note(error.to_string())], None);
+                Device::cpu()
+            })),
+        }
+    }
+
+    pub fn show_stats(&self, device: &Device, console: &Console) -> Result<(), Failure> {
+        match &self.stats {
+            None => {}
+            Some(None) => console.print(&stats::text(&device.stats())),
+            Some(Some(path)) => files::write_all(&[(path.clone(), stats::json(device).into())])?,
+        }
+        Ok(())
+    }
+}
+
+/// Shows a device's error. Its lines are quoted from `input`, or from the file that the object's line tables name.
+pub fn show(error: &runtime::Error, input: &Source, console: &Console) -> Failure {
+    let is_ptx =
+        gpu_opt::objects::CodeObject::parse(input.bytes()).is_ok_and(|it| it.format == gpu_opt::objects::Format::Ptx);
+    let diagnostic = device_diagnostic(error, if is_ptx { input.name() } else { "<PTX>" });
+    let file = diagnostic.location.as_ref().map(|location| location.file.as_str());
+    let other =
+        file.filter(|file| *file != input.name() && Path::new(file).is_file()).and_then(|file| Source::read(file).ok());
+    console.show(std::slice::from_ref(&diagnostic), Some(other.as_ref().unwrap_or(input)));
+    Failure::Shown(Kind::Device)
+}
