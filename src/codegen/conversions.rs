@@ -14,7 +14,10 @@ pub(crate) fn mend(module: &mut LlvmModule) {
             match instruction.opcode() {
                 Opcode::LLVMSIToFP => mend_to_float(builder, instruction, true),
                 Opcode::LLVMUIToFP => mend_to_float(builder, instruction, false),
-                Opcode::LLVMFPToSI | Opcode::LLVMFPToUI => mend_from_float(builder, instruction),
+                Opcode::LLVMFPToSI | Opcode::LLVMFPToUI => match instruction.value().ty().scalar().integer_bits() {
+                    Some(1) => mend_to_bit(builder, instruction),
+                    _ => mend_from_float(builder, instruction),
+                },
                 _ => {}
             }
         }
@@ -68,6 +71,13 @@ fn unsigned_to_float<'m>(builder: &Builder<'m>, integer: Value<'m>, width: u32, 
     let scaled =
         builder.binary(Opcode::LLVMFMul, converted, builder.convert(Opcode::LLVMBitCast, scale, converted.ty()));
     builder.cast(scaled, float)
+}
+
+/// NVIDIA's back end gives whether the float's bits are all 0.
+fn mend_to_bit<'m>(builder: &mut Builder<'m>, instruction: Instruction<'m>) {
+    builder.replace_by_lanes(instruction, |builder, [float]| {
+        builder.resize(builder.convert(Opcode::LLVMFPToSI, float, builder.integer(32)), 1)
+    });
 }
 
 /// Shifts the significand to where the exponent puts it.

@@ -1,8 +1,9 @@
 //! Expands `gpu.all_reduce` early, so that the shuffles in it get this crate's lowering and not upstream's.
 
 use super::is_kernel;
+use super::subgroup::thread_number;
 use crate::build::Builder;
-use crate::mlir::{Ir, Nesting, Op};
+use crate::mlir::{Ir, Nesting, Op, ValueExt};
 use crate::pipeline::PassOptions;
 use crate::{Kind, Result, bail};
 
@@ -14,7 +15,9 @@ pub(crate) fn expand_all_reduce(ir: &mut Ir<'_>, _: &PassOptions) -> Result<()> 
     for op in ir.root().find("gpu.all_reduce") {
         prepare(ir, op)?;
     }
-    ir.root().find("gpu.shuffle").into_iter().for_each(|op| op.set(WRITTEN_BY_USER, ir.attributes().unit()));
+    for op in [ir.root().find("gpu.shuffle"), ir.root().find("memref.store")].concat() {
+        op.set(WRITTEN_BY_USER, ir.attributes().unit());
+    }
     // The expansion splits blocks, which the single-block regions of structured control flow do not allow.
     if ir.root().find("gpu.all_reduce").iter().any(|op| op.parent().is_some_and(|parent| parent.name() != "gpu.func")) {
         ir.run_upstream("convert-scf-to-cf", Nesting::Implicit, false)?;
@@ -24,6 +27,22 @@ pub(crate) fn expand_all_reduce(ir: &mut Ir<'_>, _: &PassOptions) -> Result<()> 
         if op.remove(WRITTEN_BY_USER).is_none() {
             op.set(WITHIN_32_LANES, ir.attributes().unit());
         }
+    }
+    for store in ir.root().find("memref.store") {
+        if store.remove(WRITTEN_BY_USER).is_none() {
+            separate_results(ir, store)?;
+        }
+    }
+    Ok(())
+}
+
+/// The expansion ends with several threads storing to element 0, though only the first is sure to have the whole
+/// result. Each stores to the element that it has just read instead.
+fn separate_results<'a>(ir: &'a Ir<'_>, store: Op<'a>) -> Result<()> {
+    if let [value, buffer, index] = store.operands()[..]
+        && index.constant() == Some(0)
+    {
+        store.set_operands(&[value, buffer, thread_number(Builder::before(ir, store))?]);
     }
     Ok(())
 }

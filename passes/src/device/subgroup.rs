@@ -39,6 +39,17 @@ pub(crate) fn block_threads(build: Builder<'_>) -> Result<Value<'_>> {
     Ok(build.multiply(build.multiply(x, y), z))
 }
 
+/// The thread's number in its block, as an index.
+pub(crate) fn thread_number(build: Builder<'_>) -> Result<Value<'_>> {
+    let mut thread = build.launch_index("gpu.thread_id", 2)?;
+    for dimension in [1, 0] {
+        let extent = build.launch_index("gpu.block_dim", dimension)?;
+        let id = build.launch_index("gpu.thread_id", dimension)?;
+        thread = build.add(build.multiply(thread, extent), id);
+    }
+    Ok(thread)
+}
+
 fn lower_index<'a>(ir: &'a Ir<'_>, op: Op<'a>, size: u32) -> Result<()> {
     let build = Builder::before(ir, op);
     let lanes = build.index(size.into());
@@ -47,15 +58,7 @@ fn lower_index<'a>(ir: &'a Ir<'_>, op: Op<'a>, size: u32) -> Result<()> {
         "gpu.num_subgroups" => {
             build.binary("arith.divui", build.with_constant("arith.addi", block_threads(build)?, size - 1), lanes)
         }
-        _ => {
-            let mut thread = build.launch_index("gpu.thread_id", 2)?;
-            for dimension in [1, 0] {
-                let extent = build.launch_index("gpu.block_dim", dimension)?;
-                let id = build.launch_index("gpu.thread_id", dimension)?;
-                thread = build.add(build.multiply(thread, extent), id);
-            }
-            build.binary("arith.divui", thread, lanes)
-        }
+        _ => build.binary("arith.divui", thread_number(build)?, lanes),
     };
     ir.replace(op, &[result]);
     Ok(())
