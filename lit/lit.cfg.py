@@ -49,9 +49,25 @@ if missing:
 libraries = Path(shutil.which("mlir-translate", path=config.environment["PATH"])).resolve().parent.parent / "lib"
 link = f"-L'{libraries}' -Wl,-rpath,'{libraries}' -lmlir_c_runner_utils -lmlir_runner_utils -lmlir_async_runtime -lm"
 config.substitutions.insert(0, ("%run-host", f"clang %t.o %inputs/trace_runtime.c {link} -o %t.exe && %t.exe"))
-# Runs the test's program on the CPU device, through each vendor's lowering, and checks what it prints.
-run = "gpu-opt run %s --target=cpu:$chip | FileCheck %s --match-full-lines"
-config.substitutions.insert(0, ("%check-on-both-vendors", f"for chip in sm_80 gfx942; do {run} || exit 1; done"))
+
+
+def for_each(chips, commands):
+    return f"for chip in {chips}; do {commands} || exit 1; done"
+
+
+# Runs the test's program for each vendor, on the CPU device and the simulator, and checks what it prints.
+SIMULATED = "sm_80"
+check = "FileCheck %s --match-full-lines"
+on_cpu = for_each("sm_80 gfx942", f"gpu-opt run %s --target=cpu:$chip | {check}")
+on_simulator = for_each(SIMULATED, f"gpu-opt run %s --device=sim:$chip | {check}")
+config.substitutions.insert(0, ("%check-on-both-vendors", f"{on_cpu}; {on_simulator}"))
+# Without its lines that end in `// mends` the program must be reported, and without those in `// breaks` it is right.
+fault = (
+    "sed '/ mends$/s/.*//' %s > %t.mlir && not gpu-opt run %t.mlir --device=sim:$chip 2>&1 | FileCheck %s && "
+    f"sed '/ breaks$/s/.*//' %s | gpu-opt run --device=sim:$chip | {check} --check-prefix=MENDED"
+)
+config.substitutions.insert(0, ("%check-fault-on-nvidia", for_each("sm_80", fault)))
+config.substitutions.insert(1, ("%check-fault", for_each(SIMULATED, fault)))
 config.substitutions += [
     ("%runner-utils", link),
     ("%llvm-libraries", str(libraries)),

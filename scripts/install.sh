@@ -98,7 +98,7 @@ install_toolkits() {
 
 # The tests judge output with other people's tools, at the versions that they were written against.
 install_test_tools() {
-    [[ $llvm != /usr/lib/llvm-22 ]] || apt_install llvm-22 llvm-22-tools clang-22 clang-tools-22 lld-22 python3
+    [[ $llvm != /usr/lib/llvm-22 ]] || apt_install llvm-22 llvm-22-tools clang-22 clang-tools-22 lld-22 python3 python3-numpy
     apt_install make redis-server strace
     install_own_cuda
     install_own_rocm

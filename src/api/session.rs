@@ -1,12 +1,11 @@
 //! Compiles for the device that is present, and loads the result on it.
 
+use gpu_opt_objects::{CodeObject, Format};
 use gpu_opt_passes::{Cause, bail};
 use gpu_opt_runtime::sim::Position;
 use gpu_opt_runtime::{Backend, Device, Kernel, Module};
 
-use crate::{
-    Compiler, Diagnostic, Error, Kind, Location, Object, Options, Output, Payload, ProgramForm, Result, Source,
-};
+use crate::{Compiler, Diagnostic, Kind, Location, Object, Options, Output, Payload, ProgramForm, Result, Source};
 
 /// Turns MLIR into kernels that can be launched, wholly in memory. Any number of threads may share one.
 ///
@@ -38,16 +37,14 @@ pub struct Session {
     last_resort: Compiler,
 }
 
-fn refused(error: gpu_opt_runtime::Error) -> Error {
-    device_diagnostic(&error, "<PTX>").into()
-}
-
 /// A device's error as the compiler's own are, so that [`render`](crate::render) can quote the lines that a simulator
-/// reports. `object` names the object, for a report on one that has no line tables.
-pub fn device_diagnostic(error: &gpu_opt_runtime::Error, object: &str) -> Diagnostic {
+/// reports. `source` is what was loaded on the device, or compiled for it.
+pub fn device_diagnostic(error: &gpu_opt_runtime::Error, source: &Source) -> Diagnostic {
     let gpu_opt_runtime::Error::Report(report) = error else {
         return Diagnostic::error(Kind::Device, error.to_string());
     };
+    let is_ptx = CodeObject::parse(source.bytes()).is_ok_and(|object| object.format == Format::Ptx);
+    let object = if is_ptx { source.name() } else { "<PTX>" };
     let locate = |position: &Option<Position>| {
         position.as_ref().map(|it| Location::new(it.file.as_deref().unwrap_or(object), it.line, it.column.max(1)))
     };
@@ -102,8 +99,8 @@ impl Session {
             objects = self.last_resort.read_objects(source)?;
         }
         let load = |objects: &[Object]| {
-            let module = self.device.load_best(objects.iter().map(|object| &object.bytes[..])).map_err(refused)?;
-            Ok((objects[0].module.clone(), module))
+            let module = self.device.load_best(objects.iter().map(|object| &object.bytes[..]));
+            Ok((objects[0].module.clone(), module.map_err(|error| device_diagnostic(&error, source))?))
         };
         let modules = Object::by_module(&objects).into_iter().map(load).collect::<Result<_>>()?;
         Ok(Program { modules, warnings, cache_hits })
@@ -128,7 +125,9 @@ impl Program {
         let owners: Vec<_> =
             self.modules.iter().filter(|(_, module)| module.contents().kernel(name).is_some()).collect();
         match owners[..] {
-            [(_, module)] => module.kernel(name).map_err(refused),
+            [(_, module)] => {
+                module.kernel(name).map_err(|error| Diagnostic::error(Kind::Device, error.to_string()).into())
+            }
             [] => {
                 let known = self.modules.iter().flat_map(|(_, module)| &module.contents().kernels).map(|it| &it.name);
                 bail!(Diagnostic::error(Kind::Input, format!("there is no kernel `{name}`")).suggest(name, known))

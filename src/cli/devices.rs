@@ -77,9 +77,7 @@ impl DeviceArgs {
 
 /// Shows a device's error. Its lines are quoted from `input`, or from the file that the object's line tables name.
 pub fn show(error: &runtime::Error, input: &Source, console: &Console) -> Failure {
-    let is_ptx =
-        gpu_opt::objects::CodeObject::parse(input.bytes()).is_ok_and(|it| it.format == gpu_opt::objects::Format::Ptx);
-    let diagnostic = device_diagnostic(error, if is_ptx { input.name() } else { "<PTX>" });
+    let diagnostic = device_diagnostic(error, input);
     let file = diagnostic.location.as_ref().map(|location| location.file.as_str());
     let other =
         file.filter(|file| *file != input.name() && Path::new(file).is_file()).and_then(|file| Source::read(file).ok());

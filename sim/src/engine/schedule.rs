@@ -180,14 +180,13 @@ impl<'a> Worker<'a> {
     /// Runs each subgroup once.
     fn round(&mut self, resident: &mut Resident<'a>) -> Result<Progress> {
         let mut has_run = false;
-        for (member, slot) in resident.subgroups.iter_mut().enumerate() {
-            let Some(subgroup) = slot else { continue };
-            let mut context = Context::new(self.launch, &mut resident.cluster, &mut self.scratch, member);
-            let progress = subgroup.run(&mut context)?;
-            has_run |= progress != Progress::Blocked;
-            if progress == Progress::Ended {
-                context.end_subgroup();
-                *slot = None;
+        for member in 0..resident.subgroups.len() {
+            match self.step(resident, member) {
+                Ok(has_stepped) => has_run |= has_stepped,
+                Err(report) if report.fault == Fault::Unwritten => {
+                    return Err(self.late_write(resident, member).unwrap_or(report));
+                }
+                Err(report) => return Err(report),
             }
         }
         let Some((member, (instruction, _))) = resident.whereabouts().next() else { return Ok(Progress::Ended) };
@@ -198,6 +197,25 @@ impl<'a> Worker<'a> {
         let mut context = Context::new(self.launch, &mut resident.cluster, &mut self.scratch, member);
         context.instruction = instruction;
         Err(barrier::explain_standstill(&context, &waits))
+    }
+
+    /// Gives one subgroup its turn. False if it has ended earlier, or must wait.
+    fn step(&mut self, resident: &mut Resident<'a>, member: usize) -> Result<bool> {
+        let Some(subgroup) = &mut resident.subgroups[member] else { return Ok(false) };
+        let mut context = Context::new(self.launch, &mut resident.cluster, &mut self.scratch, member);
+        let progress = subgroup.run(&mut context)?;
+        if progress == Progress::Ended {
+            context.end_subgroup();
+            resident.subgroups[member] = None;
+        }
+        Ok(progress != Progress::Blocked)
+    }
+
+    /// With a barrier missing, a value is often unwritten only because its writer has not had its turn. The race that
+    /// the subgroups after `reader` then run into says more.
+    fn late_write(&mut self, resident: &mut Resident<'a>, reader: usize) -> Option<Box<Report>> {
+        let mut reports = (reader + 1..resident.subgroups.len()).filter_map(|member| self.step(resident, member).err());
+        reports.find(|report| report.fault == Fault::Race)
     }
 
     fn is_going_in_circles(resident: &mut Resident<'_>) -> bool {

@@ -6,7 +6,7 @@ use crate::engine::{Access, Context, Direction, Source};
 use crate::lanes::{self, Mask};
 use crate::ptx::decoder::Decoder;
 use crate::ptx::registers::{Address, Input, Lanes, Value};
-use crate::ptx::syntax::{Operand, Statement};
+use crate::ptx::syntax::{Instruction, Operand, Statement};
 use crate::ptx::types::Type;
 use crate::ptx::warp::Warp;
 use crate::races::Scope;
@@ -79,23 +79,41 @@ pub(super) fn decode(decoder: &mut Decoder<'_, '_, '_>) -> Result<()> {
     }
 }
 
+/// The next instructions that name an address as loads and atomic operations do, each with that address.
+fn upcoming_reads<'d>(
+    decoder: &'d Decoder<'_, '_, '_>,
+) -> impl Iterator<Item = (&'d Instruction<'d>, &'d Operand<'d>)> {
+    decoder.builder.upcoming.iter().take(LOOP_LENGTH).filter_map(|statement| match statement {
+        Statement::Instruction(instruction) => {
+            let address = instruction.operands.get(1).filter(|it| matches!(it, Operand::Address(_)));
+            address.map(|address| (instruction, address))
+        }
+        _ => None,
+    })
+}
+
+fn is_swap(instruction: &Instruction<'_>) -> bool {
+    instruction.opcode == "atom" && instruction.modifiers.contains(&"cas")
+}
+
 /// Whether a compare-and-swap soon follows at the same address. LLVM opens such a loop with a plain load, whose value
 /// is only a first guess.
 fn opens_atomic_loop(decoder: &Decoder<'_, '_, '_>) -> bool {
-    let address = decoder.syntax.operands.get(1);
-    let instructions = decoder.builder.upcoming.iter().take(LOOP_LENGTH).filter_map(|statement| match statement {
-        Statement::Instruction(instruction) => Some(instruction),
-        _ => None,
-    });
-    let mut accesses = instructions
-        .filter(|it| matches!(it.operands.get(1), Some(Operand::Address(_))) && it.operands.get(1) == address);
-    accesses.next().is_some_and(|next| next.opcode == "atom" && next.modifiers.contains(&"cas"))
+    let own = decoder.syntax.operands.get(1);
+    upcoming_reads(decoder).find(|(_, address)| Some(*address) == own).is_some_and(|(next, _)| is_swap(next))
+}
+
+/// Whether the next two reads are such a loop's. A narrow compare-and-swap is itself a loop on a whole word, so a loop
+/// around it is opened by a narrow load just before.
+fn precedes_atomic_loop(decoder: &Decoder<'_, '_, '_>) -> bool {
+    let mut reads = upcoming_reads(decoder);
+    reads.next().zip(reads.next()).is_some_and(|((_, guessed), (next, swapped))| is_swap(next) && guessed == swapped)
 }
 
 fn load(decoder: &mut Decoder<'_, '_, '_>) -> Result<()> {
     let (ordering, transfer) = (Ordering::of_access(decoder), Transfer::read(decoder, 1)?);
     let (outputs, is_guess) = (decoder.output_vector(0, transfer.count)?, opens_atomic_loop(decoder));
-    if ordering.is_some() || is_guess {
+    if ordering.is_some() || is_guess || transfer.element.size() < 4 && precedes_atomic_loop(decoder) {
         let ordering = ordering.unwrap_or(Ordering::relaxed(Scope::Block));
         Strong::load(transfer, ordering, is_guess).add_to(decoder, outputs, Vec::new());
         return Ok(());
