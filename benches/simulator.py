@@ -1,6 +1,6 @@
 """Time the simulator on a tiled matrix product and an elementwise kernel: simulator.py GPU_OPT [CHIP...].
 
-Whole launches of built objects are timed, less the time of a launch of one block. Run it through
+Whole launches of built objects are timed, less the time and memory of a launch of one block. Run it through
 `scripts/bench simulator`.
 """
 
@@ -107,14 +107,13 @@ def time_workload(gpu_opt: str, chip: str, workload: Workload) -> None:
     launch = [gpu_opt, "launch", "kernel", f"--device=sim:{chip}", f"--block={workload.block}", *buffers]
     subprocess.run([*launch, f"--grid={workload.grid}", "--sim-checks=none", "--stats=stats.json"], check=True)
     executed = json.loads(Path("stats.json").read_text())["kernels"][0]["thread_instructions"]
-    idle, _ = measure([*launch, "--grid=1", "--sim-checks=none"], 1)
-    _, bare = measure([gpu_opt, "--version"], 1)
+    idle, idle_resident = measure([*launch, "--grid=1", "--sim-checks=none"], 1)
     row = f"{chip:8}{workload.name:15}"
     for checks in ("none", "all"):
         for cores in (1, len(os.sched_getaffinity(0))):
             seconds, resident = measure([*launch, f"--grid={workload.grid}", f"--sim-checks={checks}"], cores)
             row += f"{executed / (seconds - idle) / 1e6:12.0f}"
-    print(f"{row}{(resident - bare) / (12 * workload.elements):12.1f}")
+    print(f"{row}{1 + (resident - idle_resident) / (12 * workload.elements):12.1f}")
 
 
 def main() -> None:
