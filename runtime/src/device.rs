@@ -162,7 +162,7 @@ impl Device {
 
     /// Whether it runs assembly text, and not the machine code that is made of that.
     pub fn needs_assembly(&self) -> bool {
-        self.backend == Backend::Simulator
+        self.driver.needs_assembly()
     }
 
     /// What each kernel has done so far. It is empty unless this is a simulator that [counts](Simulator::stats).

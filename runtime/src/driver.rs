@@ -98,6 +98,9 @@ pub(crate) trait Driver: Send + Sync {
     /// Both events must have happened.
     fn elapsed(&self, start: &Handle, end: &Handle) -> Result<Duration>;
 
+    fn needs_assembly(&self) -> bool {
+        false
+    }
     /// The object that suits it best.
     fn choose<'a, 'data>(&self, images: &'a [Image<'data>]) -> Result<&'a Image<'data>> {
         Ok(gpu_opt_objects::best_for(&self.properties().target, images)?)
@@ -105,6 +108,10 @@ pub(crate) trait Driver: Send + Sync {
     fn load(&self, image: &Image<'_>) -> Result<Handle>;
     /// The handle keeps its module loaded.
     fn function(&self, module: &Handle, kernel: &Kernel) -> Result<Handle>;
+    /// The hidden arguments that the packer must be given. A vendor's own runtime fills those in itself.
+    fn hidden_arguments(&self, _function: &Handle) -> Vec<(&'static str, u64)> {
+        Vec::new()
+    }
     /// # Safety
     /// The kernel must touch only memory that is valid while it runs.
     unsafe fn launch(&self, stream: &Handle, function: &Handle, launch: Launch<'_>) -> Result<()>;

@@ -68,7 +68,7 @@ impl Kernel {
     /// else may use what it writes meanwhile.
     pub unsafe fn launch(&self, stream: &Stream, dispatch: &Dispatch, arguments: &[Value]) -> Result<()> {
         // SAFETY: the caller's promise.
-        unsafe { self.submit(stream, dispatch, |layout| layout.pack(arguments, dispatch)) }
+        unsafe { self.submit(stream, dispatch, |layout, dispatch| layout.pack(arguments, dispatch)) }
     }
 
     /// The same, with the arguments laid out as a C structure. See [`Layout::pack_blob`].
@@ -77,18 +77,22 @@ impl Kernel {
     /// As for [`launch`](Self::launch).
     pub unsafe fn launch_packed(&self, stream: &Stream, dispatch: &Dispatch, blob: &[u8]) -> Result<()> {
         // SAFETY: the caller's promise.
-        unsafe { self.submit(stream, dispatch, |layout| layout.pack_blob(blob, dispatch)) }
+        unsafe { self.submit(stream, dispatch, |layout, dispatch| layout.pack_blob(blob, dispatch)) }
     }
 
     unsafe fn submit(
         &self,
         stream: &Stream,
         dispatch: &Dispatch,
-        pack: impl FnOnce(&Layout) -> Result<Vec<u8>, objects::Error>,
+        pack: impl FnOnce(&Layout, &Dispatch) -> Result<Vec<u8>, objects::Error>,
     ) -> Result<()> {
         self.device.check_owns("stream", &stream.device)?;
         launch::check(self.device.driver.properties(), self.info(), dispatch)?;
-        let segment = pack(self.layout())?;
+        let mut complete = dispatch.clone();
+        for (kind, value) in self.device.driver.hidden_arguments(&self.handle) {
+            complete = complete.hidden(kind, value);
+        }
+        let segment = pack(self.layout(), &complete)?;
         if dispatch.grid.contains(&0) {
             // There is nothing to do, as for an empty array, though the drivers would call it an error.
             return Ok(());

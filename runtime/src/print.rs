@@ -53,9 +53,7 @@ pub(crate) fn render(mut format: &[u8], arguments: &mut dyn PrintArguments) -> V
             }
             Some(b'p') => convert!(b"", arguments.number(8) as usize),
             Some(b's') => {
-                let address = arguments.number(8);
-                let string = if address == 0 { b"(null)".into() } else { arguments.string(address) };
-                let string = CString::new(string).unwrap_or_default();
+                let string = CString::new(arguments.string().unwrap_or(b"(null)".into())).unwrap_or_default();
                 convert!(b"", string.as_ptr());
             }
             _ => text.extend(whole),

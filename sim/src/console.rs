@@ -4,8 +4,8 @@
 pub trait PrintArguments {
     /// The next one, which has `size` bytes.
     fn number(&mut self, size: usize) -> u64;
-    /// The text at an address that was an argument, without its final zero.
-    fn string(&mut self, address: u64) -> Vec<u8>;
+    /// The next one's text, without its final zero. `None` for a null pointer.
+    fn string(&mut self) -> Option<Vec<u8>>;
 }
 
 /// The host's side of `printf`.

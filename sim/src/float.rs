@@ -158,6 +158,16 @@ impl Format {
         }
     }
 
+    /// The lesser or the greater, with -0 below +0. A NaN loses to a number.
+    pub fn extremum(self, a: u64, b: u64, is_max: bool) -> u64 {
+        match (self.is_nan(a), self.is_nan(b)) {
+            (true, _) => b,
+            (_, true) => a,
+            _ if self.decode(a).total_cmp(&self.decode(b)).is_gt() == is_max => a,
+            _ => b,
+        }
+    }
+
     pub fn square_root(self, a: u64, round: Round) -> u64 {
         let value = self.decode(a);
         let nearest = self.encode(value.sqrt(), NEAREST);

@@ -6,6 +6,11 @@
 //! The engine owns memory, the schedule, barriers, checks and counts. A front end decodes an object once, and then
 //! steps a whole subgroup for each instruction.
 
+// Some of what the engine offers is used only by the front end for AMD.
+#![cfg_attr(not(feature = "amd"), allow(dead_code, unused_imports))]
+
+#[cfg(feature = "amd")]
+mod amd;
 mod checks;
 mod console;
 mod engine;
@@ -20,6 +25,8 @@ mod report;
 mod stats;
 mod unwritten;
 
+#[cfg(feature = "amd")]
+pub use amd::models_amd_chip;
 pub use checks::Checks;
 pub use console::{Console, PrintArguments};
 pub use engine::{Launch, Waiting};

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering;
 
 use gpu_opt_objects::kernarg::Dispatch;
 
-use crate::engine::{Code, Device, Geometry};
+use crate::engine::{Code, Device, Geometry, Unit};
 use crate::memory::{Allocation, Miss, Origin, Storage, is_device_address, lock};
 use crate::{Buffer, Checks, Console, Fault, KernelStats, Launch, Moment, Report, Result, Timeline, Waiting, ptx};
 
@@ -14,7 +14,7 @@ use crate::{Buffer, Checks, Console, Fault, KernelStats, Launch, Moment, Report,
 pub struct Machine(Arc<Device>);
 
 /// A decoded object, with its global variables.
-pub struct Module(Arc<ptx::Program>);
+pub struct Module(Arc<dyn Unit>);
 
 /// A kernel of a [`Module`], which it keeps loaded.
 pub struct Kernel(Arc<dyn Code>);
@@ -22,7 +22,14 @@ pub struct Kernel(Arc<dyn Code>);
 impl Module {
     /// The kernel called `name`.
     pub fn kernel(&self, name: &str) -> Result<Kernel> {
-        Ok(Kernel(Arc::new(ptx::Entry::link(self.0.clone(), name)?)))
+        self.0.clone().kernel(name).map(Kernel)
+    }
+}
+
+impl Kernel {
+    /// The hidden arguments that only the device can supply, by their kinds.
+    pub fn hidden_arguments(&self) -> Vec<(&'static str, u64)> {
+        self.0.hidden_arguments()
     }
 }
 
@@ -36,6 +43,12 @@ impl Machine {
     /// refused here.
     pub fn load_ptx(&self, text: &[u8], max_shared_memory: u64) -> Result<Module> {
         Ok(Module(Arc::new(ptx::Program::load(text, &self.0.memory, max_shared_memory)?)))
+    }
+
+    /// Loads and decodes one of AMD's code objects. An instruction that is not modelled is refused here.
+    #[cfg(feature = "amd")]
+    pub fn load_hsaco(&self, bytes: &[u8], contents: &gpu_opt_objects::CodeObject) -> Result<Module> {
+        Ok(Module(Arc::new(crate::amd::Object::load(bytes, contents, &self.0.memory)?)))
     }
 
     /// Memory that the host can use too if it `is_shared`. Otherwise it starts unwritten.

@@ -45,25 +45,37 @@ pub enum Fault {
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]
 #[non_exhaustive]
 pub struct Position {
-    /// `None` means the object's own text.
+    /// `None` means the object itself.
     pub file: Option<String>,
-    /// From 1.
+    /// From 1, or 0 in machine code.
     pub line: u32,
     /// From 1, or 0 if it is not known.
     pub column: u32,
+    /// In machine code: the address that a disassembler shows.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub code_offset: Option<u64>,
 }
 
 impl Position {
     pub(crate) fn in_object(line: u32) -> Self {
-        Self { file: None, line, column: 0 }
+        Self { file: None, line, column: 0, code_offset: None }
+    }
+
+    pub(crate) fn in_code(offset: u64) -> Self {
+        Self { code_offset: Some(offset), ..Self::in_object(0) }
+    }
+
+    pub(crate) fn in_source(file: String, line: u32, column: u32) -> Self {
+        Self { file: Some(file), line, column, code_offset: None }
     }
 }
 
 impl fmt::Display for Position {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &self.file {
-            Some(file) => write!(f, "{file}:{}:{}", self.line, self.column),
-            None => write!(f, "PTX line {}", self.line),
+        match (&self.file, self.code_offset) {
+            (Some(file), _) => write!(f, "{file}:{}:{}", self.line, self.column),
+            (None, Some(offset)) => write!(f, "code offset {offset:#x}"),
+            (None, None) => write!(f, "PTX line {}", self.line),
         }
     }
 }

@@ -11,10 +11,16 @@ impl Word {
     pub fn written(bits: u64) -> Self {
         Self { bits, unwritten: 0 }
     }
+
+    /// 1 or 0. One bit that is written and set decides it.
+    pub fn is_not_zero(self) -> Self {
+        let is_open = self.unwritten != 0 && self.bits & !self.unwritten == 0;
+        Self { bits: (self.bits != 0).into(), unwritten: is_open.into() }
+    }
 }
 
 /// The most operands that an operation has.
-const MAX_OPERANDS: usize = 4;
+pub(crate) const MAX_OPERANDS: usize = 5;
 
 /// What is tried in place of unwritten bits: the extremes of each type, and two patterns with no order in them.
 const FILLS: [u64; 6] =

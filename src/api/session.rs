@@ -46,11 +46,15 @@ pub fn device_diagnostic(error: &gpu_opt_runtime::Error, source: &Source) -> Dia
     let is_ptx = CodeObject::parse(source.bytes()).is_ok_and(|object| object.format == Format::Ptx);
     let object = if is_ptx { source.name() } else { "<PTX>" };
     let locate = |position: &Option<Position>| {
-        position.as_ref().map(|it| Location::new(it.file.as_deref().unwrap_or(object), it.line, it.column.max(1)))
+        let position = position.as_ref().filter(|it| it.code_offset.is_none())?;
+        Some(Location::new(position.file.as_deref().unwrap_or(object), position.line, position.column.max(1)))
     };
     let mut diagnostic = Diagnostic::error(Kind::Device, &report.message).at(locate(&report.position));
     for note in &report.notes {
-        diagnostic = diagnostic.note_at(&note.text, locate(&note.position));
+        diagnostic = match &note.position {
+            Some(position) if position.code_offset.is_some() => diagnostic.note(format!("{position}: {}", note.text)),
+            position => diagnostic.note_at(&note.text, locate(position)),
+        };
     }
     diagnostic
 }

@@ -28,8 +28,11 @@ fn describe(kernel: &KernelStats) -> String {
         let mut lines = Vec::from_iter(kernel.lines.iter().filter(|line| measure(&line.counts) > 0));
         lines.sort_by_key(|line| std::cmp::Reverse(measure(&line.counts)));
         for line in lines.iter().take(WORST) {
-            let file = line.position.file.as_deref().unwrap_or("<PTX>").replace(char::is_control, "?");
-            let _ = writeln!(text, "  {:<18}  {} at {file}:{}", "", measure(&line.counts), line.position.line);
+            let place = match &line.position.file {
+                Some(file) => format!("{}:{}", file.replace(char::is_control, "?"), line.position.line),
+                None => line.position.to_string(),
+            };
+            let _ = writeln!(text, "  {:<18}  {} at {place}", "", measure(&line.counts));
         }
     };
     let classes = Vec::from_iter(kernel.classes.iter().map(|(class, count)| format!("{class} {count}")));

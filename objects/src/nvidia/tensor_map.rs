@@ -105,7 +105,7 @@ impl TensorMap {
             sizes.iter().all(|size| (1..=1 << 32).contains(size)),
             format!("has sizes of 1 to 2^32, not {sizes:?}"),
         )?;
-        let is_stride = |stride: &u64| stride % alignment == 0 && *stride < 1 << 40;
+        let is_stride = |stride: &u64| stride.is_multiple_of(alignment) && *stride < 1 << 40;
         require(
             strides.iter().all(is_stride),
             format!("has strides that are multiples of {alignment} bytes, not {strides:?}"),
@@ -117,7 +117,7 @@ impl TensorMap {
         require(steps.iter().all(|step| (1..=8).contains(step)), format!("has steps of 1 to 8, not {steps:?}"))?;
         let row = u64::from(tile[0]) * self.element.size();
         require(
-            *interleave != 0 || row % 16 == 0,
+            *interleave != 0 || row.is_multiple_of(16),
             format!("has tiles whose rows are a multiple of 16 bytes, not {row}"),
         )?;
         let fits = *interleave != 0 || *swizzle == 0 || row <= u64::from(*swizzle);

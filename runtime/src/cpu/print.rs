@@ -15,9 +15,10 @@ impl<F: FnMut(usize) -> u64> PrintArguments for InHost<F> {
         self.0(size)
     }
 
-    fn string(&mut self, address: u64) -> Vec<u8> {
+    fn string(&mut self) -> Option<Vec<u8>> {
+        let address = self.number(8);
         // SAFETY: only `render` makes one of these, and its caller promises this.
-        unsafe { CStr::from_ptr(pointer(address)) }.to_bytes().into()
+        (address != 0).then(|| unsafe { CStr::from_ptr(pointer(address)) }.to_bytes().into())
     }
 }
 

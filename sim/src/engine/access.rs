@@ -7,7 +7,7 @@ use super::Context;
 use super::cluster::{Held, split_workgroup_address};
 use super::observer::Observer;
 use crate::lanes::low_bits;
-use crate::memory::{Allocation, Miss, PAGE_SIZE, Page, window};
+use crate::memory::{Allocation, Miss, Origin, PAGE_SIZE, Page, window};
 use crate::races::{Channel, Use};
 use crate::unwritten::Word;
 use crate::{Fault, Report, Result};
@@ -183,6 +183,9 @@ impl Context<'_> {
 
     #[cold]
     pub(super) fn unwritten_store(&self, lane: usize, region: &Region, address: u64, source: Source) -> Box<Report> {
+        if region.allocation().extent.origin == Origin::HostCalls {
+            return self.unwritten(lane, "printed", source);
+        }
         self.unwritten(lane, &format!("stored at {}", self.describe(region, address)), source)
     }
 

@@ -91,6 +91,17 @@ impl Place {
         unravel(self.first_thread() + lane as u64, self.geometry.block)
     }
 
+    /// The same for each lane in turn.
+    pub fn threads(&self) -> impl Iterator<Item = [u32; 3]> {
+        let [width, height, _] = self.geometry.block;
+        let next = move |&[x, y, z]: &[u32; 3]| match (x + 1 < width, y + 1 < height) {
+            (true, _) => Some([x + 1, y, z]),
+            (false, true) => Some([0, y + 1, z]),
+            (false, false) => Some([0, 0, z + 1]),
+        };
+        std::iter::successors(Some(self.thread(0)), next).take(self.lane_count() as usize)
+    }
+
     /// The lanes that have a thread. A block's last subgroup may have fewer than the rest.
     pub fn lane_count(&self) -> u32 {
         (self.geometry.threads_in_block() - self.first_thread()).min(self.geometry.subgroup_size.into()) as u32

@@ -125,11 +125,12 @@ impl Launch {
             let why = format!("a block of `{}` has more registers than the simulator can hold", code.name());
             return Err(Report::new(Fault::Refused, why));
         }
+        let arguments = code.argument_memory(&geometry, arguments);
         let extent =
             Extent { start: window::ARGUMENTS, size: arguments.len() as u64, origin: Origin::Arguments, number: 0 };
         let segment =
             Allocation::at(extent).ok_or_else(|| Report::new(Fault::Host, "there is no room for the arguments"))?;
-        segment.write(0, arguments);
+        segment.write(0, &arguments);
 
         let mut ledger = lock(&device.ledger);
         let concurrent = ledger.unfinished.iter().filter(|it| !timeline.now().follows(it.turn)).cloned().collect();

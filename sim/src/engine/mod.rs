@@ -14,6 +14,8 @@ mod services;
 mod stack;
 
 use std::hash::Hasher;
+use std::path::Path;
+use std::sync::Arc;
 
 pub(crate) use access::{Access, Direction, Source};
 pub(crate) use atomics::{Atomic, Wide};
@@ -24,6 +26,7 @@ pub(crate) use geometry::{Geometry, Place};
 pub(crate) use launch::Device;
 pub use launch::{Launch, Waiting};
 pub(crate) use phases::Signal;
+pub(crate) use stack::STACK_START;
 
 use crate::memory::Extent;
 use crate::stats::Class;
@@ -38,6 +41,16 @@ pub(crate) struct Site {
     pub class: Class,
 }
 
+/// Whether a file that line tables name is MLIR, whose rules for subgroup operations are stricter than the hardware's.
+pub(crate) fn is_mlir_file(file: &str) -> bool {
+    Path::new(file).extension().is_none_or(|it| it == "mlir" || it == "mlirbc")
+}
+
+/// A decoded object.
+pub(crate) trait Unit: Send + Sync {
+    fn kernel(self: Arc<Self>, name: &str) -> Result<Arc<dyn Code>>;
+}
+
 /// A decoded kernel. Its instructions are numbered from 0.
 pub(crate) trait Code: Send + Sync {
     fn name(&self) -> &str;
@@ -50,7 +63,17 @@ pub(crate) trait Code: Send + Sync {
     fn subgroup_footprint(&self) -> u64;
     fn site(&self, instruction: u32) -> Site;
     /// Refuses a launch that the kernel or the chip does not allow, and fills in what the kernel itself prescribes.
-    fn complete(&self, geometry: &mut Geometry) -> Result<()>;
+    fn complete(&self, _geometry: &mut Geometry) -> Result<()> {
+        Ok(())
+    }
+    /// The hidden arguments that only the device can supply.
+    fn hidden_arguments(&self) -> Vec<(&'static str, u64)> {
+        Vec::new()
+    }
+    /// What the kernel finds in the window for arguments.
+    fn argument_memory(&self, _geometry: &Geometry, arguments: &[u8]) -> Vec<u8> {
+        arguments.into()
+    }
     /// Each variable in workgroup memory, with its offset as its start.
     fn workgroup_variables(&self, geometry: &Geometry) -> Vec<Extent>;
     fn start(&self, place: Place, context: &mut Context<'_>) -> Result<Box<dyn Subgroup + '_>>;

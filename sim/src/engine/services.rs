@@ -30,9 +30,10 @@ impl PrintArguments for Buffered<'_, '_> {
         self.or_default(outcome)
     }
 
-    fn string(&mut self, address: u64) -> Vec<u8> {
+    fn string(&mut self) -> Option<Vec<u8>> {
+        let address = Some(self.number(8)).filter(|&address| address != 0)?;
         let outcome = self.context.read_string(self.lane, address);
-        self.or_default(outcome)
+        Some(self.or_default(outcome))
     }
 }
 
@@ -71,6 +72,14 @@ impl Context<'_> {
         buffered.failure.map_or(Ok(()), Err)?;
         console.write(&text);
         Ok(buffered.count)
+    }
+
+    /// Prints with arguments that have been checked, and returns how many bytes that made.
+    pub fn print_with(&self, format: &[u8], arguments: &mut dyn PrintArguments) -> u64 {
+        let console = &self.launch.device.console;
+        let text = console.render(format, arguments);
+        console.write(&text);
+        text.len() as u64
     }
 
     /// Null if the heap is full.

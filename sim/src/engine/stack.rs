@@ -7,7 +7,7 @@ use crate::unwritten::Word;
 use crate::{Fault, Result};
 
 /// The address of a stack's first byte. A stack grows upwards.
-const STACK_START: u64 = 0x1000;
+pub(crate) const STACK_START: u64 = 0x1000;
 
 #[derive(Default)]
 pub(super) struct Stack {

@@ -22,6 +22,8 @@ pub(crate) enum Origin {
     Workgroup(String),
     DynamicWorkgroup,
     Arguments,
+    /// The buffer through which AMD's kernels print.
+    HostCalls,
 }
 
 impl Origin {
@@ -72,6 +74,7 @@ impl Extent {
             Origin::Constant(name) => format!("`{name}` ({size} bytes of constant memory)"),
             Origin::Workgroup(name) => format!("`{name}` ({size} bytes of workgroup memory)"),
             Origin::DynamicWorkgroup => format!("the dynamic workgroup memory ({size} bytes)"),
+            Origin::HostCalls => format!("the buffer for calls to the host ({size} bytes)"),
             Origin::Arguments => format!("the kernel's arguments ({size} bytes)"),
         }
     }

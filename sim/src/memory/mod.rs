@@ -192,7 +192,7 @@ impl Memory {
 impl Map {
     fn insert(&mut self, start: u64, size: u64, origin: Origin, storage: Storage) -> Option<Arc<Allocation>> {
         // A module's variables go by their names, so they take no number from the program's own allocations.
-        let is_named = matches!(origin, Origin::Variable(_) | Origin::Constant(_));
+        let is_named = matches!(origin, Origin::Variable(_) | Origin::Constant(_) | Origin::HostCalls);
         self.allocations += u64::from(!is_named);
         let allocation = Arc::new(Allocation::new(Extent { start, size, origin, number: self.allocations }, storage)?);
         self.live.insert((start, self.allocations), allocation.clone());

@@ -22,7 +22,7 @@ mod types;
 mod variables;
 mod warp;
 
-pub(crate) use entry::Entry;
+use entry::Entry;
 pub(crate) use program::Program;
 pub use tensor_map::encode_tensor_map;
 

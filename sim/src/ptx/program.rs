@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::ffi::CStr;
-use std::path::Path;
 use std::sync::Arc;
 
 use super::function::{self, Function};
@@ -10,8 +9,8 @@ use super::instruction::Instruction;
 use super::registers::Input;
 use super::types::Space;
 use super::variables::{Symbol, Variables, function_address};
-use super::{parser, refusal};
-use crate::engine::Site;
+use super::{Entry, parser, refusal};
+use crate::engine::{Code, Site, Unit, is_mlir_file};
 use crate::limits::MAX_PTX_SIZE;
 use crate::memory::{Memory, window};
 use crate::{Fault, Position, Report, Result};
@@ -87,9 +86,8 @@ impl Program {
         };
         let decode = |it| function::decode(it, &mut linkage, &mut code).map_err(|(report, at)| locate(report, at));
         let functions = definitions.into_iter().map(decode).collect::<Result<_>>()?;
-        let is_mlir = |file: &String| Path::new(file).extension().is_none_or(|it| it == "mlir" || it == "mlirbc");
         let (Linkage { variables, escaping, .. }, files) = (linkage, module.files);
-        let is_from_mlir = files.values().any(is_mlir);
+        let is_from_mlir = files.values().any(|file| is_mlir_file(file));
         Ok(Self { text, files, code, functions, variables, escaping, is_from_mlir, max_shared_memory })
     }
 
@@ -108,7 +106,13 @@ impl Program {
     }
 }
 
+impl Unit for Program {
+    fn kernel(self: Arc<Self>, name: &str) -> Result<Arc<dyn Code>> {
+        Ok(Arc::new(Entry::link(self, name)?))
+    }
+}
+
 fn source_position(files: &HashMap<u32, String>, location: Option<super::syntax::Location>) -> Option<Position> {
     let location = location?;
-    Some(Position { file: Some(files.get(&location.file)?.clone()), line: location.line, column: location.column })
+    Some(Position::in_source(files.get(&location.file)?.clone(), location.line, location.column))
 }

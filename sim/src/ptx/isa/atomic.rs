@@ -1,6 +1,6 @@
 //! Atomic operations, and the loads and stores that take part in synchronization.
 
-use super::float::{Finish, extremum};
+use super::float::Finish;
 use super::memory::Transfer;
 use crate::Result;
 use crate::engine::{Atomic, Context, Direction, Source, Wide};
@@ -101,7 +101,7 @@ impl Combine {
                     a - 1
                 }
             }
-            (Self::Min | Self::Max, Some(format)) => extremum(format, a, b, self == Self::Max),
+            (Self::Min | Self::Max, Some(format)) => format.extremum(a, b, self == Self::Max),
             (Self::Min, None) => ty.integer(a).min(ty.integer(b)) as u64,
             (Self::Max, None) => ty.integer(a).max(ty.integer(b)) as u64,
         });

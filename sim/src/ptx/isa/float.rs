@@ -47,16 +47,6 @@ pub(super) fn rounding(name: &str) -> Option<Round> {
     }
 }
 
-/// The lesser or the greater, where -0 is less than +0, and a NaN counts only if both are.
-pub(super) fn extremum(format: Format, a: u64, b: u64, is_max: bool) -> u64 {
-    match (format.is_nan(a), format.is_nan(b)) {
-        (true, _) => b,
-        (_, true) => a,
-        _ if format.decode(a).total_cmp(&format.decode(b)).is_gt() == is_max => a,
-        _ => b,
-    }
-}
-
 /// An instruction's type and modifiers.
 #[derive(Clone, Copy)]
 struct Form {
@@ -132,8 +122,8 @@ pub(super) fn decode(decoder: &mut Decoder<'_, '_, '_>) -> Result<()> {
                 (opcode == "max", decoder.has("NaN"), decoder.has("xorsign") && decoder.has("abs"));
             form.row(decoder, move |[a, b]| match () {
                 () if keeps_nan && (format.is_nan(a) || format.is_nan(b)) => format.magnitude(u64::MAX),
-                () if xors_sign => extremum(format, a & !sign, b & !sign, is_max) | (a ^ b) & sign,
-                () => extremum(format, a, b, is_max),
+                () if xors_sign => format.extremum(a & !sign, b & !sign, is_max) | (a ^ b) & sign,
+                () => format.extremum(a, b, is_max),
             })
         }
     }

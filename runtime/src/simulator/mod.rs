@@ -2,20 +2,42 @@
 
 #![allow(unsafe_code)]
 
+#[cfg(feature = "sim-amd")]
+mod amd;
+mod nvidia;
+
 use std::ptr::with_exposed_provenance_mut as pointer;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use gpu_opt_objects::nvidia::{Chip, Variant};
-use gpu_opt_objects::{Format, Image, Kernel, best_for};
+use gpu_opt_objects::{Image, Kernel, best_for};
 use gpu_opt_sim::{self as sim, Checks, Machine, Moment, PrintArguments, Timeline};
 
 use crate::driver::{Driver, Handle, Launch, Pattern, Properties, downcast, lock};
 use crate::queue::{Marker, Queue, Queues, time_between};
 use crate::{Backend, Device, Error, Result, TensorMap, print};
 
-/// The compute capabilities that are modelled.
-const CHIPS: std::ops::RangeInclusive<u32> = 75..=90;
+/// What differs between the vendors' simulated GPUs.
+trait Model: Send + Sync {
+    fn properties(&self) -> Properties;
+    fn needs_assembly(&self) -> bool {
+        false
+    }
+    fn choose<'a, 'data>(&self, images: &'a [Image<'data>]) -> Result<&'a Image<'data>> {
+        Ok(best_for(&self.properties().target, images)?)
+    }
+    fn load(&self, machine: &Machine, image: &Image<'_>) -> Result<sim::Module>;
+}
+
+/// Gives the model of a chip, if that is one of its vendor's that is modelled.
+type Lookup = fn(&str) -> Option<Box<dyn Model>>;
+
+/// Each vendor's chips in words, and how to look one up.
+const VENDORS: &[(&str, Lookup)] = &[
+    (nvidia::CHIPS, nvidia::model),
+    #[cfg(feature = "sim-amd")]
+    (amd::CHIPS, amd::model),
+];
 
 /// Opens a device that executes the code that would ship for a chip, with no GPU, and reports its faults.
 ///
@@ -37,7 +59,7 @@ pub struct Simulator {
 }
 
 impl Simulator {
-    /// One for a chip from `sm_75` to `sm_90a`, with every check.
+    /// One for a chip such as `sm_90a`, with every check. AMD's chips need the feature `sim-amd`.
     pub fn new(chip: impl Into<String>) -> Self {
         Self { chip: chip.into(), checks: Checks::ALL, stats: false }
     }
@@ -61,26 +83,14 @@ impl Simulator {
 
     /// A new device, which shares nothing with any other.
     pub fn open(self) -> Result<Device> {
-        let chip = self.chip.parse::<Chip>().ok().filter(|chip| CHIPS.contains(&chip.sm));
-        let chip = chip.filter(|chip| chip.variant == Variant::Portable || *chip == Chip::new(90, Variant::Exact));
-        let Some((chip, max_shared_memory)) = chip.and_then(|chip| Some((chip, chip.max_block_shared_memory()?)))
-        else {
-            let why = format!("`{}` is not one of the chips that it models, sm_75 to sm_90a", self.chip);
+        let Some(model) = VENDORS.iter().find_map(|(_, look_up)| look_up(&self.chip)) else {
+            let known = Vec::from_iter(VENDORS.iter().map(|(chips, _)| *chips)).join("; ");
+            let why = format!("`{}` is not one of the chips that it models: {known}", self.chip);
             return Err(Error::NoDevice(Backend::Simulator, why));
         };
-        let properties = Properties {
-            name: format!("simulated {chip}"),
-            target: Chip::new(chip.sm, Variant::Portable).to_string(),
-            max_block: [1024, 1024, 64],
-            max_grid: [i32::MAX as u32, 65_535, 65_535],
-            max_threads: u64::MAX,
-            // PTX does not say how much static memory it has, so the simulator checks this itself.
-            max_shared_memory: None,
-            has_clusters: chip.sm >= 90,
-        };
         let machine = Machine::new(self.checks, self.stats, Box::new(StandardOutput));
-        let driver =
-            Simulated { properties, max_shared_memory, work: Arc::new(Work { machine, queues: Queues::default() }) };
+        let work = Arc::new(Work { machine, queues: Queues::default() });
+        let driver = Simulated { properties: model.properties(), model, work };
         Ok(Device { backend: Backend::Simulator, driver: Arc::new(driver) })
     }
 }
@@ -99,7 +109,7 @@ impl sim::Console for StandardOutput {
 
 struct Simulated {
     properties: Properties,
-    max_shared_memory: u64,
+    model: Box<dyn Model>,
     work: Arc<Work>,
 }
 
@@ -232,26 +242,24 @@ impl Driver for Simulated {
         time_between(&downcast::<Point>(start)?.marker, &downcast::<Point>(end)?.marker)
     }
 
+    fn needs_assembly(&self) -> bool {
+        self.model.needs_assembly()
+    }
+
     fn choose<'a, 'data>(&self, images: &'a [Image<'data>]) -> Result<&'a Image<'data>> {
-        let target = &self.properties.target;
-        let texts = Vec::from_iter(images.iter().filter(|image| image.contents.format == Format::Ptx).cloned());
-        let best = best_for(target, &texts).ok().and_then(|best| images.iter().find(|image| *image == best));
-        best.ok_or_else(|| match best_for(target, images) {
-            Err(error) => error.into(),
-            Ok(cubin) => Error::Invalid(format!(
-                "the simulator runs PTX, and for {} there is only a cubin, whose machine code is undocumented; \
-                 compile with `--format=isa` or `--format=fatbin`",
-                cubin.contents.target
-            )),
-        })
+        self.model.choose(images)
     }
 
     fn load(&self, image: &Image<'_>) -> Result<Handle> {
-        Ok(Arc::new(self.work.machine.load_ptx(&image.bytes, self.max_shared_memory)?))
+        Ok(Arc::new(self.model.load(&self.work.machine, image)?))
     }
 
     fn function(&self, module: &Handle, kernel: &Kernel) -> Result<Handle> {
         Ok(Arc::new(downcast::<sim::Module>(module)?.kernel(&kernel.name)?))
+    }
+
+    fn hidden_arguments(&self, function: &Handle) -> Vec<(&'static str, u64)> {
+        downcast::<sim::Kernel>(function).map_or(Vec::new(), |kernel| kernel.hidden_arguments())
     }
 
     unsafe fn launch(&self, stream: &Handle, function: &Handle, launch: Launch<'_>) -> Result<()> {

@@ -1,0 +1,148 @@
+//! The host's side of the buffer through which ROCm's device library calls it, as HIP sets that up.
+//!
+//! A wave takes a packet from a stack of free ones, fills in eight words for each lane, pushes it on a stack of ready
+//! ones and rings. A message to print is sent in several packets, each with up to seven words of it.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+
+use crate::engine::Context;
+use crate::limits::MAX_STRING_SIZE;
+use crate::memory::{Memory, Origin, lock};
+use crate::{Buffer, Fault, PrintArguments, Result, lanes};
+
+/// A power of two.
+const PACKETS: usize = 512;
+
+// The offsets of the buffer's own fields, and of the doorbell's.
+const HEADERS_FIELD: usize = 0;
+const PAYLOADS_FIELD: usize = 8;
+const DOORBELL_FIELD: usize = 16;
+const FREE_STACK: usize = 24;
+const READY_STACK: usize = 32;
+const INDEX_MASK: usize = 40;
+const DOORBELL: usize = 64;
+const MAILBOX_FIELD: usize = DOORBELL + 16;
+const MAILBOX: usize = 128;
+
+// Each packet's header has a link, its lanes, its service and a word that is 1 until it has been served.
+const HEADERS: usize = 256;
+const HEADER_SIZE: usize = 24;
+const PAYLOADS: usize = HEADERS + PACKETS * HEADER_SIZE;
+const LANE_SIZE: usize = 64;
+const PAYLOAD_SIZE: usize = 64 * LANE_SIZE;
+
+const PRINTF: u64 = 2;
+
+// The first of a lane's words has these flags, then from bit 5 how many words follow, and from bit 8 which message.
+const BEGINS: u64 = 1;
+const ENDS: u64 = 2;
+
+pub(super) struct HostCalls {
+    buffer: Buffer,
+    messages: Mutex<Messages>,
+}
+
+#[derive(Default)]
+struct Messages {
+    begun: u64,
+    unfinished: HashMap<u64, Vec<u8>>,
+}
+
+impl HostCalls {
+    pub fn new(memory: &Arc<Memory>) -> Result<Self> {
+        let buffer = memory.allocate((PAYLOADS + PACKETS * PAYLOAD_SIZE) as u64, Origin::HostCalls)?;
+        let storage = &buffer.allocation.storage;
+        for (field, target) in
+            [(HEADERS_FIELD, HEADERS), (PAYLOADS_FIELD, PAYLOADS), (DOORBELL_FIELD, DOORBELL), (MAILBOX_FIELD, MAILBOX)]
+        {
+            storage.store(field, 8, buffer.address() + target as u64);
+        }
+        storage.store(INDEX_MASK, 8, PACKETS as u64 - 1);
+        // A link is a packet's index with a tag above it, and is never 0.
+        storage.store(FREE_STACK, 8, PACKETS as u64);
+        for packet in 0..PACKETS - 1 {
+            storage.store(HEADERS + packet * HEADER_SIZE, 8, packet as u64 + 1);
+        }
+        Ok(Self { buffer, messages: Mutex::default() })
+    }
+
+    pub fn address(&self) -> u64 {
+        self.buffer.address()
+    }
+
+    /// Serves every packet that is ready.
+    pub fn serve(&self, context: &Context<'_>) -> Result<()> {
+        let (allocation, mut messages) = (&self.buffer.allocation, lock(&self.messages));
+        let (storage, page) = (&allocation.storage, allocation.page(READY_STACK));
+        let mut link = storage.load(READY_STACK, 8);
+        storage.store(READY_STACK, 8, 0);
+        drop(page);
+        for _ in 0..PACKETS {
+            if link == 0 {
+                break;
+            }
+            let packet = link as usize % PACKETS;
+            let header = HEADERS + packet * HEADER_SIZE;
+            let (lanes, service) = (storage.load(header + 8, 8), storage.load(header + 16, 4));
+            if service != PRINTF {
+                let why = format!("this asks the host for service {service}, and the simulator has only `printf`");
+                return Err(context.fault(Fault::Refused, 0, why));
+            }
+            for lane in lanes::each(lanes) {
+                let (slots, mut payload) = (PAYLOADS + packet * PAYLOAD_SIZE + lane * LANE_SIZE, [0; LANE_SIZE]);
+                storage.read(slots, &mut payload);
+                storage.store(slots, 8, messages.receive(context, lane, storage.load(slots, 8), &payload[8..])?);
+            }
+            link = storage.load(header, 8);
+            storage.store(header + 20, 4, 0);
+        }
+        Ok(())
+    }
+}
+
+impl Messages {
+    /// Takes in a part of a message, and returns the answer.
+    fn receive(&mut self, context: &Context<'_>, lane: usize, mut label: u64, words: &[u8]) -> Result<u64> {
+        if label & BEGINS != 0 {
+            self.begun += 1;
+            self.unfinished.insert(self.begun, Vec::new());
+            label = self.begun << 8 | label & 0xff & !BEGINS;
+        }
+        let message = self.unfinished.get_mut(&(label >> 8)).filter(|message| message.len() < 2 * MAX_STRING_SIZE);
+        let Some(message) = message else {
+            return Err(context.fault(Fault::Misuse, lane, "this adds to a message that was not begun, or is too long"));
+        };
+        message.extend(&words[..8 * (label >> 5 & 7) as usize]);
+        if label & ENDS == 0 {
+            return Ok(label);
+        }
+        let message = self.unfinished.remove(&(label >> 8)).unwrap_or_default();
+        let mut arguments = Inline(&message);
+        let _stream = arguments.number(8);
+        let format = arguments.string().unwrap_or_default();
+        Ok(context.print_with(&format, &mut arguments))
+    }
+}
+
+/// Arguments of eight bytes each, with each string's own text in its place.
+struct Inline<'a>(&'a [u8]);
+
+impl<'a> Inline<'a> {
+    fn take(&mut self, size: usize) -> &'a [u8] {
+        let (taken, rest) = self.0.split_at(size.min(self.0.len()));
+        self.0 = rest;
+        taken
+    }
+}
+
+impl PrintArguments for Inline<'_> {
+    fn number(&mut self, size: usize) -> u64 {
+        crate::memory::little_endian(self.take(8)) & lanes::low_bits(8 * size as u32)
+    }
+
+    fn string(&mut self) -> Option<Vec<u8>> {
+        let length = self.0.iter().position(|&byte| byte == 0)?;
+        Some(self.take((length + 1).next_multiple_of(8))[..length].into())
+    }
+}

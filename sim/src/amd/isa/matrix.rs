@@ -1,0 +1,219 @@
+//! MFMA and WMMA, dense and sparse, with the layouts of AMD's manuals. A sum is made in double precision and rounded once.
+
+use super::convert::value_of;
+use crate::amd::decoder::{Decoder, Step, step};
+use crate::amd::operands::Input;
+use crate::amd::registers::{Field, Span, Value};
+use crate::amd::syntax::Term;
+use crate::amd::target::Target;
+use crate::amd::types::{F32, Kind, Type};
+use crate::amd::waits::Receipt;
+use crate::amd::wave::Wave;
+use crate::engine::Context;
+use crate::float::NEAREST;
+use crate::lanes::low_bits;
+use crate::stats::Class;
+use crate::unwritten::Word;
+use crate::{Fault, Result};
+
+/// The bits of a single that `xf32` ignores.
+const XF32_UNUSED: u64 = low_bits(13);
+
+/// One matrix as a wave holds it.
+#[derive(Clone, Copy)]
+struct Fragment {
+    term: Term,
+    ty: Type,
+    /// The elements that each lane has.
+    count: usize,
+    /// The bits from each element to the next, and before the first.
+    pitch: u32,
+    shift: u32,
+    is_negated: bool,
+}
+
+impl Fragment {
+    fn new(term: Term, ty: Type, count: usize) -> Self {
+        Self { term, ty, count, pitch: ty.bits, shift: 0, is_negated: false }
+    }
+
+    fn place(&self, span: Span, element: usize) -> (Span, Field) {
+        let bit = element as u32 * self.pitch + self.shift;
+        (span.part(bit as usize / 32, self.ty.bits.div_ceil(32) as usize), Field { shift: bit % 32, bits: self.ty.bits })
+    }
+
+    /// Each element's value in every lane.
+    fn read(&self, wave: &mut Wave<'_>, context: &Context<'_>) -> Result<Vec<Value>> {
+        let read = |element| {
+            let mut input = Input::new(self.term, self.ty);
+            if let Term::Vector(span) = self.term {
+                let (span, field) = self.place(span, element);
+                (input.term, input.field) = (Term::Vector(span), field);
+            }
+            input.is_negated = self.is_negated;
+            input.read(wave, context, wave.target.all_lanes())
+        };
+        (0..self.count).map(read).collect()
+    }
+}
+
+/// A factor's numbers, with a row of `k` for each row of A or column of B, block after block.
+struct Factor {
+    numbers: Vec<f64>,
+    has_unwritten: Vec<bool>,
+}
+
+/// `D = A * B + C` for some blocks at once, where A is `side` by `k` and B is `k` by `side`.
+struct Product {
+    target: Target,
+    side: usize,
+    k: usize,
+    blocks: usize,
+    factors: [Fragment; 2],
+    addend: Fragment,
+    result: Span,
+    /// For a sparse A: the register that says where its elements are, and which of the sets in it to use.
+    positions: Option<(Span, usize)>,
+    /// A is taken from the block `broadcast.1` of each `broadcast.0`.
+    broadcast: (usize, usize),
+    /// How B's lanes are permuted.
+    pattern: i64,
+    unused_bits: u64,
+    saturates: bool,
+}
+
+impl Product {
+    /// The block and the row of an element of C and D. The column is the lane's place in its group of `side`.
+    fn sum_layout(&self, lane: usize, element: usize) -> (usize, usize) {
+        let (group, groups) = (lane / self.side, self.target.lanes / self.side);
+        let row = match (self.target.major, self.addend.ty.bits, self.side) {
+            (9, 64, 4) => return (group % 4, group / 4),
+            (9, _, 4) => return (group, element),
+            (9, 64, _) | (11, ..) => element * groups + group,
+            (9, ..) => (element / 4 * groups + group) * 4 + element % 4,
+            _ => group % 2 * 8 + group / 2 * 4 + element,
+        };
+        (row / self.side, row % self.side)
+    }
+
+    fn lane_of_b(&self, lane: usize) -> usize {
+        match self.pattern {
+            0 => lane,
+            1 => lane % 32,
+            2 => lane % 32 + 32,
+            3 => (lane + 16) % 64,
+            quarter => lane % 16 + 16 * (quarter as usize % 4),
+        }
+    }
+
+    /// Both factors run along `k` in the same order, so which order that is has no bearing on the result.
+    fn factor(&self, wave: &mut Wave<'_>, context: &Context<'_>, which: usize) -> Result<Factor> {
+        let (fragment, rows) = (self.factors[which], self.blocks * self.side);
+        let elements = fragment.read(wave, context)?;
+        let positions = match self.positions.filter(|_| which == 0) {
+            Some((span, set)) => Some(wave.known_vector(context, span, self.target.all_lanes(), "used as an index")?.map(|it| it >> (2 * fragment.count * set))),
+            None => None,
+        };
+        let mut factor = Factor { numbers: vec![0.0; rows * self.k], has_unwritten: vec![false; rows] };
+        for lane in 0..self.target.lanes {
+            let (row, holder) = (lane % rows, if which == 1 { self.lane_of_b(lane) } else { lane });
+            for (number, element) in elements.iter().enumerate() {
+                let within_lane = positions.map_or(number, |it| number / 2 * 4 + (it[lane] >> (2 * number) & 3) as usize);
+                let (k, word) = (lane / rows * self.factors[1].count + within_lane, element.word(holder));
+                if k < self.k {
+                    factor.numbers[row * self.k + k] = value_of(fragment.ty, self.target, word.bits & !self.unused_bits);
+                    factor.has_unwritten[row] |= word.unwritten != 0;
+                } else if self.target.major == 11 && word != element.word(row) && word.unwritten == 0 {
+                    return Err(context.fault(Fault::Misuse, lane, "each 16 lanes must hold the same factors for WMMA"));
+                }
+            }
+        }
+        Ok(factor)
+    }
+
+    fn execute(&self, wave: &mut Wave<'_>, context: &Context<'_>) -> Result<()> {
+        let (a, b, ty) = (self.factor(wave, context, 0)?, self.factor(wave, context, 1)?, self.addend.ty);
+        for (number, mut sums) in self.addend.read(wave, context)?.into_iter().enumerate() {
+            for lane in 0..self.target.lanes {
+                let ((block, row), addend) = (self.sum_layout(lane, number), sums.word(lane));
+                let block_of_a = (block - block % self.broadcast.0 + self.broadcast.1) % self.blocks;
+                let (row, column) = (block_of_a * self.side + row, block * self.side + lane % self.side);
+                let pairs = a.numbers[row * self.k..][..self.k].iter().zip(&b.numbers[column * self.k..]);
+                let start = value_of(ty, self.target, addend.bits);
+                let sum = pairs.fold(start, |sum, (a, b)| if ty.bits == 64 { a.mul_add(*b, sum) } else { sum + a * b });
+                let bits = match ty.format() {
+                    Some(format) => format.encode(sum, NEAREST),
+                    None if self.saturates => ty.saturate(sum as i128),
+                    None => sum as i64 as u64,
+                };
+                let is_unwritten = a.has_unwritten[row] || b.has_unwritten[column] || addend.unwritten != 0;
+                sums.set(lane, Word { bits, unwritten: if is_unwritten { u64::MAX } else { 0 } });
+            }
+            let place = self.addend.place(self.result, number);
+            wave.load_vector(context, place, &sums, self.target.all_lanes(), Receipt::default())?;
+        }
+        Ok(())
+    }
+}
+
+/// From `32x32x8f16` or `32x32x8_f16` and the words after it: the side, `k`, and the two factors' types.
+fn read_shape(words: &[&str]) -> Option<(usize, usize, [Type; 2])> {
+    let [side, _, rest] = words.first()?.splitn(3, 'x').collect::<Vec<_>>()[..] else { return None };
+    let (k, attached) = rest.split_at(rest.find(|letter: char| letter.is_ascii_alphabetic()).unwrap_or(rest.len()));
+    let names = std::iter::once(attached).chain(words[1..].iter().copied());
+    let types = Vec::from_iter(names.filter_map(|name| if name == "xf32" { Some(F32) } else { Type::named(name) }));
+    Some((side.parse().ok()?, k.parse().ok()?, [*types.first()?, *types.last()?]))
+}
+
+pub(super) fn decode(decoder: &mut Decoder<'_>) -> Option<(Class, Step)> {
+    let (words, target) = (Vec::from_iter(decoder.mnemonic.split('_')), decoder.target);
+    let ["v", family @ ("mfma" | "wmma" | "smfmac" | "swmmac"), sum, shape @ ..] = &words[..] else { return None };
+    let (sum, (side, k, types), is_sparse) = (Type::named(sum)?, read_shape(shape)?, family.starts_with('s'));
+    let (result, a, b, last) = (decoder.vector()?, decoder.vector()?, decoder.vector()?, decoder.term()?);
+    // The sparse forms with 4-bit elements, and gfx950's longer ones, pair their factors in other ways.
+    if is_sparse && (types[0].bits == 4 || target.major == 9 && a.count > 2) {
+        return None;
+    }
+    let blocks = if target.major == 9 { result.count * 64 * 32 / (side * side * sum.bits as usize) } else { 1 };
+    let mut factors = [(a, types[0]), (b, types[1])]
+        .map(|(span, ty)| Fragment::new(Term::Vector(span), ty, span.count * 32 / ty.bits as usize));
+    let mut addend = Fragment::new(if is_sparse { Term::Vector(result) } else { last }, sum, blocks * side * side / target.lanes);
+    if target.major == 11 && sum.bits == 16 {
+        (addend.pitch, addend.shift) = (32, 16 * (decoder.switches("op_sel").unwrap_or(0) >> 2 & 1));
+    }
+
+    // For integers, these say which factors are signed. For halves, each is for one half of every register.
+    let [low, high] = ["neg_lo", "neg_hi"].map(|name| decoder.switches(name).unwrap_or(0));
+    let negations = decoder.switches("neg").unwrap_or(low);
+    if sum.format().is_some() && (high != low & 3) {
+        return None;
+    }
+    for (number, fragment) in factors.iter_mut().chain([&mut addend]).enumerate().filter(|(n, _)| negations >> n & 1 != 0) {
+        match fragment.ty.format() {
+            Some(_) => fragment.is_negated = true,
+            None if number < 2 => fragment.ty.kind = Kind::Signed,
+            None => return None,
+        }
+    }
+
+    let [group, chosen, pattern, key] = ["cbsz", "abid", "blgp", "index_key"].map(|name| decoder.number(name).unwrap_or(0));
+    let positions = match (is_sparse, last) {
+        (true, Term::Vector(span)) => Some((span, (key + if group == 0 { chosen } else { 0 }) as usize % (16 / factors[0].count).max(1))),
+        _ => None,
+    };
+    let product = Product {
+        target,
+        side,
+        k,
+        blocks,
+        factors,
+        addend,
+        result,
+        positions,
+        broadcast: if is_sparse { (1, 0) } else { (1 << group, chosen as usize) },
+        pattern,
+        unused_bits: if shape.contains(&"xf32") { XF32_UNUSED } else { 0 },
+        saturates: decoder.flag("clamp"),
+    };
+    Some((Class::Matrix, step(move |wave, context| product.execute(wave, context))?))
+}

@@ -1,0 +1,58 @@
+//! A code object, loaded and decoded.
+
+use std::collections::HashMap;
+use std::collections::hash_map;
+use std::sync::Arc;
+
+use gpu_opt_objects::CodeObject;
+use gpu_opt_objects::amd::{Descriptor, TargetId};
+
+use super::entry::Entry;
+use super::hostcall::HostCalls;
+use super::image::{Elf, Image};
+use super::lines::Lines;
+use super::program::Program;
+use super::refusal;
+use super::target::Target;
+use crate::Result;
+use crate::engine::{Code, Unit, is_mlir_file};
+use crate::memory::Memory;
+
+pub(crate) struct Object {
+    pub(super) image: Image,
+    pub(super) lines: Lines,
+    /// Whether its line tables lead to MLIR, which leaves open what the hardware defines.
+    pub(super) is_from_mlir: bool,
+    /// `None` if nothing in it can ring for the host.
+    pub(super) host_calls: Option<HostCalls>,
+    kernels: HashMap<String, (Descriptor, Arc<Program>)>,
+}
+
+impl Object {
+    pub fn load(bytes: &[u8], contents: &CodeObject, memory: &Arc<Memory>) -> Result<Self> {
+        let id: TargetId = contents.target.parse().map_err(|_| refusal("this is no code object for an AMD chip"))?;
+        let elf = Elf::parse(bytes).map_err(|error| refusal(format!("the code object is malformed: {error}")))?;
+        let (image, lines) = (Image::load(&elf, memory)?, Lines::read(&elf));
+        let (mut programs, mut kernels) = (HashMap::new(), HashMap::new());
+        for kernel in &contents.kernels {
+            let Some(descriptor) = kernel.descriptor.clone() else { continue };
+            let lanes = if descriptor.get("wavefront_size32") == Some(1) { 32 } else { 64 };
+            if let hash_map::Entry::Vacant(slot) = programs.entry(lanes) {
+                slot.insert(Arc::new(Program::decode(&image, &lines, Target::new(id.chip, lanes))?));
+            }
+            kernels.insert(kernel.name.clone(), (descriptor, programs[&lanes].clone()));
+        }
+        let rings = programs.values().flat_map(|it| &it.code).any(|it| it.text.starts_with("s_sendmsg "));
+        let host_calls = rings.then(|| HostCalls::new(memory)).transpose()?;
+        let is_from_mlir = lines.files().any(|file| is_mlir_file(file));
+        Ok(Self { image, lines, is_from_mlir, host_calls, kernels })
+    }
+}
+
+impl Unit for Object {
+    fn kernel(self: Arc<Self>, name: &str) -> Result<Arc<dyn Code>> {
+        let kernel = self.kernels.get(name).cloned();
+        let (descriptor, program) = kernel.ok_or_else(|| refusal(format!("the module has no kernel `{name}`")))?;
+        Ok(Arc::new(Entry::new(self, program, name, descriptor)?))
+    }
+}

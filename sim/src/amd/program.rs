@@ -1,0 +1,81 @@
+//! An object's machine code, decoded for one wave size.
+
+use super::decoder::{Step, Surroundings};
+use super::disassembler::Disassembler;
+use super::image::Image;
+use super::lines::Lines;
+use super::target::Target;
+use super::{isa, refusal};
+use crate::Result;
+use crate::limits::MAX_INSTRUCTIONS;
+use crate::memory::little_endian;
+use crate::stats::Class;
+
+/// How many instructions may lie between a load and the compare-and-swap that it is for.
+const LOOP_LENGTH: usize = 200;
+
+pub(super) struct Instruction {
+    pub step: Step,
+    pub class: Class,
+    pub text: String,
+    /// In the object.
+    pub address: u64,
+}
+
+pub(super) struct Program {
+    pub target: Target,
+    /// The last is past the end of the code, and is a fault to reach.
+    pub code: Vec<Instruction>,
+}
+
+/// Each instruction's text and offset. A word that is no instruction may be padding, and is a fault only to reach.
+fn disassemble(code: &[u8], target: Target) -> Result<Vec<(String, usize)>> {
+    let disassembler = Disassembler::new(target);
+    let mut disassembler = disassembler.ok_or_else(|| refusal(format!("LLVM cannot read code for {}", target.chip)))?;
+    let (mut texts, mut offset) = (Vec::new(), 0);
+    while offset < code.len() {
+        if texts.len() == MAX_INSTRUCTIONS {
+            return Err(refusal(format!("the simulator takes at most {MAX_INSTRUCTIONS} instructions")));
+        }
+        let (text, size) = disassembler.read(&code[offset..]).unwrap_or((isa::ILLEGAL.into(), 4));
+        texts.push((text, offset));
+        offset += size;
+    }
+    texts.push((isa::ILLEGAL.into(), offset));
+    Ok(texts)
+}
+
+impl Program {
+    pub fn decode(image: &Image, lines: &Lines, target: Target) -> Result<Self> {
+        let texts = disassemble(&image.code, target)?;
+        let has_atomics = texts.iter().any(|(text, _)| isa::is_global_atomic(text));
+        let (mut code, mut next_offset, mut swap_distance) = (Vec::new(), image.code.len(), LOOP_LENGTH);
+        for (text, offset) in texts.into_iter().rev() {
+            swap_distance = match isa::bearing_on_swaps(&text) {
+                Some(true) => 0,
+                Some(false) => LOOP_LENGTH,
+                None => swap_distance + 1,
+            };
+            let around = Surroundings {
+                target,
+                encoding: image.code.get(offset..offset + 4).map_or(0, little_endian) as u32,
+                next_address: image.base + image.code_start + next_offset as u64,
+                precedes_swap: swap_distance < LOOP_LENGTH,
+                has_atomics,
+            };
+            let address = image.code_start + offset as u64;
+            let Some((class, step)) = isa::decode(&text, around) else {
+                return Err(refusal(format!("the simulator does not model the instruction `{text}`")).at(lines.position(address)));
+            };
+            code.push(Instruction { step, class, text, address });
+            next_offset = offset;
+        }
+        code.reverse();
+        Ok(Self { target, code })
+    }
+
+    /// The number of the instruction at an address in the object.
+    pub fn instruction_at(&self, address: u64) -> Option<u32> {
+        self.code.binary_search_by_key(&address, |instruction| instruction.address).ok().map(|number| number as u32)
+    }
+}
