@@ -85,6 +85,15 @@ pub(crate) fn call_library(module: &mut LlvmModule, naming: Naming) {
     });
 }
 
+/// Has the calls of `narrow`, a routine on 16-bit floats, go to `wide`, which is its twin on 32-bit ones.
+pub(crate) fn widen_calls(module: &mut LlvmModule, narrow: &str, wide: &str) {
+    Builder::edit(module, |module, builder| {
+        for old in module.global(narrow).filter(|it| it.is_declaration()).into_iter().flat_map(|it| it.calls()) {
+            builder.replace(old, |builder| call(builder, wide, &old.operands(), 32));
+        }
+    });
+}
+
 /// Makes each of C's math functions that the module calls and does not define the device library's.
 pub(crate) fn adopt_c_functions(module: &LlvmModule, target: &LlvmTarget) {
     for (function, bits, suffix) in C_FUNCTIONS.iter().flat_map(|function| [(function, 64, ""), (function, 32, "f")]) {

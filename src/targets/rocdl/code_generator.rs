@@ -2,7 +2,7 @@
 
 use gpu_opt_objects::amd::Chip;
 
-use super::{chip, division};
+use super::{chip, division, integers};
 use crate::codegen::generate::{PlainGenerator, run_passes};
 use crate::llvm::{Builder, LlvmModule};
 use crate::target::{CodeGenerator, Isa, Job, LlvmTarget, Role};
@@ -36,6 +36,10 @@ impl CodeGenerator for RocdlGenerator {
     fn mend(&self, target: &LlvmTarget, module: &mut LlvmModule, job: &Job<'_>) -> Result<()> {
         PlainGenerator.mend(target, module, job)?;
         division::mend(module);
+        integers::mend_products(module);
+        if self.chip.version().0 >= 11 {
+            integers::mend_byte_swaps(module);
+        }
         if self.chip.simulates_traps() {
             pad_traps(module);
         }

@@ -66,6 +66,10 @@ impl Linker for RocdlLinker {
         check_names(module, job)?;
         self.record_version(module)?;
         math::call_library(module, routine);
+        // On halves these are off by up to two units in the last place, where all others keep to one.
+        for function in ["asin", "atan2", "tan"] {
+            math::widen_calls(module, &format!("__ocml_{function}_f16"), &format!("__ocml_{function}_f32"));
+        }
         call_allocator(module);
         self.modes.relax(module);
         // This cannot wait for the back end, because it adds calls into the libraries.

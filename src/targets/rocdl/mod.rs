@@ -3,6 +3,7 @@
 mod chip;
 mod code_generator;
 mod division;
+mod integers;
 mod libraries;
 mod linker;
 mod packager;
