@@ -56,7 +56,7 @@ def for_each(chips, commands):
 
 
 # Runs the test's program for each vendor, on the CPU device and the simulator, and checks what it prints.
-SIMULATED = "sm_80"
+SIMULATED = "sm_80 gfx942 gfx1100"
 check = "FileCheck %s --match-full-lines"
 on_cpu = for_each("sm_80 gfx942", f"gpu-opt run %s --target=cpu:$chip | {check}")
 on_simulator = for_each(SIMULATED, f"gpu-opt run %s --device=sim:$chip | {check}")

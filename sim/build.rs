@@ -14,7 +14,9 @@ fn main() -> ExitCode {
         .output();
     let text = output.map(|output| String::from_utf8_lossy(&output.stdout).into_owned()).unwrap_or_default();
     let Some((folder, libraries)) = text.split_once('\n') else {
-        eprintln!("The simulator for AMD needs LLVM 22. Run `scripts/setup`, or set MLIR_SYS_220_PREFIX to its folder.");
+        eprintln!(
+            "The simulator for AMD needs LLVM 22. Run `scripts/setup`, or set MLIR_SYS_220_PREFIX to its folder."
+        );
         return ExitCode::FAILURE;
     };
     println!("cargo::rustc-link-search={folder}");

@@ -10,8 +10,10 @@ pub const MAX_NESTING: usize = 64;
 pub const MAX_VARIABLES_SIZE: u64 = 1 << 30;
 /// The bytes of one thread's stack, as on NVIDIA's GPUs.
 pub const MAX_STACK_SIZE: u64 = 512 << 10;
-/// The bytes that kernels may hold from `malloc`, which is CUDA's default.
+/// The bytes that NVIDIA's kernels may hold from `malloc`, which is CUDA's default.
 pub const HEAP_SIZE: u64 = 8 << 20;
+/// The bytes that AMD's `malloc` may take for one module, in slabs of 2 MiB.
+pub const MAX_SLABS_SIZE: u64 = 1 << 30;
 /// The host memory for the registers of the blocks that have started and not ended.
 pub const MAX_RESIDENT_SIZE: u64 = 2 << 30;
 /// The bytes of a string that a kernel prints.

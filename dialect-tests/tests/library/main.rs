@@ -8,6 +8,7 @@ mod front_end;
 mod modules;
 mod programs;
 mod session;
+mod simulator;
 mod soak;
 mod subgroups;
 mod support;

@@ -40,13 +40,25 @@ fn unsafe_code_stays_in_the_wrappers() {
         "src/cli/signals.rs",
         "src/cli/startup.rs",
     ];
-    let runtime = ["cpu", "driver.rs", "gpu", "mgpu", "module.rs", "print.rs", "simulator.rs", "stream.rs"]
+    let runtime = ["cpu", "driver.rs", "gpu", "mgpu", "module.rs", "print.rs", "simulator", "stream.rs"]
         .map(|name| format!("runtime/src/{name}"));
     let runtime = runtime.each_ref().map(String::as_str);
     forbid(
         &["allow(unsafe_code"],
         LIBRARIES,
-        &[&["passes/src/mlir", "src/llvm", "src/support/os.rs", "sim/src/machine.rs", "sim/src/memory/storage.rs"][..], &command, &runtime].concat(),
+        &[
+            &[
+                "passes/src/mlir",
+                "src/llvm",
+                "src/support/os.rs",
+                "sim/src/amd/disassembler.rs",
+                "sim/src/machine.rs",
+                "sim/src/memory/storage.rs",
+            ][..],
+            &command,
+            &runtime,
+        ]
+        .concat(),
     );
 }
 
@@ -108,7 +120,8 @@ fn only_the_targets_know_the_vendors() {
 #[test]
 fn the_simulators_engine_knows_no_instruction_set() {
     for reference in Crate::read(&root().join("sim/src/lib.rs")).references() {
-        assert!(reference.to[0] != "ptx" || ["ptx", "machine"].contains(&reference.from[0].as_str()), "{reference}");
+        let (from, to) = (reference.from[0].as_str(), reference.to[0].as_str());
+        assert!(!["ptx", "amd"].contains(&to) || [to, "machine"].contains(&from), "{reference}");
     }
 }
 

@@ -1,10 +1,11 @@
-"""Compiles operations.c with clang for GPUs and for the host, and compares the results: against_clang.py BUILD...
+"""Compiles operations.c and blocks.cl with clang for GPUs and the host, and compares: against_clang.py BUILD...
 
 A BUILD is CHIP,LEVEL followed by any of `uniform`, `wave64`, `v4` and `v6`, as in gfx1100,2,wave64. With `uniform` all
 of a subgroup's lanes have the same inputs, so that AMD's scalar unit does the work.
 """
 
 import ctypes
+import os
 import re
 import subprocess
 import sys
@@ -13,9 +14,12 @@ from pathlib import Path
 import numpy as np
 from launching import launch
 
-SOURCE = Path(__file__).with_name("operations.c")
+FOLDER = Path(__file__).parent
+OPENCL = ["-x", "cl", "-cl-std=CL2.0", "-cl-no-stdinc", FOLDER / "blocks.cl"]
 FLAGS = ["-w", "-fwrapv", "-ffp-contract=off", "-fno-math-errno", "-ffreestanding"]
 COUNT = 64
+# What LLVM 22 itself compiles wrongly, and for which builds. `src/targets/rocdl/integers.rs` mends both for gpu-opt.
+MISCOMPILED = {"wide_products i32": r"gfx", "swap_bytes u64": r"gfx11\d+,0"}
 rng = np.random.default_rng(5)
 
 
@@ -38,16 +42,24 @@ def inputs_for(name):
     return np.where(rng.random(shape) < 0.33, rng.choice(edges, shape), plain).view("u8")
 
 
-def compile_for(chip, level, options):
-    command = ["clang", *FLAGS, f"-O{level}", f"-DUNIFORM={int('uniform' in options)}", SOURCE, "-o", "kernel"]
+def compile_for(build, *source):
+    chip, level, *options = build.split(",")
+    command = ["clang", *FLAGS, f"-O{level}", f"-DUNIFORM={int('uniform' in options)}", *source, "-o", "kernel"]
     if chip.startswith("sm_"):
         command += ["--target=nvptx64-nvidia-cuda", f"-march={chip}", "-S", "--cuda-feature=+ptx80"]
     else:
-        command += ["--target=amdgcn-amd-amdhsa", f"-mcpu={chip}", "-nogpulib"]
+        command += ["--target=amdgcn-amd-amdhsa", f"-mcpu={chip}"]
+        command += [f"--rocm-device-lib-path={os.environ['ROCM_PATH']}/lib/amdgcn/bitcode"]
         command += ["-mwavefrontsize64"] if "wave64" in options else []
         command += [f"-mcode-object-version={4 if 'v4' in options else 6 if 'v6' in options else 5}"]
     subprocess.run(command, check=True)
-    return "kernel"
+    return "kernel", chip
+
+
+def compile_for_host(name, *source):
+    command = ["clang", *FLAGS, "-fexcess-precision=16", "-shared", "-fPIC", *source, "-lm", "-o", name]
+    subprocess.run(command, check=True)
+    return ctypes.CDLL(f"./{name}")
 
 
 def with_one_nan(results, size):
@@ -58,33 +70,39 @@ def with_one_nan(results, size):
     return np.where(np.isnan(floats), np.nan, floats).astype(f"f{size}").view("u8")
 
 
-def main():
-    subprocess.run(
-        ["clang", *FLAGS, "-fexcess-precision=16", "-shared", "-fPIC", SOURCE, "-lm", "-o", "host.so"], check=True
-    )
-    host = ctypes.CDLL("./host.so")
+def compare_operations(builds):
+    """Yields each difference."""
+    host = compile_for_host("operations.so", FOLDER / "operations.c")
     names = ctypes.string_at(host.names).decode().split(",")[1:]
-    inputs, expected, sizes = (
-        np.array([inputs_for(it) for it in names]),
-        np.zeros((len(names), COUNT), "u8"),
-        np.zeros(len(names), "u1"),
-    )
+    inputs = np.array([inputs_for(it) for it in names])
+    expected, sizes = np.zeros((len(names), COUNT), "u8"), np.zeros(len(names), "u1")
     host.run(inputs.ctypes, expected.ctypes, len(names), COUNT)
     host.float_sizes(sizes.ctypes)
-    wrong = 0
-    for build in sys.argv[1:]:
-        chip, level, *options = build.split(",")
-        grid, block = (f"{len(names)},{COUNT}", 1) if "uniform" in options else (len(names), COUNT)
-        kernel = compile_for(chip, level, options)
-        _, results = launch(kernel, chip, inputs, np.zeros_like(expected), f"u32:{COUNT}", grid=grid, block=block)
+    for build in builds:
+        grid, block = (f"{len(names)},{COUNT}", 1) if "uniform" in build else (len(names), COUNT)
+        kernel = compile_for(build, FOLDER / "operations.c")
+        _, results = launch(*kernel, inputs, np.zeros_like(expected), f"u32:{COUNT}", grid=grid, block=block)
         for name, size, given, got, wanted in zip(names, sizes, inputs, results, expected, strict=True):
+            if name in MISCOMPILED and re.match(MISCOMPILED[name], build):
+                continue
             for at in np.flatnonzero(with_one_nan(got, size) != with_one_nan(wanted, size))[:1]:
-                print(
-                    f"{build}: {name} of {[hex(it) for it in given[at].ravel()]} is {got[at]:#x}, not {wanted[at]:#x}"
-                )
-                wrong += 1
+                yield f"{build}: {name} of {[hex(it) for it in given[at].ravel()]} is {got[at]:#x}, not {wanted[at]:#x}"
         print(f"{build}: compared {len(names)} functions")
-    return 1 if wrong else 0
 
 
-sys.exit(main())
+def compare_blocks(builds):
+    """Yields each difference."""
+    subprocess.run(["clang", *FLAGS, "-fPIC", "-c", *OPENCL, "-o", "blocks.o"], check=True)
+    host = compile_for_host("blocks.so", FOLDER / "blocks_on_host.c", "blocks.o")
+    inputs, expected = rng.integers(0, 1 << 32, 4096, "u4"), np.zeros((24, 288), "u4")
+    host.launch(inputs.ctypes, expected.ctypes)
+    assert expected.any(axis=1).sum() >= 20
+    for build in builds:
+        _, results = launch(*compile_for(build, *OPENCL), inputs, np.zeros_like(expected), grid="3", block="8,6,2")
+        for row in np.flatnonzero((results != expected).any(axis=1)):
+            yield f"{build}: row {row} of blocks.cl starts with {results[row, :4]}, not {expected[row, :4]}"
+        print(f"{build}: compared the blocks")
+
+
+differences = [*compare_operations(sys.argv[1:]), *compare_blocks(sys.argv[1:])]
+sys.exit("\n".join(differences) or None)

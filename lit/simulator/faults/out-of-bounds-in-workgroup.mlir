@@ -15,7 +15,7 @@ func.func @main() {
     gpu.barrier
     %i = arith.subi %c128, %t : index // breaks
     %i = arith.subi %c127, %t : index // mends
-    // CHECK: .mlir:[[#@LINE+2]]:{{.*}} error: out of bounds: this reads 8 bytes at offset 1024 of {{.*}}workgroup memory
+    // CHECK: .mlir:[[#@LINE+2]]:{{.*}} error: out of bounds: this reads {{[48]}} bytes at offset 1024 of {{.*}}workgroup memory
     // CHECK: thread [0, 0, 0]
     %value = memref.load %tile[%i] : !tile
     memref.store %value, %out[%t] : memref<128xindex>

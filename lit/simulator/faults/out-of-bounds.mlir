@@ -11,7 +11,7 @@ func.func @main() {
              threads(%t, %ty, %tz) in (%sx = %c128, %sy = %c1, %sz = %c1) {
     %i = arith.addi %t, %c1 : index // breaks
     %i = arith.addi %t, %c0 : index // mends
-    // CHECK: .mlir:[[#@LINE+3]]:5: error: out of bounds: this writes 8 bytes at offset 1024 of allocation 1 (1024 bytes
+    // CHECK: .mlir:[[#@LINE+3]]:5: error: out of bounds: this writes {{[48]}} bytes at offset 1024 of allocation 1 (1024 bytes
     // CHECK: memref.store %t, %out[%i]
     // CHECK: in kernel `main_kernel`, thread [127, 0, 0] of block [0, 0, 0]
     memref.store %t, %out[%i] : memref<128xindex>

@@ -15,8 +15,7 @@ func.func @main() {
       %own = arith.index_cast %t : index to i32
       %offset = arith.constant 16 : i32
       %width = arith.constant 32 : i32
-      // CHECK: error:
-      // CHECK-SAME: {{shuffle|shfl|unwritten}}
+      // CHECK: .mlir:[[#@LINE+1]]:{{.*}} {{error: .*shfl|error: .*shuffle|this shuffle took it from a lane}}
       %other, %valid = gpu.shuffle xor %own, %offset, %width : i32
       %value = arith.index_cast %other : i32 to index
       memref.store %value, %out[%t] : memref<128xindex>

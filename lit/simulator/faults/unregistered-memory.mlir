@@ -10,7 +10,7 @@ func.func @main() {
   gpu.host_register %unranked : memref<*xindex> // mends
   gpu.launch blocks(%b, %by, %bz) in (%gx = %c1, %gy = %c1, %gz = %c1)
              threads(%t, %ty, %tz) in (%sx = %c128, %sy = %c1, %sz = %c1) {
-    // CHECK: .mlir:[[#@LINE+2]]:5: error: this writes 8 bytes at 0x{{.*}}, which is outside every allocation
+    // CHECK: .mlir:[[#@LINE+2]]:5: error: this writes {{[48]}} bytes at 0x{{.*}}, which is outside every allocation
     // CHECK: unregistered host memory
     memref.store %t, %out[%t] : memref<128xindex>
     gpu.terminator

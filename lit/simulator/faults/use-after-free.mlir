@@ -10,7 +10,7 @@ func.func @main() {
   gpu.dealloc %scratch : memref<128xindex> // breaks
   gpu.launch blocks(%b, %by, %bz) in (%gx = %c1, %gy = %c1, %gz = %c1)
              threads(%t, %ty, %tz) in (%sx = %c128, %sy = %c1, %sz = %c1) {
-    // CHECK: .mlir:[[#@LINE+1]]:5: error: use after free: this writes 8 bytes at offset 0 of allocation 2
+    // CHECK: .mlir:[[#@LINE+1]]:5: error: use after free: this writes {{[48]}} bytes at offset 0 of allocation 2
     memref.store %t, %scratch[%t] : memref<128xindex>
     memref.store %t, %out[%t] : memref<128xindex>
     gpu.terminator

@@ -11,7 +11,9 @@ use crate::engine::Context;
 pub(super) type Step = Box<dyn Fn(&mut Wave<'_>, &mut Context<'_>) -> Result<()> + Send + Sync>;
 
 /// Boxes a step, as what a family's `decode` returns.
-pub(super) fn step(act: impl Fn(&mut Wave<'_>, &mut Context<'_>) -> Result<()> + Send + Sync + 'static) -> Option<Step> {
+pub(super) fn step(
+    act: impl Fn(&mut Wave<'_>, &mut Context<'_>) -> Result<()> + Send + Sync + 'static,
+) -> Option<Step> {
     Some(Box::new(act))
 }
 

@@ -49,7 +49,15 @@ impl Disassembler {
         let (chip, features) = (CString::new(target.chip.name()).ok()?, CString::new(target.features()).ok()?);
         // SAFETY: the strings are copied, and the callbacks may be null.
         let context = unsafe {
-            LLVMCreateDisasmCPUFeatures(triple.as_ptr(), chip.as_ptr(), features.as_ptr(), null_mut(), 0, null(), null())
+            LLVMCreateDisasmCPUFeatures(
+                triple.as_ptr(),
+                chip.as_ptr(),
+                features.as_ptr(),
+                null_mut(),
+                0,
+                null(),
+                null(),
+            )
         };
         NonNull::new(context).map(Self)
     }
@@ -59,10 +67,17 @@ impl Disassembler {
         let (code, mut text) = (&code[..code.len().min(WINDOW)], [0_u8; 512]);
         // SAFETY: each pointer comes with its size, and the context is this thread's alone.
         let size = unsafe {
-            LLVMDisasmInstruction(self.0.as_ptr(), code.as_ptr(), code.len() as u64, 0, text.as_mut_ptr().cast(), text.len())
+            LLVMDisasmInstruction(
+                self.0.as_ptr(),
+                code.as_ptr(),
+                code.len() as u64,
+                0,
+                text.as_mut_ptr().cast(),
+                text.len(),
+            )
         };
         let text = CStr::from_bytes_until_nul(&text).ok()?.to_str().ok()?;
-        (size > 0).then(|| (text.trim().to_owned(), size))
+        (size > 0).then(|| (text.split(';').next().unwrap_or(text).trim().to_owned(), size))
     }
 }
 

@@ -4,16 +4,17 @@ use std::sync::Arc;
 
 use gpu_opt_objects::amd::Descriptor;
 
+use super::hostcall::HostCalls;
 use super::program::Program;
 use super::registers::{EXEC, Span, TRAP_TEMPORARIES, VCC, Value, VectorRegister};
 use super::wave::{FloatMode, Wave};
 use super::{Object, refusal};
+use crate::Result;
 use crate::engine::{Code, Context, Geometry, Place, Site, Subgroup};
 use crate::lanes::low_bits;
 use crate::limits::MAX_STACK_SIZE;
 use crate::memory::{Extent, Origin, window};
 use crate::unwritten::Word;
-use crate::Result;
 
 /// The dispatch packet lies before the arguments.
 const PACKET_SIZE: usize = 64;
@@ -50,8 +51,10 @@ pub(super) struct Entry {
 impl Entry {
     pub fn new(object: Arc<Object>, program: Arc<Program>, name: &str, descriptor: Descriptor) -> Result<Self> {
         let field = |name: &str| descriptor.get(name).unwrap_or(0) as u64;
-        let preload = (4 * field("user_sgpr_kernarg_preload_offset"), field("user_sgpr_kernarg_preload_length") as usize);
-        let offset = field("kernel_code_entry_byte_offset").wrapping_add(if preload.1 > 0 { PRELOAD_PROLOGUE } else { 0 });
+        let preload =
+            (4 * field("user_sgpr_kernarg_preload_offset"), field("user_sgpr_kernarg_preload_length") as usize);
+        let offset =
+            field("kernel_code_entry_byte_offset").wrapping_add(if preload.1 > 0 { PRELOAD_PROLOGUE } else { 0 });
         let start = object.image.descriptors.get(name).and_then(|at| program.instruction_at(at.wrapping_add(offset)));
         let start = start.ok_or_else(|| refusal(format!("the descriptor of `{name}` leads to no instruction")))?;
 
@@ -176,7 +179,7 @@ impl Code for Entry {
     }
 
     fn hidden_arguments(&self) -> Vec<(&'static str, u64)> {
-        Vec::from_iter(self.object.host_calls.iter().map(|calls| ("hidden_hostcall_buffer", calls.address())))
+        self.object.host_calls.as_ref().map_or(Vec::new(), HostCalls::hidden_arguments)
     }
 
     /// An HSA dispatch packet comes first. The end is padded, since LLVM widens loads of arguments.
@@ -197,7 +200,12 @@ impl Code for Entry {
 
     fn workgroup_variables(&self, geometry: &Geometry) -> Vec<Extent> {
         let size = self.workgroup_memory(geometry);
-        Vec::from_iter((size > 0).then(|| Extent { start: 0, size, origin: Origin::Workgroup("LDS".into()), number: 0 }))
+        Vec::from_iter((size > 0).then(|| Extent {
+            start: 0,
+            size,
+            origin: Origin::Workgroup("LDS".into()),
+            number: 0,
+        }))
     }
 
     fn start(&self, place: Place, context: &mut Context<'_>) -> Result<Box<dyn Subgroup + '_>> {

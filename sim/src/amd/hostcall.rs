@@ -1,13 +1,14 @@
 //! The host's side of the buffer through which ROCm's device library calls it, as HIP sets that up.
 //!
 //! A wave takes a packet from a stack of free ones, fills in eight words for each lane, pushes it on a stack of ready
-//! ones and rings. A message to print is sent in several packets, each with up to seven words of it.
+//! ones and rings. A message to print is sent in several packets, each with up to seven words of it. The library's
+//! `malloc` asks for large slabs, and divides those itself.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
 use crate::engine::Context;
-use crate::limits::MAX_STRING_SIZE;
+use crate::limits::{MAX_SLABS_SIZE, MAX_STRING_SIZE};
 use crate::memory::{Memory, Origin, lock};
 use crate::{Buffer, Fault, PrintArguments, Result, lanes};
 
@@ -32,7 +33,12 @@ const PAYLOADS: usize = HEADERS + PACKETS * HEADER_SIZE;
 const LANE_SIZE: usize = 64;
 const PAYLOAD_SIZE: usize = 64 * LANE_SIZE;
 
+/// The records of `malloc`, which start as zeros.
+const HEAP: usize = PAYLOADS + PACKETS * PAYLOAD_SIZE;
+const HEAP_RECORDS_SIZE: usize = 128 << 10;
+
 const PRINTF: u64 = 2;
+const MEMORY: u64 = 3;
 
 // The first of a lane's words has these flags, then from bit 5 how many words follow, and from bit 8 which message.
 const BEGINS: u64 = 1;
@@ -41,6 +47,9 @@ const ENDS: u64 = 2;
 pub(super) struct HostCalls {
     buffer: Buffer,
     messages: Mutex<Messages>,
+    memory: Arc<Memory>,
+    /// By address.
+    slabs: Mutex<HashMap<u64, Buffer>>,
 }
 
 #[derive(Default)]
@@ -51,7 +60,7 @@ struct Messages {
 
 impl HostCalls {
     pub fn new(memory: &Arc<Memory>) -> Result<Self> {
-        let buffer = memory.allocate((PAYLOADS + PACKETS * PAYLOAD_SIZE) as u64, Origin::HostCalls)?;
+        let buffer = memory.allocate((HEAP + HEAP_RECORDS_SIZE) as u64, Origin::HostCalls)?;
         let storage = &buffer.allocation.storage;
         for (field, target) in
             [(HEADERS_FIELD, HEADERS), (PAYLOADS_FIELD, PAYLOADS), (DOORBELL_FIELD, DOORBELL), (MAILBOX_FIELD, MAILBOX)]
@@ -64,11 +73,24 @@ impl HostCalls {
         for packet in 0..PACKETS - 1 {
             storage.store(HEADERS + packet * HEADER_SIZE, 8, packet as u64 + 1);
         }
-        Ok(Self { buffer, messages: Mutex::default() })
+        Ok(Self { buffer, messages: Mutex::default(), memory: memory.clone(), slabs: Mutex::default() })
     }
 
-    pub fn address(&self) -> u64 {
-        self.buffer.address()
+    pub fn hidden_arguments(&self) -> Vec<(&'static str, u64)> {
+        let address = self.buffer.address();
+        vec![("hidden_hostcall_buffer", address), ("hidden_heap_v1", address + HEAP as u64)]
+    }
+
+    /// Frees the slab at `address`, or if that is null gives one of `size` bytes.
+    fn manage_slab(&self, address: u64, size: u64) -> u64 {
+        let mut slabs = lock(&self.slabs);
+        slabs.remove(&address);
+        let in_use: u64 = slabs.values().map(|slab| slab.allocation.extent.size).sum();
+        if address != 0 || size > MAX_SLABS_SIZE - in_use {
+            return 0;
+        }
+        let Ok(slab) = self.memory.allocate(size, Origin::Slab) else { return 0 };
+        slabs.entry(slab.address()).or_insert(slab).address()
     }
 
     /// Serves every packet that is ready.
@@ -85,14 +107,18 @@ impl HostCalls {
             let packet = link as usize % PACKETS;
             let header = HEADERS + packet * HEADER_SIZE;
             let (lanes, service) = (storage.load(header + 8, 8), storage.load(header + 16, 4));
-            if service != PRINTF {
-                let why = format!("this asks the host for service {service}, and the simulator has only `printf`");
+            if service != PRINTF && service != MEMORY {
+                let why = format!("this asks the host for service {service}, which the simulator does not have");
                 return Err(context.fault(Fault::Refused, 0, why));
             }
             for lane in lanes::each(lanes) {
                 let (slots, mut payload) = (PAYLOADS + packet * PAYLOAD_SIZE + lane * LANE_SIZE, [0; LANE_SIZE]);
                 storage.read(slots, &mut payload);
-                storage.store(slots, 8, messages.receive(context, lane, storage.load(slots, 8), &payload[8..])?);
+                let answer = match service {
+                    PRINTF => messages.receive(context, lane, storage.load(slots, 8), &payload[8..])?,
+                    _ => self.manage_slab(storage.load(slots, 8), storage.load(slots + 8, 8)),
+                };
+                storage.store(slots, 8, answer);
             }
             link = storage.load(header, 8);
             storage.store(header + 20, 4, 0);
@@ -111,7 +137,11 @@ impl Messages {
         }
         let message = self.unfinished.get_mut(&(label >> 8)).filter(|message| message.len() < 2 * MAX_STRING_SIZE);
         let Some(message) = message else {
-            return Err(context.fault(Fault::Misuse, lane, "this adds to a message that was not begun, or is too long"));
+            return Err(context.fault(
+                Fault::Misuse,
+                lane,
+                "this adds to a message that was not begun, or is too long",
+            ));
         };
         message.extend(&words[..8 * (label >> 5 & 7) as usize]);
         if label & ENDS == 0 {

@@ -67,7 +67,11 @@ impl Input {
         let (Field { shift, bits: width }, unused) = (self.field, 64 - self.field.bits);
         let field = bits >> shift & low_bits(width);
         let extended = if self.is_sign_extended { ((field << unused) as i64 >> unused) as u64 } else { field };
-        if self.ty.kind == Kind::Flag { extended } else { extended & low_bits(self.ty.bits) & !self.sign(self.is_absolute) }
+        if self.ty.kind == Kind::Flag {
+            extended
+        } else {
+            extended & low_bits(self.ty.bits) & !self.sign(self.is_absolute)
+        }
     }
 
     /// For an operand that is the same in every lane.
@@ -158,7 +162,8 @@ impl Output {
             Term::Vector(span) => {
                 let (Field { shift, bits }, unused) = (self.field, 64 - self.field.bits);
                 if bits < 32 && self.rest == Rest::Extended {
-                    value.rearrange(wave.target.lanes, |result| (((result << unused) as i64 >> unused) as u64) << shift);
+                    value
+                        .rearrange(wave.target.lanes, |result| (((result << unused) as i64 >> unused) as u64) << shift);
                 } else if bits < 32 {
                     value.rearrange(wave.target.lanes, |result| (result & low_bits(bits)) << shift);
                 }

@@ -65,7 +65,8 @@ impl Program {
             };
             let address = image.code_start + offset as u64;
             let Some((class, step)) = isa::decode(&text, around) else {
-                return Err(refusal(format!("the simulator does not model the instruction `{text}`")).at(lines.position(address)));
+                return Err(refusal(format!("the simulator does not model the instruction `{text}`"))
+                    .at(lines.position(address)));
             };
             code.push(Instruction { step, class, text, address });
             next_offset = offset;

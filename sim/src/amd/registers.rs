@@ -153,7 +153,8 @@ impl VectorRegister {
 impl Wave<'_> {
     #[cold]
     fn undeclared(&self, context: &Context<'_>, letter: char, number: usize, declared: usize) -> Box<Report> {
-        let why = format!("this uses {letter}{number}, and the kernel's descriptor declares only {declared} of that kind");
+        let why =
+            format!("this uses {letter}{number}, and the kernel's descriptor declares only {declared} of that kind");
         self.fault(context, Fault::Misuse, why)
     }
 
@@ -234,7 +235,14 @@ impl Wave<'_> {
 
     /// Reads one register or two. Only `lanes` of `value`, and of those only the bits of `used`, mean anything.
     #[inline]
-    pub fn read_into(&mut self, context: &Context<'_>, span: Span, lanes: Mask, used: Field, value: &mut Value) -> Result<()> {
+    pub fn read_into(
+        &mut self,
+        context: &Context<'_>,
+        span: Span,
+        lanes: Mask,
+        used: Field,
+        value: &mut Value,
+    ) -> Result<()> {
         let count = self.target.lanes;
         value.unwritten = None;
         for (index, slot) in self.vector_slots(context, span)?.enumerate().take(2) {

@@ -1,6 +1,6 @@
 //! One instruction as LLVM prints it.
 
-use super::registers::{EXEC, FLAT_SCRATCH, M0, SCC, Span, TRAP_TEMPORARIES, VCC, FIRST_ACCUMULATOR};
+use super::registers::{EXEC, FIRST_ACCUMULATOR, FLAT_SCRATCH, M0, SCC, Span, TRAP_TEMPORARIES, VCC};
 use crate::memory::window;
 
 pub(super) struct Statement<'a> {

@@ -6,7 +6,8 @@ use crate::lanes::{Mask, low_bits};
 
 /// Whether the simulator runs the code of `chip`.
 pub fn models_amd_chip(chip: Chip) -> bool {
-    !chip.is_generic() && matches!(chip.version(), (9, 0, 10) | (9, 4, 2) | (9, 5, _) | (10, 3, _) | (11, ..) | (12, 0, _))
+    !chip.is_generic()
+        && matches!(chip.version(), (9, 0, 10) | (9, 4, 2) | (9, 5, _) | (10, 3, _) | (11, ..) | (12, 0, _))
 }
 
 #[derive(Clone, Copy)]

@@ -10,6 +10,7 @@ use super::waits::Waits;
 use crate::engine::{Context, Progress, Source, Subgroup, Ticket};
 use crate::float::{Format, Round};
 use crate::lanes::{self, Mask};
+use crate::unwritten::Word;
 use crate::{Fault, Report, Result};
 
 /// The instructions that a wave executes before the next has a turn.
@@ -109,6 +110,16 @@ impl<'a> Wave<'a> {
 
     pub fn fault(&self, context: &Context<'_>, fault: Fault, message: impl Into<String>) -> Box<Report> {
         context.fault(fault, self.first_lane(), message)
+    }
+
+    /// What a lane gets from `source`, which is not executing. The hardware defines that, but MLIR's shuffles do not, so
+    /// for their code a thread that has missed the shuffle gives an unwritten value.
+    pub fn missed_shuffle(&mut self, context: &Context<'_>, source: usize) -> Option<Word> {
+        let is_thread = source < context.place().lane_count() as usize;
+        (is_thread && self.entry.object.is_from_mlir && context.checks.unwritten).then(|| {
+            self.source = Source::AbsentLane(context.instruction);
+            Word { bits: 0, unwritten: u32::MAX.into() }
+        })
     }
 
     /// Counts a branch, of which only some lanes have taken one side if EXEC has shrunk from `before`.

@@ -3,7 +3,7 @@
 use super::Context;
 use super::access::Region;
 use crate::lanes::{self, Mask};
-use crate::memory::{Origin, PAGE_SIZE, Page};
+use crate::memory::{PAGE_SIZE, Page};
 use crate::races::{Channel, Clock, Knowledge, Record, Use};
 use crate::{Fault, Report, Result};
 
@@ -23,8 +23,7 @@ impl<'a, 'c> Observer<'a, 'c> {
     #[inline]
     pub fn new(context: &'a Context<'c>, region: &'a Region, channel: Channel, kind: Use) -> Self {
         let clock = &context.cluster.members[context.member].clock;
-        // The host has a part in ordering the calls to it.
-        let is_checked = context.checks.need_order() && !matches!(region.allocation().extent.origin, Origin::HostCalls);
+        let is_checked = context.checks.need_order() && !region.allocation().extent.origin.is_managed();
         let pattern = Record::new(clock, channel, kind, context.instruction).filter(|_| is_checked);
         let are_in_step = pattern.is_some() && context.in_step_with(0) != 0;
         Self { context, region, clock, pattern, view: clock.view(0), are_in_step }

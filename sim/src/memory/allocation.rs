@@ -24,11 +24,18 @@ pub(crate) enum Origin {
     Arguments,
     /// The buffer through which AMD's kernels print.
     HostCalls,
+    /// Memory that AMD's `malloc` divides.
+    Slab,
 }
 
 impl Origin {
     pub fn is_read_only(&self) -> bool {
         matches!(self, Self::Constant(_) | Self::Arguments)
+    }
+
+    /// Whether a device library orders the accesses to it, in ways that the checks cannot follow.
+    pub fn is_managed(&self) -> bool {
+        matches!(self, Self::HostCalls | Self::Slab)
     }
 
     pub fn is_workgroup(&self) -> bool {
@@ -74,6 +81,7 @@ impl Extent {
             Origin::Constant(name) => format!("`{name}` ({size} bytes of constant memory)"),
             Origin::Workgroup(name) => format!("`{name}` ({size} bytes of workgroup memory)"),
             Origin::DynamicWorkgroup => format!("the dynamic workgroup memory ({size} bytes)"),
+            Origin::Slab => format!("the heap ({size} bytes of it)"),
             Origin::HostCalls => format!("the buffer for calls to the host ({size} bytes)"),
             Origin::Arguments => format!("the kernel's arguments ({size} bytes)"),
         }

@@ -35,8 +35,8 @@ pub(crate) mod window {
 const DEVICE_MEMORY: std::ops::Range<u64> = 0x8100_0000_0000..0xffff_0000_0000;
 /// As on a GPU.
 const ALIGNMENT: usize = 256;
-/// The least gap between two allocations of device memory.
-const GAP: u64 = 1 << 20;
+/// The least gap between two allocations of device memory, and their alignment, which AMD's `malloc` relies on.
+const GAP: u64 = 2 << 20;
 /// How many freed allocations are remembered.
 const MAX_FREED: usize = 4096;
 /// The bytes of freed host-shared memory that are kept from the host's allocator, so that their addresses stay unused.
@@ -192,7 +192,7 @@ impl Memory {
 impl Map {
     fn insert(&mut self, start: u64, size: u64, origin: Origin, storage: Storage) -> Option<Arc<Allocation>> {
         // A module's variables go by their names, so they take no number from the program's own allocations.
-        let is_named = matches!(origin, Origin::Variable(_) | Origin::Constant(_) | Origin::HostCalls);
+        let is_named = matches!(origin, Origin::Variable(_) | Origin::Constant(_)) || origin.is_managed();
         self.allocations += u64::from(!is_named);
         let allocation = Arc::new(Allocation::new(Extent { start, size, origin, number: self.allocations }, storage)?);
         self.live.insert((start, self.allocations), allocation.clone());

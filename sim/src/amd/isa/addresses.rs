@@ -53,7 +53,11 @@ impl Targets {
     }
 
     pub fn count_traffic(&self, context: &mut Context<'_>, direction: Direction, size: usize) {
-        context.count_traffic(direction, size as u64, lanes::each(self.reaching(1)).map(|lane| (lane, self.addresses[lane])));
+        context.count_traffic(
+            direction,
+            size as u64,
+            lanes::each(self.reaching(1)).map(|lane| (lane, self.addresses[lane])),
+        );
     }
 }
 
@@ -128,7 +132,8 @@ impl Address {
         }
         let scalar = self.scalar.known(wave, context, AS_AN_ADDRESS)?;
         let (addresses, start) = (&mut targets.addresses[..wave.target.lanes], scalar.wrapping_add_signed(self.offset));
-        let mut place = |window: u64, mask: u64| addresses.iter_mut().for_each(|it| *it = window | it.wrapping_add(start) & mask);
+        let mut place =
+            |window: u64, mask: u64| addresses.iter_mut().for_each(|it| *it = window | it.wrapping_add(start) & mask);
         match self.space {
             Space::Global | Space::Flat => place(0, ADDRESS_BITS),
             Space::Scratch => place(window::PRIVATE, low_bits(32)),
@@ -158,7 +163,8 @@ impl Address {
         let mut room = Box::new([u64::MAX; 64]);
         for lane in lanes::each(targets.lanes) {
             let registers = targets.addresses[lane];
-            let (index, offset) = if is_indexed { (Some(registers & low_bits(32)), registers >> 32) } else { (None, registers) };
+            let (index, offset) =
+                if is_indexed { (Some(registers & low_bits(32)), registers >> 32) } else { (None, registers) };
             let offset = offset.wrapping_add_signed(self.offset) & low_bits(32);
             targets.addresses[lane] = if is_scratch {
                 // The lanes' words are interleaved, so the scalar parts count those of the whole wave.
@@ -175,7 +181,8 @@ impl Address {
 
     /// Counts the access as outstanding. From RDNA on, one that returns nothing has a counter of its own.
     pub fn issue(&self, wave: &mut Wave<'_>, context: &Context<'_>, targets: &Targets, returns: bool) -> Receipt {
-        let in_workgroup = matches!(self.space, Space::Workgroup | Space::Flat).then(|| wave.waits.issue(context, Queue::Workgroup));
+        let in_workgroup =
+            matches!(self.space, Space::Workgroup | Space::Flat).then(|| wave.waits.issue(context, Queue::Workgroup));
         let is_counted = self.space != Space::Workgroup && (returns || wave.target.major == 9);
         let elsewhere = is_counted.then(|| wave.waits.issue(context, Queue::Vector));
         let is_local = |lane: usize| window::of(targets.addresses[lane]) == window::WORKGROUP;

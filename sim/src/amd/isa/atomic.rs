@@ -25,8 +25,12 @@ fn row(stem: &str, ty: Type) -> Option<Operation> {
     let is_same = move |a: u64, b: u64| ty.format().map_or(a == b, |format| format.decode(a) == format.decode(b));
     Some(match (stem, ty.format()) {
         ("swap" | "wrxchg" | "storexchg", _) => Operation::bits(ty, two, |[_, new]| new),
-        ("cmpswap" | "cmpstore", _) => Operation::bits(ty, three, move |[old, new, guess]| if is_same(old, guess) { new } else { old }),
-        ("cmpst", _) => Operation::bits(ty, three, move |[old, guess, new]| if is_same(old, guess) { new } else { old }),
+        ("cmpswap" | "cmpstore", _) => {
+            Operation::bits(ty, three, move |[old, new, guess]| if is_same(old, guess) { new } else { old })
+        }
+        ("cmpst", _) => {
+            Operation::bits(ty, three, move |[old, guess, new]| if is_same(old, guess) { new } else { old })
+        }
         ("add", Some(format)) => Operation::bits(ty, two, move |[old, a]| format.add(old, a, NEAREST)),
         ("pk_add", Some(format)) => Operation::bits(U32, [U32; 2], move |[old, a]| {
             format.add(old >> 16, a >> 16, NEAREST) << 16 | format.add(old & 0xffff, a & 0xffff, NEAREST)
@@ -63,7 +67,11 @@ fn read_name(mnemonic: &str) -> (String, Type) {
 }
 
 /// The address, the operands, and the registers for the old value if it is returned.
-fn read_operands(decoder: &mut Decoder<'_>, space: Space, operation: &Operation) -> Option<(Address, Vec<Span>, Option<Span>)> {
+fn read_operands(
+    decoder: &mut Decoder<'_>,
+    space: Space,
+    operation: &Operation,
+) -> Option<(Address, Vec<Span>, Option<Span>)> {
     let (count, width) = (operation.sources.len() - 1, operation.result.bits as usize / 32);
     if space == Space::Workgroup {
         let destination = if decoder.mnemonic.contains("_rtn") { Some(decoder.vector()?) } else { None };
@@ -90,8 +98,10 @@ pub(super) fn decode(decoder: &mut Decoder<'_>, space: Space) -> Option<Step> {
     step(move |wave, context| {
         let targets = address.resolve(wave, context, size)?;
         targets.count_traffic(context, Direction::Write, size);
-        let values: Vec<_> = operands.iter().map(|&span| wave.vector(context, span, targets.lanes)).collect::<Result<_, _>>()?;
-        let (source, mut old) = (values.iter().any(|it| it.unwritten.is_some()).then_some(wave.source), Value::default());
+        let values: Vec<_> =
+            operands.iter().map(|&span| wave.vector(context, span, targets.lanes)).collect::<Result<_, _>>()?;
+        let (source, mut old) =
+            (values.iter().any(|it| it.unwritten.is_some()).then_some(wave.source), Value::default());
         context.atomically(atomic, targets.reaching(size), &targets.addresses, source, |lane, words| {
             old.set(lane, words[0]);
             let all = [words[0], values[0].word(lane), values[values.len() - 1].word(lane)];

@@ -44,10 +44,12 @@ pub(super) fn shared_row(name: &Name) -> Option<Operation> {
     Some(match name.stem.as_str() {
         "mov" | "accvgpr_read" | "accvgpr_write" | "accvgpr_mov" => Operation::bits(ty, [ty], |[a]| a),
         "brev" | "bfrev" => Operation::bits(ty, [ty], move |[a]| a.reverse_bits() >> unused),
-        "bfm" => Operation::bits(ty, [U32; 2], move |[size, offset]| low_bits((size % width) as u32) << (offset % width)),
-        "ffbh" | "flbit" | "cls" if source.is_signed() => Operation::integer(U32, [source], move |[a]| {
-            leading_zeros((if a < 0 { !a } else { a }) as u64).into()
-        }),
+        "bfm" => {
+            Operation::bits(ty, [U32; 2], move |[size, offset]| low_bits((size % width) as u32) << (offset % width))
+        }
+        "ffbh" | "flbit" | "cls" if source.is_signed() => {
+            Operation::integer(U32, [source], move |[a]| leading_zeros((if a < 0 { !a } else { a }) as u64).into())
+        }
         "ffbh" | "flbit" | "clz" => Operation::bits(U32, [source], move |[a]| leading_zeros(a)),
         "ffbl" | "ff1" | "ctz" => Operation::bits(U32, [source], move |[a]| trailing_zeros(a)),
         "ff0" => Operation::bits(U32, [source], move |[a]| trailing_zeros(!a & low_bits(source.bits))),
@@ -86,7 +88,9 @@ pub(super) fn vector_row(name: &Name) -> Option<Operation> {
         "bfi" => Operation::bits(ty, three, |[mask, a, b]| mask & a | !mask & b),
         "lshl_or" => Operation::bits(ty, three, move |[a, count, c]| a << (count % width) | c),
         "lshlrev" => Operation::bits(ty, reversed, move |[count, a]| a << (count % width)),
-        "lshrrev" | "ashrrev" => Operation::bits(ty, reversed, move |[count, a]| (ty.integer(a) >> (count % width)) as u64),
+        "lshrrev" | "ashrrev" => {
+            Operation::bits(ty, reversed, move |[count, a]| (ty.integer(a) >> (count % width)) as u64)
+        }
         "bfe" => Operation::bits(ty, three, move |[a, offset, size]| extract(ty, a, offset, size % 32)),
         "alignbit" => Operation::bits(ty, three, |[high, low, count]| (high << 32 | low) >> (count % 32)),
         "alignbyte" => Operation::bits(ty, three, |[high, low, count]| (high << 32 | low) >> (count % 4 * 8)),

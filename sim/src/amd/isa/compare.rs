@@ -53,7 +53,9 @@ pub(super) fn row(test: &str, ty: Type) -> Option<Operation> {
     let predicate = predicate(test)?;
     let holds = move |order| u64::from(predicate & outcome(order) != 0);
     Some(match ty.format() {
-        Some(format) => Operation::bits(FLAG, [ty; 2], move |[a, b]| holds(format.decode(a).partial_cmp(&format.decode(b)))),
+        Some(format) => {
+            Operation::bits(FLAG, [ty; 2], move |[a, b]| holds(format.decode(a).partial_cmp(&format.decode(b))))
+        }
         None => Operation::bits(FLAG, [ty; 2], move |[a, b]| holds(ty.integer(a).partial_cmp(&ty.integer(b)))),
     })
 }

@@ -135,7 +135,8 @@ fn hardware_register(decoder: &mut Decoder<'_>) -> Option<Step> {
     let (register, field) = (code & 63, Field { shift: (code >> 6 & 31).into(), bits: u32::from(code >> 11) + 1 });
     match (decoder.mnemonic, operand) {
         ("s_getreg_b32", Term::Scalar(span)) => step(move |wave, context| {
-            let value = if register == MODE_REGISTER { wave.mode.0.into() } else { u64::from(is_clock) * wave.executed };
+            let value =
+                if register == MODE_REGISTER { wave.mode.0.into() } else { u64::from(is_clock) * wave.executed };
             wave.set_scalar(context, span, Word::written((value & field.mask()) >> field.shift))
         }),
         ("s_getreg_b32", _) => None,
@@ -189,7 +190,9 @@ pub(super) fn decode(decoder: &mut Decoder<'_>) -> Option<(Class, Step)> {
             step(|_, _| Ok(()))
         }
         _ if mnemonic.starts_with("s_wait") => return Some((Class::Synchronization, wait(decoder)?)),
-        "s_barrier" | "s_barrier_signal" | "s_barrier_wait" => return Some((Class::Synchronization, barrier(decoder)?)),
+        "s_barrier" | "s_barrier_signal" | "s_barrier_wait" => {
+            return Some((Class::Synchronization, barrier(decoder)?));
+        }
         _ if mnemonic.starts_with("s_cbranch_") => branch(decoder, &mnemonic["s_cbranch_".len()..]),
         "s_branch" | "s_call_b64" => {
             let link = if mnemonic == "s_branch" { Term::Nothing } else { decoder.term()? };

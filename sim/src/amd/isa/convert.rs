@@ -22,7 +22,8 @@ pub(super) fn value_of(ty: Type, target: Target, bits: u64) -> f64 {
     }
     let (width, magnitude) = (format.fraction_bits(), format.magnitude(bits));
     let exponent = (magnitude >> width).max(1);
-    let value = (magnitude - ((exponent - 1) << width)) as f64 * 2_f64.powi(exponent as i32 - fnuz_bias(format) - width as i32);
+    let value =
+        (magnitude - ((exponent - 1) << width)) as f64 * 2_f64.powi(exponent as i32 - fnuz_bias(format) - width as i32);
     match bits {
         FNUZ_NAN => f64::NAN,
         ..FNUZ_NAN => value,
@@ -73,7 +74,9 @@ pub(super) fn row(name: &Name, target: Target) -> Option<Operation> {
     }
     Some(match stem {
         "pack" if from == F16 => Operation::bits(U32, [F16; 2], |[low, high]| high << 16 | low),
-        "sat_pk" => Operation::bits(U16, [U32], move |[a]| to.saturate(from.integer(a >> 16)) << 8 | to.saturate(from.integer(a))),
+        "sat_pk" => Operation::bits(U16, [U32], move |[a]| {
+            to.saturate(from.integer(a >> 16)) << 8 | to.saturate(from.integer(a))
+        }),
         "ashr_pk" => Operation::bits(U16, [I32, I32, U32], move |[low, high, count]| {
             let [low, high] = [low, high].map(|it| to.saturate(I32.integer(it) >> (count % 32)));
             high << 8 | low

@@ -49,7 +49,8 @@ fn fused_and_scaled(format: Format, operands: [u64; 3], round: Round) -> u64 {
     let [a, b, c]: [Quad; 3] = operands.map(widen);
     let sum = a.mul_add_r(b, c, Round::TowardZero);
     let sticky = Quad::from_bits(sum.value.to_bits() | u128::from(sum.status.contains(Status::INEXACT)));
-    let scaled = sticky.scalbn(if exponent(format, operands[2]) >= bias(format) { step(format) } else { -step(format) });
+    let scaled =
+        sticky.scalbn(if exponent(format, operands[2]) >= bias(format) { step(format) } else { -step(format) });
     match format {
         Format::F64 => FloatConvert::<Double>::convert_r(scaled, round, &mut false).value.to_bits() as u64,
         _ => FloatConvert::<Single>::convert_r(scaled, round, &mut false).value.to_bits() as u64,

@@ -2,6 +2,8 @@
 
 use crate::amd::decoder::Decoder;
 use crate::amd::registers::Value;
+use crate::amd::wave::Wave;
+use crate::engine::Context;
 use crate::lanes::{self, Mask};
 
 /// Lanes move within rows of this many.
@@ -75,10 +77,14 @@ impl Dpp {
         lanes::select(exec & self.enabled, |lane| self.fills_with_zero || self.source(lane, exec).is_some())
     }
 
-    pub fn permute(&self, value: &Value, exec: Mask, writers: Mask) -> Value {
+    pub fn permute(&self, wave: &mut Wave<'_>, context: &Context<'_>, value: &Value, writers: Mask) -> Value {
         let mut moved = Value::default();
         for lane in lanes::each(writers) {
-            moved.set(lane, self.source(lane, exec).map(|source| value.word(source)).unwrap_or_default());
+            let word = match self.source(lane, wave.exec()) {
+                Some(source) => Some(value.word(source)),
+                None => self.sources[lane].and_then(|inactive| wave.missed_shuffle(context, inactive.into())),
+            };
+            moved.set(lane, word.unwrap_or_default());
         }
         moved
     }

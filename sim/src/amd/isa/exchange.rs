@@ -7,10 +7,9 @@ use crate::amd::registers::{Field, Span, Value};
 use crate::amd::types::{Name, Type, U32};
 use crate::amd::waits::{Queue, Receipt};
 use crate::amd::wave::Wave;
-use crate::engine::{Context, Source};
+use crate::engine::Context;
 use crate::lanes::{self, Mask};
 use crate::stats::Class;
-use crate::unwritten::Word;
 
 const PICKS_A_LANE: &str = "used to pick a lane";
 
@@ -21,8 +20,6 @@ enum Absent {
     Zero,
     /// The lane writes nothing.
     Nothing,
-    /// The hardware gives 0, but MLIR promises no value.
-    ZeroOrPoison,
 }
 
 #[derive(Clone, Copy)]
@@ -38,16 +35,14 @@ impl Gather {
     fn execute(self, wave: &mut Wave<'_>, context: &Context<'_>, source_of: impl Fn(usize) -> usize) -> Result<()> {
         let (exec, mut writers, mut moved) = (wave.exec(), wave.exec(), Value::default());
         let data = wave.vector(context, self.data, wave.target.all_lanes())?;
-        let is_poison = self.absent == Absent::ZeroOrPoison && wave.entry.object.is_from_mlir && context.checks.unwritten;
         for lane in lanes::each(exec) {
             let source = source_of(lane);
             if exec >> source & 1 != 0 || self.absent == Absent::ItsValue {
                 moved.set(lane, data.word(source));
+            } else if let Some(poison) = wave.missed_shuffle(context, source) {
+                moved.set(lane, poison);
             } else if self.absent == Absent::Nothing {
                 writers &= !(1 << lane);
-            } else if is_poison {
-                moved.set(lane, Word { bits: 0, unwritten: u32::MAX.into() });
-                wave.source = Source::AbsentLane(context.instruction);
             }
         }
         let receipt = if self.is_queued { wave.waits.issue(context, Queue::Workgroup) } else { Receipt::default() };
@@ -73,12 +68,13 @@ fn swizzle(pattern: u16) -> Option<impl Fn(usize) -> usize + Copy> {
 fn through_workgroup_unit(decoder: &mut Decoder<'_>, stem: &str) -> Option<Step> {
     let (destination, reach) = (decoder.vector()?, decoder.target.permute_reach());
     if stem == "swizzle" {
-        let gather = Gather { destination, data: decoder.vector()?, absent: Absent::ZeroOrPoison, is_queued: true };
+        let gather = Gather { destination, data: decoder.vector()?, absent: Absent::Zero, is_queued: true };
         let source_of = swizzle(decoder.short_immediate())?;
         return step(move |wave, context| gather.execute(wave, context, source_of));
     }
-    let (addresses, data, offset) = (decoder.vector()?, decoder.vector()?, decoder.number("offset").unwrap_or(0) as u64);
-    let absent = if stem == "bpermute_fi" { Absent::ItsValue } else { Absent::ZeroOrPoison };
+    let (addresses, data, offset) =
+        (decoder.vector()?, decoder.vector()?, decoder.number("offset").unwrap_or(0) as u64);
+    let absent = if stem == "bpermute_fi" { Absent::ItsValue } else { Absent::Zero };
     let is_backward = stem != "permute";
     step(move |wave, context| {
         let addresses = wave.known_vector(context, addresses, wave.exec(), PICKS_A_LANE)?;
@@ -179,7 +175,12 @@ pub(super) fn decode(decoder: &mut Decoder<'_>) -> Option<(Class, Step)> {
         "permlane16_swap" => swap_groups(decoder, 16),
         "permlane32_swap" => swap_groups(decoder, 32),
         "permlane64" => {
-            let gather = Gather { destination: decoder.vector()?, data: decoder.vector()?, absent: Absent::ItsValue, is_queued: false };
+            let gather = Gather {
+                destination: decoder.vector()?,
+                data: decoder.vector()?,
+                absent: Absent::ItsValue,
+                is_queued: false,
+            };
             step(move |wave, context| match wave.target.lanes {
                 64 => gather.execute(wave, context, |lane| lane ^ 32),
                 _ => Ok(()),

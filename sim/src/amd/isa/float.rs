@@ -73,9 +73,12 @@ fn two_over_pi(a: u64, segment: u64) -> u64 {
 
 fn extremes_row(stem: &str, ty: Type, format: Format) -> Option<Operation> {
     let is_strict = stem.contains("imum");
-    let pick = move |is_max, pair, mode| (if is_strict { strict_extremum } else { extremum })(format, is_max, pair, mode);
+    let pick =
+        move |is_max, pair, mode| (if is_strict { strict_extremum } else { extremum })(format, is_max, pair, mode);
     let twice = |first_is_max, second_is_max| {
-        Operation::new(ty, [ty; 3], move |[a, b, c], mode| pick(second_is_max, [pick(first_is_max, [a, b], mode), c], mode))
+        Operation::new(ty, [ty; 3], move |[a, b, c], mode| {
+            pick(second_is_max, [pick(first_is_max, [a, b], mode), c], mode)
+        })
     };
     Some(match stem {
         "min" | "minimum" => Operation::new(ty, [ty; 2], move |pair, mode| pick(false, pair, mode)),
@@ -105,26 +108,42 @@ pub(super) fn row(name: &Name) -> Option<Operation> {
     let approximate = |function| {
         of_value(function).with_denormals(if format == Format::F32 { Denormals::Flushed } else { Denormals::ByMode })
     };
-    let whole = |round| Operation::bits(ty, [ty], move |[a]| format.encode(round_to_integer(format.decode(a), round), round));
+    let whole =
+        |round| Operation::bits(ty, [ty], move |[a]| format.encode(round_to_integer(format.decode(a), round), round));
     let has_zero = move |a, b| format.magnitude(a) == 0 || format.magnitude(b) == 0;
     Some(match name.stem.as_str() {
         "add" => Operation::new(ty, two, move |[a, b], mode| format.add(a, b, mode.round)),
         "sub" => Operation::new(ty, two, move |[a, b], mode| format.add(a, b ^ format.sign(), mode.round)),
         "subrev" => Operation::new(ty, two, move |[a, b], mode| format.add(b, a ^ format.sign(), mode.round)),
         "mul" => Operation::new(ty, two, move |[a, b], mode| format.multiply(a, b, mode.round)),
-        "fma" | "fmac" | "fmaak" | "fmamk" => Operation::new(ty, three, move |[a, b, c], mode| format.fused(a, b, c, mode.round)),
-        "fma_legacy" if format == Format::F16 => Operation::new(ty, three, move |[a, b, c], mode| format.fused(a, b, c, mode.round)),
+        "fma" | "fmac" | "fmaak" | "fmamk" => {
+            Operation::new(ty, three, move |[a, b, c], mode| format.fused(a, b, c, mode.round))
+        }
         "mad" | "mac" | "madak" | "madmk" => Operation::new(ty, three, move |[a, b, c], mode| {
             format.add(format.flush(format.multiply(a, b, mode.round)), c, mode.round)
         })
         .with_denormals(Denormals::Flushed),
+        // On halves, `legacy` says only that the rest of the register is cleared.
+        "mad_legacy" | "fma_legacy" if format == Format::F16 => {
+            return row(&Name { stem: name.stem[..3].into(), types: vec![ty] });
+        }
         // In these, 0 times anything is 0.
         "mul_legacy" | "mul_dx9_zero" => {
-            Operation::new(ty, two, move |[a, b], mode| if has_zero(a, b) { 0 } else { format.multiply(a, b, mode.round) })
+            Operation::new(
+                ty,
+                two,
+                move |[a, b], mode| if has_zero(a, b) { 0 } else { format.multiply(a, b, mode.round) },
+            )
         }
-        "fma_legacy" | "fmac_legacy" | "fma_dx9_zero" | "fmac_dx9_zero" => {
-            Operation::new(ty, three, move |[a, b, c], mode| if has_zero(a, b) { c } else { format.fused(a, b, c, mode.round) })
-        }
+        "mad_legacy" | "mac_legacy" => Operation::new(ty, three, move |[a, b, c], mode| {
+            format.add(if has_zero(a, b) { 0 } else { format.flush(format.multiply(a, b, mode.round)) }, c, mode.round)
+        })
+        .with_denormals(Denormals::Flushed),
+        "fma_legacy" | "fmac_legacy" | "fma_dx9_zero" | "fmac_dx9_zero" => Operation::new(
+            ty,
+            three,
+            move |[a, b, c], mode| if has_zero(a, b) { c } else { format.fused(a, b, c, mode.round) },
+        ),
 
         "floor" => whole(Round::TowardNegative),
         "ceil" => whole(Round::TowardPositive),

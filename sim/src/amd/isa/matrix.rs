@@ -39,7 +39,10 @@ impl Fragment {
 
     fn place(&self, span: Span, element: usize) -> (Span, Field) {
         let bit = element as u32 * self.pitch + self.shift;
-        (span.part(bit as usize / 32, self.ty.bits.div_ceil(32) as usize), Field { shift: bit % 32, bits: self.ty.bits })
+        (
+            span.part(bit as usize / 32, self.ty.bits.div_ceil(32) as usize),
+            Field { shift: bit % 32, bits: self.ty.bits },
+        )
     }
 
     /// Each element's value in every lane.
@@ -111,20 +114,29 @@ impl Product {
         let (fragment, rows) = (self.factors[which], self.blocks * self.side);
         let elements = fragment.read(wave, context)?;
         let positions = match self.positions.filter(|_| which == 0) {
-            Some((span, set)) => Some(wave.known_vector(context, span, self.target.all_lanes(), "used as an index")?.map(|it| it >> (2 * fragment.count * set))),
+            Some((span, set)) => Some(
+                wave.known_vector(context, span, self.target.all_lanes(), "used as an index")?
+                    .map(|it| it >> (2 * fragment.count * set)),
+            ),
             None => None,
         };
         let mut factor = Factor { numbers: vec![0.0; rows * self.k], has_unwritten: vec![false; rows] };
         for lane in 0..self.target.lanes {
             let (row, holder) = (lane % rows, if which == 1 { self.lane_of_b(lane) } else { lane });
             for (number, element) in elements.iter().enumerate() {
-                let within_lane = positions.map_or(number, |it| number / 2 * 4 + (it[lane] >> (2 * number) & 3) as usize);
+                let within_lane =
+                    positions.map_or(number, |it| number / 2 * 4 + (it[lane] >> (2 * number) & 3) as usize);
                 let (k, word) = (lane / rows * self.factors[1].count + within_lane, element.word(holder));
                 if k < self.k {
-                    factor.numbers[row * self.k + k] = value_of(fragment.ty, self.target, word.bits & !self.unused_bits);
+                    factor.numbers[row * self.k + k] =
+                        value_of(fragment.ty, self.target, word.bits & !self.unused_bits);
                     factor.has_unwritten[row] |= word.unwritten != 0;
                 } else if self.target.major == 11 && word != element.word(row) && word.unwritten == 0 {
-                    return Err(context.fault(Fault::Misuse, lane, "each 16 lanes must hold the same factors for WMMA"));
+                    return Err(context.fault(
+                        Fault::Misuse,
+                        lane,
+                        "each 16 lanes must hold the same factors for WMMA",
+                    ));
                 }
             }
         }
@@ -177,7 +189,8 @@ pub(super) fn decode(decoder: &mut Decoder<'_>) -> Option<(Class, Step)> {
     let blocks = if target.major == 9 { result.count * 64 * 32 / (side * side * sum.bits as usize) } else { 1 };
     let mut factors = [(a, types[0]), (b, types[1])]
         .map(|(span, ty)| Fragment::new(Term::Vector(span), ty, span.count * 32 / ty.bits as usize));
-    let mut addend = Fragment::new(if is_sparse { Term::Vector(result) } else { last }, sum, blocks * side * side / target.lanes);
+    let mut addend =
+        Fragment::new(if is_sparse { Term::Vector(result) } else { last }, sum, blocks * side * side / target.lanes);
     if target.major == 11 && sum.bits == 16 {
         (addend.pitch, addend.shift) = (32, 16 * (decoder.switches("op_sel").unwrap_or(0) >> 2 & 1));
     }
@@ -188,7 +201,9 @@ pub(super) fn decode(decoder: &mut Decoder<'_>) -> Option<(Class, Step)> {
     if sum.format().is_some() && (high != low & 3) {
         return None;
     }
-    for (number, fragment) in factors.iter_mut().chain([&mut addend]).enumerate().filter(|(n, _)| negations >> n & 1 != 0) {
+    for (number, fragment) in
+        factors.iter_mut().chain([&mut addend]).enumerate().filter(|(n, _)| negations >> n & 1 != 0)
+    {
         match fragment.ty.format() {
             Some(_) => fragment.is_negated = true,
             None if number < 2 => fragment.ty.kind = Kind::Signed,
@@ -196,9 +211,12 @@ pub(super) fn decode(decoder: &mut Decoder<'_>) -> Option<(Class, Step)> {
         }
     }
 
-    let [group, chosen, pattern, key] = ["cbsz", "abid", "blgp", "index_key"].map(|name| decoder.number(name).unwrap_or(0));
+    let [group, chosen, pattern, key] =
+        ["cbsz", "abid", "blgp", "index_key"].map(|name| decoder.number(name).unwrap_or(0));
     let positions = match (is_sparse, last) {
-        (true, Term::Vector(span)) => Some((span, (key + if group == 0 { chosen } else { 0 }) as usize % (16 / factors[0].count).max(1))),
+        (true, Term::Vector(span)) => {
+            Some((span, (key + if group == 0 { chosen } else { 0 }) as usize % (16 / factors[0].count).max(1)))
+        }
         _ => None,
     };
     let product = Product {

@@ -88,7 +88,8 @@ pub(super) struct CachePolicy {
 
 impl CachePolicy {
     pub fn read(decoder: &mut Decoder<'_>) -> Self {
-        let [glc, slc, sc0, sc1, scope, ..] = ["glc", "slc", "sc0", "sc1", "scope", "dlc", "nt", "scc", "nv"].map(|it| decoder.flag(it));
+        let [glc, slc, sc0, sc1, scope, ..] =
+            ["glc", "slc", "sc0", "sc1", "scope", "dlc", "nt", "scc", "nv"].map(|it| decoder.flag(it));
         let hint = decoder.modifier("th").unwrap_or_default();
         Self { is_coherent: glc && !slc || sc0 || sc1 || scope, returns: glc || sc0 || hint.contains("RETURN") }
     }
@@ -119,7 +120,13 @@ impl Piece {
         lanes::each(lanes).map(move |lane| (lane, targets.addresses[lane] + self.offset()))
     }
 
-    fn atomically(self, context: &mut Context<'_>, targets: &Targets, lanes: Mask, stored: Option<(&Value, Source)>) -> Result<Value> {
+    fn atomically(
+        self,
+        context: &mut Context<'_>,
+        targets: &Targets,
+        lanes: Mask,
+        stored: Option<(&Value, Source)>,
+    ) -> Result<Value> {
         let (writes, mut old) = (stored.is_some(), Value::default());
         let (size, may_be_widened) = (self.shape.element_size(), self.strength == Strength::Guess);
         let access = Atomic { size, scope: Scope::Device, acquires: false, releases: writes, writes, may_be_widened };
@@ -137,12 +144,18 @@ impl Piece {
         let ((aligned, mut by_bytes), size) = (self.lanes(targets), self.shape.element_size());
         let mut value = Value::default();
         let outcome = match self.strength {
-            Strength::Plain => context.load(Access::of(size), self.places(targets, aligned), |lane, word| value.set(lane, word)),
+            Strength::Plain => {
+                context.load(Access::of(size), self.places(targets, aligned), |lane, word| value.set(lane, word))
+            }
             _ => self.atomically(context, targets, aligned, None).map(|old| value = old),
         };
         if let Err(report) = outcome {
-            let is_inside = |context: &mut Context<'_>, lane: usize| context.load_one(lane, targets.addresses[lane], 1).is_ok();
-            if !may_be_widened || report.fault != Fault::OutOfBounds || !lanes::each(aligned).all(|lane| is_inside(context, lane)) {
+            let is_inside =
+                |context: &mut Context<'_>, lane: usize| context.load_one(lane, targets.addresses[lane], 1).is_ok();
+            if !may_be_widened
+                || report.fault != Fault::OutOfBounds
+                || !lanes::each(aligned).all(|lane| is_inside(context, lane))
+            {
                 return Err(report);
             }
             by_bytes |= aligned;
@@ -165,14 +178,20 @@ impl Piece {
 
     fn store(self, context: &mut Context<'_>, targets: &Targets, value: &Value, access: Access) -> Result<()> {
         let (aligned, misaligned) = self.lanes(targets);
-        if self.strength == Strength::Atomic || self.strength == Strength::AtomicIfAlone && targets.lanes.count_ones() == 1 {
+        if self.strength == Strength::Atomic
+            || self.strength == Strength::AtomicIfAlone && targets.lanes.count_ones() == 1
+        {
             self.atomically(context, targets, aligned, Some((value, access.source)))?;
         } else {
-            context.store(access, self.places(targets, aligned).map(|(lane, address)| (lane, address, value.word(lane))))?;
+            context.store(
+                access,
+                self.places(targets, aligned).map(|(lane, address)| (lane, address, value.word(lane))),
+            )?;
         }
         let bytes = self.places(targets, misaligned).flat_map(|(lane, address)| {
             let Word { bits, unwritten } = value.word(lane);
-            (0..access.size as u64).map(move |n| (lane, address + n, Word { bits: bits >> (8 * n), unwritten: unwritten >> (8 * n) }))
+            (0..access.size as u64)
+                .map(move |n| (lane, address + n, Word { bits: bits >> (8 * n), unwritten: unwritten >> (8 * n) }))
         });
         context.store(Access { size: 1, ..access }, bytes)
     }
@@ -201,7 +220,8 @@ impl Transfer {
     pub fn fetch(self, context: &mut Context<'_>, targets: &Targets, piece: Piece) -> Result<Value> {
         // A load of three bytes or three halves is widened if its alignment allows.
         let size = self.shape.size() as u64;
-        let may_be_widened = matches!(size, 4 | 8) && targets.addresses[lanes::first(targets.lanes) % 64].is_multiple_of(size);
+        let may_be_widened =
+            matches!(size, 4 | 8) && targets.addresses[lanes::first(targets.lanes) % 64].is_multiple_of(size);
         let mut value = piece.load(context, targets, may_be_widened)?;
         if self.shape.element.is_signed() {
             value.rearrange(64, |bits| self.shape.element.integer(bits) as u64);
@@ -209,11 +229,23 @@ impl Transfer {
         Ok(value)
     }
 
-    pub fn load(self, wave: &mut Wave<'_>, context: &mut Context<'_>, targets: &Targets, receipt: Receipt) -> Result<()> {
+    pub fn load(
+        self,
+        wave: &mut Wave<'_>,
+        context: &mut Context<'_>,
+        targets: &Targets,
+        receipt: Receipt,
+    ) -> Result<()> {
         for piece in self.pieces() {
             let value = self.fetch(context, targets, piece)?;
             wave.source = Source::Memory(context.instruction);
-            wave.load_vector(context, (self.registers.part(piece.index, 1), self.shape.field), &value, targets.lanes, receipt)?;
+            wave.load_vector(
+                context,
+                (self.registers.part(piece.index, 1), self.shape.field),
+                &value,
+                targets.lanes,
+                receipt,
+            )?;
         }
         Ok(())
     }
@@ -230,7 +262,8 @@ impl Transfer {
 
     /// Loads straight into workgroup memory, where the lanes' values lie in a row from the address in M0.
     fn copy_to_workgroup(self, wave: &mut Wave<'_>, context: &mut Context<'_>) -> Result<()> {
-        let (targets, pitch) = (self.start(wave, context, Direction::Read)?, (4 * self.shape.count as u64).next_power_of_two());
+        let (targets, pitch) =
+            (self.start(wave, context, Direction::Read)?, (4 * self.shape.count as u64).next_power_of_two());
         let start = wave.known_scalar(context, Span::one(M0), AS_AN_ADDRESS)?.wrapping_add_signed(self.address.offset);
         let place = |lane: usize| window::WORKGROUP | u64::from(start.wrapping_add(lane as u64 * pitch) as u32);
         context.count_traffic(Direction::Write, pitch, lanes::each(targets.lanes).map(|lane| (lane, place(lane))));
@@ -268,7 +301,9 @@ pub(super) fn decode(decoder: &mut Decoder<'_>) -> Option<(Class, Step)> {
     };
     let is_load = match *words.get(1)? {
         "atomic" => return Some((Class::Atomic, atomic::decode(decoder, space)?)),
-        "inv" | "invl2" | "gl0" | "gl1" | "wb" | "wbl2" | "wbinv" | "wbinvl1" => return Some((Class::Synchronization, manage_caches(decoder)?)),
+        "inv" | "invl2" | "gl0" | "gl1" | "wb" | "wbl2" | "wbinv" | "wbinvl1" => {
+            return Some((Class::Synchronization, manage_caches(decoder)?));
+        }
         verb @ ("load" | "store") => verb == "load",
         _ => return None,
     };

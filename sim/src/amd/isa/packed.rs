@@ -44,7 +44,11 @@ fn operands(decoder: &mut Decoder<'_>, count: usize) -> Option<(Operand, Vec<Ope
 }
 
 fn half_of(destination: Operand, ty: Type, half: u32) -> Output {
-    Output { field: Field { shift: half * ty.bits, bits: ty.bits }, rest: Rest::Kept, ..Output::new(destination.term, ty) }
+    Output {
+        field: Field { shift: half * ty.bits, bits: ty.bits },
+        rest: Rest::Kept,
+        ..Output::new(destination.term, ty)
+    }
 }
 
 pub(super) fn assignments(decoder: &mut Decoder<'_>, name: &Name) -> Option<(Class, Vec<Assignment>)> {
@@ -82,7 +86,9 @@ fn mixed(decoder: &mut Decoder<'_>, name: &Name, finish: Finish) -> Option<Assig
     let (format, is_fused) = (result.format()?, name.stem.starts_with("fma"));
     let types = [0, 1, 2].map(|number| if selections.elements[1] >> number & 1 != 0 { F16 } else { F32 });
     let operation = Operation::new(result, types, move |operands, mode| {
-        let widen = |n: usize| if types[n] == F16 { Format::F32.encode(Format::F16.decode(operands[n]), NEAREST) } else { operands[n] };
+        let widen = |n: usize| {
+            if types[n] == F16 { Format::F32.encode(Format::F16.decode(operands[n]), NEAREST) } else { operands[n] }
+        };
         let (single, [a, b, c]) = (Format::F32, [0, 1, 2].map(widen));
         let sum = match is_fused {
             true => single.fused(a, b, c, mode.round),
@@ -90,7 +96,8 @@ fn mixed(decoder: &mut Decoder<'_>, name: &Name, finish: Finish) -> Option<Assig
         };
         format.encode(single.decode(sum), mode.round)
     });
-    let input = |n: usize| if types[n] == F16 { selections.input(0, n, sources[n], F16) } else { Input::new(sources[n], F32) };
+    let input =
+        |n: usize| if types[n] == F16 { selections.input(0, n, sources[n], F16) } else { Input::new(sources[n], F32) };
     let output = half_of(destination, result, name.stem.ends_with("hi").into());
     Some(Assignment { operation, inputs: (0..3).map(input).collect(), output, finish })
 }
@@ -100,7 +107,10 @@ fn dot(decoder: &mut Decoder<'_>, name: &Name, finish: Finish) -> Option<(Class,
     let mut factors = [*name.types.get(1)?, *name.types.last()?];
     let ((destination, sources), mut selections) = (operands(decoder, 3)?, Selections::read(decoder, !0));
     let mut output = Output::new(destination.term, sum);
-    let mut addend = Input::new(Operand { is_negated: sources[2].is_negated ^ (selections.negations[0] & 4 != 0), ..sources[2] }, sum);
+    let mut addend = Input::new(
+        Operand { is_negated: sources[2].is_negated ^ (selections.negations[0] & 4 != 0), ..sources[2] },
+        sum,
+    );
     if sum.bits == 16 {
         // Here `op_sel` chooses only the halves of the addend and the result.
         let halves = std::mem::take(&mut selections.elements[0]);
@@ -130,7 +140,8 @@ fn dot(decoder: &mut Decoder<'_>, name: &Name, finish: Finish) -> Option<(Class,
         let width = factors[0].bits;
         let operation = Operation::new(sum, [U32, U32, sum], move |[a, b, addend], mode| {
             let element = |ty, packed: u64, shift: u32| value_of(ty, target, packed >> shift & low_bits(width));
-            let products = (0..32).step_by(width as usize).map(|at| element(factors[0], a, at) * element(factors[1], b, at));
+            let products =
+                (0..32).step_by(width as usize).map(|at| element(factors[0], a, at) * element(factors[1], b, at));
             total(products.sum(), addend, mode.saturates)
         });
         (operation, vec![Input::new(sources[0], U32), Input::new(sources[1], U32)])

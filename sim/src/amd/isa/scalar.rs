@@ -39,12 +39,14 @@ fn integer_row(name: &Name) -> Option<Operation> {
         "sext" => Operation::integer(ty, [source], |[a]| a),
 
         "movk" => Operation::bits(ty, [ty], |[a]| a),
-        "cselect" | "cmov" | "cmovk" => Operation::bits(ty, [ty, ty, FLAG], |[a, b, holds]| if holds != 0 { a } else { b }),
-        "lshl" => Operation::bits(ty, [ty, U32], move |[a, count]| a << (count % width)).flagging_not_zero(),
-        "lshr" | "ashr" => {
-            Operation::bits(ty, [ty, U32], move |[a, count]| (ty.integer(a) >> (count % width)) as u64).flagging_not_zero()
+        "cselect" | "cmov" | "cmovk" => {
+            Operation::bits(ty, [ty, ty, FLAG], |[a, b, holds]| if holds != 0 { a } else { b })
         }
-        "bfe" => Operation::bits(ty, [ty, U32], move |[a, field]| bits::extract(ty, a, field, field >> 16 & 127)).flagging_not_zero(),
+        "lshl" => Operation::bits(ty, [ty, U32], move |[a, count]| a << (count % width)).flagging_not_zero(),
+        "lshr" | "ashr" => Operation::bits(ty, [ty, U32], move |[a, count]| (ty.integer(a) >> (count % width)) as u64)
+            .flagging_not_zero(),
+        "bfe" => Operation::bits(ty, [ty, U32], move |[a, field]| bits::extract(ty, a, field, field >> 16 & 127))
+            .flagging_not_zero(),
         "bcnt1" => Operation::bits(U32, [source], |[a]| a.count_ones().into()).flagging_not_zero(),
         "bcnt0" => Operation::bits(U32, [source], move |[a]| (source.bits - a.count_ones()).into()).flagging_not_zero(),
         "bitset0" => Operation::bits(ty, [U32, ty], move |[number, a]| a & !bit(number)),
@@ -53,7 +55,8 @@ fn integer_row(name: &Name) -> Option<Operation> {
         "bitcmp1" => Operation::bits(FLAG, [ty, U32], move |[a, number]| (a & bit(number) != 0).into()),
         "bitreplicate" => Operation::bits(U64, [U32], |[a]| lanes::each(a).map(|bit| 3 << (2 * bit)).sum()),
         "quadmask" => Operation::bits(ty, [ty], move |[a]| quads(a)).flagging_not_zero(),
-        "wqm" => Operation::bits(ty, [ty], move |[a]| lanes::each(quads(a)).map(|quad| 15 << (4 * quad)).sum()).flagging_not_zero(),
+        "wqm" => Operation::bits(ty, [ty], move |[a]| lanes::each(quads(a)).map(|quad| 15 << (4 * quad)).sum())
+            .flagging_not_zero(),
         "pack_ll" | "pack_lh" | "pack_hl" | "pack_hh" => {
             let [first, second] = [5, 6].map(|at| if stem.as_bytes()[at] == b'h' { 16 } else { 0 });
             Operation::bits(U32, [U32; 2], move |[a, b]| a >> first & 0xffff | b >> second << 16)
@@ -136,12 +139,16 @@ pub(super) fn decode(decoder: &mut Decoder<'_>) -> Option<(Class, Step)> {
     let name = Name::parse(decoder.mnemonic.trim_start_matches("v_"));
     let (ty, stem) = (*name.types.last()?, name.stem.as_str());
     match stem.rsplit_once('_').unwrap_or(("", stem)) {
-        (logic, how @ ("saveexec" | "wrexec")) => return Some((Class::Control, change_exec(decoder, logic, ty, how == "saveexec")?)),
+        (logic, how @ ("saveexec" | "wrexec")) => {
+            return Some((Class::Control, change_exec(decoder, logic, ty, how == "saveexec")?));
+        }
         ("", "movrels" | "movreld") => return Some((Class::Move, move_indexed(decoder, ty, stem == "movrels")?)),
         _ => {}
     }
     let (class, operation) = match stem.split_once('_') {
-        Some(("cmp" | "cmpk", test)) => (if ty.format().is_some() { Class::Float } else { Class::Integer }, compare::row(test, ty)?),
+        Some(("cmp" | "cmpk", test)) => {
+            (if ty.format().is_some() { Class::Float } else { Class::Integer }, compare::row(test, ty)?)
+        }
         _ if stem.starts_with("mov") => (Class::Move, integer_row(&name)?),
         _ if name.types.iter().any(|ty| ty.format().is_some()) => float_operation(&name, decoder.target)?,
         _ => (Class::Integer, integer_row(&name)?),

@@ -30,7 +30,8 @@ pub(super) fn decode(decoder: &mut Decoder<'_>) -> Option<(Class, Step)> {
         } else {
             (wave.known_scalar(context, base, AS_AN_ADDRESS)?, u64::MAX)
         };
-        let (lane, address, size) = (wave.first_lane(), start.wrapping_add(offset) & ADDRESS_BITS, shape.element_size());
+        let (lane, address, size) =
+            (wave.first_lane(), start.wrapping_add(offset) & ADDRESS_BITS, shape.element_size());
         context.require_alignment(lane, address, size as u64)?;
         context.count_traffic(Direction::Read, shape.size() as u64, [(lane, address)].into_iter());
         let receipt = wave.waits.issue(context, Queue::Scalar);

@@ -94,7 +94,8 @@ impl Arithmetic {
             for (number, (input, value)) in assignment.inputs.iter().zip(&mut *operands).enumerate() {
                 match &self.dpp {
                     Some(dpp) if number == 0 => {
-                        *value = dpp.permute(&input.read(wave, context, wave.target.all_lanes())?, exec, lanes);
+                        let unmoved = input.read(wave, context, wave.target.all_lanes())?;
+                        *value = dpp.permute(wave, context, &unmoved, lanes);
                     }
                     _ if indexed != 0 => input.indexed(offset(1 << number)).read_into(wave, context, lanes, value)?,
                     _ => input.read_into(wave, context, lanes, value)?,
@@ -103,7 +104,8 @@ impl Arithmetic {
             assignment.compute(operands, lanes, wave.mode, result);
         }
         for (assignment, result) in self.assignments.iter().zip(&mut *results) {
-            let output = if indexed == 0 { assignment.output } else { assignment.output.indexed(offset(INDEXED_DESTINATION)) };
+            let output =
+                if indexed == 0 { assignment.output } else { assignment.output.indexed(offset(INDEXED_DESTINATION)) };
             output.write(wave, context, result, lanes)?;
         }
         if self.sets_exec {
@@ -182,7 +184,9 @@ fn assignments(decoder: &mut Decoder<'_>, name: &Name, mut operation: Operation)
     let writes_high = destination.is_high || halves.len() > decoder.operands_left() && halves.last() == Some(&1);
     for (number, &ty) in operation.sources.iter().enumerate() {
         let mut input = match (decoder.operand(), ty.kind) {
-            (Some(operand), _) => Input::new(Operand { is_high: operand.is_high || ty.bits == 16 && is_high(number), ..operand }, ty),
+            (Some(operand), _) => {
+                Input::new(Operand { is_high: operand.is_high || ty.bits == 16 && is_high(number), ..operand }, ty)
+            }
             (None, Kind::Flag) => Input::new(Term::Scalar(Span { first: VCC, count: decoder.target.lanes / 32 }), ty),
             (None, Kind::Lane) => Input::new(Term::Nothing, ty),
             (None, _) => Input::new(Operand { is_high: writes_high, ..destination }, ty),
@@ -208,7 +212,12 @@ fn assignments(decoder: &mut Decoder<'_>, name: &Name, mut operation: Operation)
     };
 
     let finish = Finish::read(decoder);
-    let flag = flag.map(|(operation, term)| Assignment { operation, inputs: inputs.clone(), output: Output::new(term, FLAG), finish });
+    let flag = flag.map(|(operation, term)| Assignment {
+        operation,
+        inputs: inputs.clone(),
+        output: Output::new(term, FLAG),
+        finish,
+    });
     Some([Assignment { operation, inputs, output, finish }].into_iter().chain(flag).collect())
 }
 
@@ -238,7 +247,8 @@ pub(super) fn decode(decoder: &mut Decoder<'_>) -> Option<(Class, Step)> {
 pub(super) fn decode_dual(decoders: [Decoder<'_>; 2]) -> Option<(Class, Step)> {
     let [first, second] = decoders.map(|mut decoder| {
         let name = Name::parse(decoder.mnemonic);
-        decode_assignments(&mut decoder, &name).filter(|(_, assignments)| assignments.len() == 1 && decoder.is_used_up())
+        decode_assignments(&mut decoder, &name)
+            .filter(|(_, assignments)| assignments.len() == 1 && decoder.is_used_up())
     });
     let (class, mut assignments) = first?;
     assignments.extend(second?.1);

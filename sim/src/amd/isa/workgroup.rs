@@ -21,7 +21,12 @@ fn addresses(decoder: &mut Decoder<'_>, shape: Shape, pitch: Option<i64>) -> Opt
 
 fn load(decoder: &mut Decoder<'_>, shape: Shape, pitch: Option<i64>) -> Option<Step> {
     let (destination, strength) = (decoder.vector()?, Strength::of_plain_load(decoder, shape));
-    let transfer = |(number, address)| Transfer { address, shape, registers: destination.part(number * shape.count, shape.count), strength };
+    let transfer = |(number, address)| Transfer {
+        address,
+        shape,
+        registers: destination.part(number * shape.count, shape.count),
+        strength,
+    };
     let transfers = Vec::from_iter(addresses(decoder, shape, pitch)?.into_iter().enumerate().map(transfer));
     step(move |wave, context| {
         // The destination may be the register that has the address.
@@ -53,7 +58,8 @@ fn store(decoder: &mut Decoder<'_>, shape: Shape, pitch: Option<i64>) -> Option<
 /// Each 16 lanes load a matrix of 16 columns row by row, 64 bits at a time, and each lane gets a column.
 fn load_transposed(decoder: &mut Decoder<'_>, element: Type) -> Option<Step> {
     let (registers, shape): (Span, _) = (decoder.vector()?, Shape::parse(&["b64"])?);
-    let transfer = Transfer { address: Address::start(decoder, Space::Workgroup)?, shape, registers, strength: Strength::Plain };
+    let transfer =
+        Transfer { address: Address::start(decoder, Space::Workgroup)?, shape, registers, strength: Strength::Plain };
     let (width, count) = (element.bits as usize, 64 / element.bits as usize);
     step(move |wave, context| {
         let targets = transfer.start(wave, context, Direction::Read)?;
@@ -64,7 +70,8 @@ fn load_transposed(decoder: &mut Decoder<'_>, element: Type) -> Option<Step> {
             for row in 0..count {
                 let word = halves[bit / 32].word(lane / 16 * 16 + (row * 16 + lane % 16) / count);
                 let place = |bits: u64| (bits >> (bit % 32) & low_bits(element.bits)) << (row * width);
-                column = Word { bits: column.bits | place(word.bits), unwritten: column.unwritten | place(word.unwritten) };
+                column =
+                    Word { bits: column.bits | place(word.bits), unwritten: column.unwritten | place(word.unwritten) };
             }
             columns.set(lane, column);
         }
@@ -77,8 +84,12 @@ fn load_transposed(decoder: &mut Decoder<'_>, element: Type) -> Option<Step> {
 pub(super) fn decode(decoder: &mut Decoder<'_>) -> Option<(Class, Step)> {
     let words = Vec::from_iter(decoder.mnemonic.split('_').skip(1));
     let (pitch, size) = match &words[..] {
-        ["read", "b64", "tr", element] => return Some((Class::Memory, load_transposed(decoder, Type::named(element)?)?)),
-        ["read2st64" | "write2st64", size @ ..] | ["load" | "store", "2addr", "stride64", size @ ..] => (Some(64), size),
+        ["read", "b64", "tr", element] => {
+            return Some((Class::Memory, load_transposed(decoder, Type::named(element)?)?));
+        }
+        ["read2st64" | "write2st64", size @ ..] | ["load" | "store", "2addr", "stride64", size @ ..] => {
+            (Some(64), size)
+        }
         ["read2" | "write2", size @ ..] | ["load" | "store", "2addr", size @ ..] => (Some(1), size),
         ["read" | "write" | "load" | "store", size @ ..] => (None, size),
         _ => return Some((Class::Atomic, atomic::decode(decoder, Space::Workgroup)?)),

@@ -103,17 +103,16 @@ fn opens_atomic_loop(decoder: &Decoder<'_, '_, '_>) -> bool {
     upcoming_reads(decoder).find(|(_, address)| Some(*address) == own).is_some_and(|(next, _)| is_swap(next))
 }
 
-/// Whether the next two reads are such a loop's. A narrow compare-and-swap is itself a loop on a whole word, so a loop
-/// around it is opened by a narrow load just before.
-fn precedes_atomic_loop(decoder: &Decoder<'_, '_, '_>) -> bool {
-    let mut reads = upcoming_reads(decoder);
-    reads.next().zip(reads.next()).is_some_and(|((_, guessed), (next, swapped))| is_swap(next) && guessed == swapped)
+/// Whether a load of `size` bytes may open such a loop though its address is spelled otherwise. A narrow
+/// compare-and-swap is itself a loop on a whole word, so the load of that word may come between.
+fn precedes_atomic_loop(decoder: &Decoder<'_, '_, '_>, size: usize) -> bool {
+    upcoming_reads(decoder).take(if size < 4 { 2 } else { 1 }).any(|(next, _)| is_swap(next))
 }
 
 fn load(decoder: &mut Decoder<'_, '_, '_>) -> Result<()> {
     let (ordering, transfer) = (Ordering::of_access(decoder), Transfer::read(decoder, 1)?);
     let (outputs, is_guess) = (decoder.output_vector(0, transfer.count)?, opens_atomic_loop(decoder));
-    if ordering.is_some() || is_guess || transfer.element.size() < 4 && precedes_atomic_loop(decoder) {
+    if ordering.is_some() || is_guess || precedes_atomic_loop(decoder, transfer.element.size()) {
         let ordering = ordering.unwrap_or(Ordering::relaxed(Scope::Block));
         Strong::load(transfer, ordering, is_guess).add_to(decoder, outputs, Vec::new());
         return Ok(());
