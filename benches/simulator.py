@@ -117,7 +117,7 @@ def time_workload(gpu_opt: str, chip: str, workload: Workload) -> None:
 
 
 def main() -> None:
-    gpu_opt, chips = str(Path(sys.argv[1]).resolve()), sys.argv[2:] or ["sm_80"]
+    gpu_opt, chips = str(Path(sys.argv[1]).resolve()), sys.argv[2:] or ["sm_80", "gfx942", "gfx1100"]
     print("Millions of thread-instructions a second, and memory with checks as a multiple of the buffers'")
     print(f"{'':23}{'unchecked':>12}{'all cores':>12}{'checked':>12}{'all cores':>12}{'memory':>12}")
     with tempfile.TemporaryDirectory() as folder:

@@ -42,7 +42,7 @@ def run(chip, lanes, code, registers):
         {directive}
       .end_amdhsa_kernel
     """
-    flags = ["--target=amdgcn-amd-amdhsa", f"-mcpu={chip}", "-nogpulib", *["-mwavefrontsize64"] * (lanes == 64)]
+    flags = ["--target=amdgcn-amd-amdhsa", f"-mcpu={chip}", "-w", "-nogpulib", *["-mwavefrontsize64"] * (lanes == 64)]
     subprocess.run(["clang", *flags, write("k.s", text.replace(" | ", "\n")), "-o", "k.hsaco"], check=True)
     return launch("k.hsaco", chip, np.ascontiguousarray(registers, "u4"), block=lanes)[0]
 
@@ -116,6 +116,33 @@ def eight_bit_floats(chip, codes, values):
     expect(f"E4M3 on {chip}", run(chip, 64, code, [codes, codes, values, codes])[1::2], [values, codes * 0x101])
 
 
+def scaled_numbers():
+    """A product of 4-bit floats and bytes, each with a scale for every 32; and conversions from and to 4 bits."""
+    e2m1 = np.array([0, 0.5, 1, 1.5, 2, 3, 4, 6, -0.0, -0.5, -1, -1.5, -2, -3, -4, -6])
+    codes, b = rng.integers(0, 16, (1, 16, 128)), rng.integers(-4, 5, (1, 16, 128))
+    scales = rng.integers(125, 130, (2, 1, 16, 4))
+    pairs = (codes[..., ::2] | codes[..., 1::2] << 4).astype("u1")
+    e5m2 = (b.astype("f2").view("u2") >> 8).astype("u1")
+    registers = [
+        pack(pairs, lambda _, i, k: (16 * (k // 16) + i, k % 16), 64),
+        pack(e5m2, lambda _, j, k: (16 * (k // 16 % 4) + j, k // 64 * 16 + k % 16), 64),
+        *(pack(it.astype("u1"), lambda _, i, k: (16 * k + i, 0 * k + 2), 64) for it in scales),
+        np.zeros((8, 64)),
+    ]
+    code = """v_mfma_scale_f32_16x16x128_f8f6f4 v[22:25], v[8:11], v[12:19], 0, v20, v21 op_sel_hi:[1,1,0] cbsz:4 blgp:1
+      v_cvt_scalef32_pk_f32_fp4 v[26:27], v8, 4.0 op_sel:[1,0,0]
+      v_cvt_scalef32_pk_fp4_f32 v28, v26, v27, 4.0 op_sel:[0,0,0,1]"""
+    got = run("gfx950", 64, code, np.vstack(registers))
+    left, right = (
+        it * 2.0 ** np.repeat(scale - 127, 32, axis=2) for it, scale in zip((e2m1[codes], b), scales, strict=True)
+    )
+    sums = (left @ right.transpose(0, 2, 1)).astype("f4")
+    expect("a scaled product", got[14:18], pack(sums, lambda _, i, j: (16 * (i // 4) + j, i % 4), 64))
+    byte = got[0] >> 8 & 255
+    widened = (4 * e2m1[[byte & 15, byte >> 4]]).astype("f4").view("u4")
+    expect("scaled conversions", got[18:21], [*widened, byte << 16])
+
+
 MOVE = "v_mov_b32_dpp DST, v8"
 EVERYWHERE = {
     f"{MOVE} quad_perm:[3,0,0,1]": lambda n: n - n % 4 + np.array([3, 0, 0, 1])[n % 4],
@@ -168,5 +195,6 @@ product("gfx1201", 64, "v_wmma_f16_16x16x16_f16", (1, 16, 16), ("f2", "f2"),
 buffers("gfx942", 64, 0x27000)
 buffers("gfx1100", 32, 0x31027000)
 dots()
+scaled_numbers()
 eight_bit_floats("gfx942", [0x00, 0x01, 0x40, 0xC4, 0x7F], [0, 2**-10, 1, -1.5, 240])
 eight_bit_floats("gfx950", [0x80, 0x01, 0x38, 0xBC, 0x7E], [-0.0, 2**-9, 1, -1.5, 448])

@@ -8,6 +8,8 @@ pub(super) enum Kind {
     Unsigned,
     Signed,
     Float(Format),
+    /// A float of 4 or 6 bits, with this many in its fraction. It has no infinity and no NaN.
+    Tiny(u32),
     /// A condition: a bit for each lane in a scalar register, or SCC.
     Flag,
     /// No operand, but the lane's own number.
@@ -45,6 +47,9 @@ impl Type {
     /// Bits count as unsigned, and so does `iu`, whose sign is a modifier.
     pub fn named(name: &str) -> Option<Self> {
         Some(match name {
+            "fp4" => Self { kind: Kind::Tiny(1), bits: 4 },
+            "fp6" => Self { kind: Kind::Tiny(3), bits: 6 },
+            "bf6" => Self { kind: Kind::Tiny(2), bits: 6 },
             "fp8" => Self::float(Format::E4M3),
             "bf8" => Self::float(Format::E5M2),
             "f16" => F16,

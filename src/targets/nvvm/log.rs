@@ -25,24 +25,24 @@ pub(super) fn add_spills(log: &str, object: &mut CodeObject) {
 
 /// One complaint: `ptxas FILE, line N; error : TEXT` or `ptxas fatal : TEXT`.
 #[derive(Debug, PartialEq)]
-pub(super) struct Complaint<'a> {
+pub(super) struct LogEntry<'a> {
     pub text: &'a str,
     pub line: Option<usize>,
 }
 
 /// The complaints of the given severities, in order.
-pub(super) fn complaints<'a>(log: &'a str, severities: &'a [&str]) -> impl Iterator<Item = Complaint<'a>> {
+pub(super) fn complaints<'a>(log: &'a str, severities: &'a [&str]) -> impl Iterator<Item = LogEntry<'a>> {
     log.lines().filter_map(move |line| {
         let (head, text) = line.split_once(" : ")?;
         let number = head.split_once(", line ").and_then(|(_, rest)| rest.split(';').next()?.parse().ok());
         severities
             .iter()
             .any(|severity| head.trim_end().ends_with(severity))
-            .then_some(Complaint { text: text.trim(), line: number })
+            .then_some(LogEntry { text: text.trim(), line: number })
     })
 }
 
-impl Complaint<'_> {
+impl LogEntry<'_> {
     /// The line of PTX that it is about.
     pub fn instruction<'p>(&self, ptx: &'p str) -> Option<&'p str> {
         ptx.lines().nth(self.line?.checked_sub(1)?).map(str::trim)
@@ -103,7 +103,7 @@ mod tests {
     #[test]
     fn a_line_leads_to_its_function() {
         let ptx = ".func  (.param .b32 func_retval0) helper(\nbad;\n.visible .entry k()\nbad;";
-        let functions = [2, 4].map(|line| Complaint { text: "", line: Some(line) }.function(ptx));
+        let functions = [2, 4].map(|line| LogEntry { text: "", line: Some(line) }.function(ptx));
         assert_eq!(functions, [Some("helper"), Some("k")]);
     }
 
@@ -111,6 +111,6 @@ mod tests {
     fn complaints_keep_their_lines() {
         let log = "ptxas info    : fine\nptxas /dev/stdin, line 7; error   : Bad 'x'\nptxas fatal   : Aborted";
         let found: Vec<_> = complaints(log, &["error", "fatal"]).collect();
-        assert_eq!(found, [Complaint { text: "Bad 'x'", line: Some(7) }, Complaint { text: "Aborted", line: None }]);
+        assert_eq!(found, [LogEntry { text: "Bad 'x'", line: Some(7) }, LogEntry { text: "Aborted", line: None }]);
     }
 }

@@ -1,49 +1,11 @@
 //! Conversions, of one value or of two into a packed pair.
 
+use super::narrow::{encode, value_of};
 use crate::amd::operation::{Denormals, Mode, Operation};
 use crate::amd::target::Target;
 use crate::amd::types::{F16, F32, I32, Name, Type, U16, U32, U64};
 use crate::float::{Format, NEAREST, Round};
 use crate::lanes::low_bits;
-
-/// The only NaN of the FNUZ formats, where the others have a negative zero.
-const FNUZ_NAN: u64 = 0x80;
-
-/// A FNUZ format's bias is one more than its twin's.
-fn fnuz_bias(format: Format) -> i32 {
-    1 << (6 - format.fraction_bits())
-}
-
-/// The value of a float or an integer, as `target` reads it.
-pub(super) fn value_of(ty: Type, target: Target, bits: u64) -> f64 {
-    let Some(format) = ty.format() else { return ty.integer(bits) as f64 };
-    if ty.bits > 8 || !target.has_fnuz_floats() {
-        return format.decode(bits);
-    }
-    let (width, magnitude) = (format.fraction_bits(), format.magnitude(bits));
-    let exponent = (magnitude >> width).max(1);
-    let value =
-        (magnitude - ((exponent - 1) << width)) as f64 * 2_f64.powi(exponent as i32 - fnuz_bias(format) - width as i32);
-    match bits {
-        FNUZ_NAN => f64::NAN,
-        ..FNUZ_NAN => value,
-        _ => -value,
-    }
-}
-
-fn encode(format: Format, target: Target, value: f64, round: Round) -> u64 {
-    if format.bits() > 8 || !target.has_fnuz_floats() {
-        return format.encode(value, round);
-    }
-    let (width, bias) = (format.fraction_bits() as i32, fnuz_bias(format));
-    let exponent = (super::float::exponent(Format::F64, value.to_bits()) - 1023).clamp(1 - bias, bias);
-    let steps = crate::float::round_to_integer(value.abs() * 2_f64.powi(width - exponent), round);
-    match f64::from((exponent + bias - 1) << width) + steps {
-        0.0 => 0,
-        code @ ..128.0 => code as u64 | if value < 0.0 { format.sign() } else { 0 },
-        _ => FNUZ_NAN,
-    }
-}
 
 /// How one value of `from` becomes one of `to`. `manner` is what the mnemonic says besides.
 fn conversion(manner: &str, to: Type, from: Type, target: Target) -> Option<impl Fn(u64, Mode) -> u64 + Copy + use<>> {
@@ -59,7 +21,7 @@ fn conversion(manner: &str, to: Type, from: Type, target: Target) -> Option<impl
     Some(move |bits, mode: Mode| {
         let value = prepare(value_of(from, target, bits), to);
         match to.format() {
-            Some(format @ (Format::BF16 | Format::E4M3 | Format::E5M2)) => encode(format, target, value, NEAREST),
+            Some(Format::BF16 | Format::E4M3 | Format::E5M2) => encode(to, target, value, NEAREST),
             Some(format) => format.encode(value, round.unwrap_or(mode.round)),
             None => to.saturate(value as i128),
         }
@@ -96,7 +58,7 @@ pub(super) fn row(name: &Name, target: Target) -> Option<Operation> {
             let dropped = Format::F32.fraction_bits() - format.fraction_bits();
             Operation::bits(to, [F32, U32], move |[a, random]| {
                 let nudged = if Format::F32.decode(a).is_finite() { a + (random >> (32 - dropped)) } else { a };
-                encode(format, target, Format::F32.decode(nudged), Round::TowardZero)
+                encode(to, target, Format::F32.decode(nudged), Round::TowardZero)
             })
         }
         _ if stem.starts_with("cvt_pk") => {

@@ -1,12 +1,12 @@
 //! MFMA and WMMA, dense and sparse, with the layouts of AMD's manuals. A sum is made in double precision and rounded once.
 
-use super::convert::value_of;
+use super::narrow::{scale_of, value_of};
 use crate::amd::decoder::{Decoder, Step, step};
 use crate::amd::operands::Input;
 use crate::amd::registers::{Field, Span, Value};
 use crate::amd::syntax::Term;
 use crate::amd::target::Target;
-use crate::amd::types::{F32, Kind, Type};
+use crate::amd::types::{F32, Kind, Type, U32};
 use crate::amd::waits::Receipt;
 use crate::amd::wave::Wave;
 use crate::engine::Context;
@@ -18,6 +18,11 @@ use crate::{Fault, Result};
 
 /// The bits of a single that `xf32` ignores.
 const XF32_UNUSED: u64 = low_bits(13);
+
+/// The elements along `k` that share a scale.
+const SCALED_RUN: usize = 32;
+/// The formats that `cbsz` and `blgp` choose from in an `f8f6f4` product.
+const MIXED_FORMATS: [&str; 5] = ["fp8", "bf8", "fp6", "bf6", "fp4"];
 
 /// One matrix as a wave holds it.
 #[derive(Clone, Copy)]
@@ -39,10 +44,8 @@ impl Fragment {
 
     fn place(&self, span: Span, element: usize) -> (Span, Field) {
         let bit = element as u32 * self.pitch + self.shift;
-        (
-            span.part(bit as usize / 32, self.ty.bits.div_ceil(32) as usize),
-            Field { shift: bit % 32, bits: self.ty.bits },
-        )
+        let field = Field { shift: bit % 32, bits: self.ty.bits };
+        (span.part(bit as usize / 32, (field.shift + field.bits).div_ceil(32) as usize), field)
     }
 
     /// Each element's value in every lane.
@@ -81,6 +84,10 @@ struct Product {
     broadcast: (usize, usize),
     /// How B's lanes are permuted.
     pattern: i64,
+    /// For each factor, the exponent by which each run of [`SCALED_RUN`] is scaled.
+    scales: Option<[Input; 2]>,
+    /// Whether the factors may differ in width.
+    is_mixed: bool,
     unused_bits: u64,
     saturates: bool,
 }
@@ -109,7 +116,15 @@ impl Product {
         }
     }
 
-    /// Both factors run along `k` in the same order, so which order that is has no bearing on the result.
+    /// The place along `k` of an element of the lanes in `group`. Factors of one width are in the same order, so that
+    /// any will do for them. Beside narrower ones, bytes come in two runs, each from its own half.
+    fn place_along_k(&self, ty: Type, group: usize, element: usize) -> usize {
+        match self.is_mixed && ty.bits == 8 {
+            true => element / 16 * self.k / 2 + group * 16 + element % 16,
+            false => group * self.factors[1].count + element,
+        }
+    }
+
     fn factor(&self, wave: &mut Wave<'_>, context: &Context<'_>, which: usize) -> Result<Factor> {
         let (fragment, rows) = (self.factors[which], self.blocks * self.side);
         let elements = fragment.read(wave, context)?;
@@ -126,7 +141,7 @@ impl Product {
             for (number, element) in elements.iter().enumerate() {
                 let within_lane =
                     positions.map_or(number, |it| number / 2 * 4 + (it[lane] >> (2 * number) & 3) as usize);
-                let (k, word) = (lane / rows * self.factors[1].count + within_lane, element.word(holder));
+                let (k, word) = (self.place_along_k(fragment.ty, lane / rows, within_lane), element.word(holder));
                 if k < self.k {
                     factor.numbers[row * self.k + k] =
                         value_of(fragment.ty, self.target, word.bits & !self.unused_bits);
@@ -138,6 +153,15 @@ impl Product {
                         "each 16 lanes must hold the same factors for WMMA",
                     ));
                 }
+            }
+        }
+        if let Some(scales) = self.scales {
+            let scales = scales[which].read(wave, context, self.target.all_lanes())?;
+            for lane in 0..self.target.lanes {
+                let (row, scale) = (lane % rows, scales.word(lane));
+                let run = &mut factor.numbers[row * self.k + lane / rows * SCALED_RUN..][..SCALED_RUN];
+                run.iter_mut().for_each(|number| *number *= scale_of(scale.bits as u8));
+                factor.has_unwritten[row] |= scale.unwritten != 0;
             }
         }
         Ok(factor)
@@ -173,15 +197,37 @@ fn read_shape(words: &[&str]) -> Option<(usize, usize, [Type; 2])> {
     let [side, _, rest] = words.first()?.splitn(3, 'x').collect::<Vec<_>>()[..] else { return None };
     let (k, attached) = rest.split_at(rest.find(|letter: char| letter.is_ascii_alphabetic()).unwrap_or(rest.len()));
     let names = std::iter::once(attached).chain(words[1..].iter().copied());
-    let types = Vec::from_iter(names.filter_map(|name| if name == "xf32" { Some(F32) } else { Type::named(name) }));
+    let types = Vec::from_iter(
+        names.filter_map(|name| if matches!(name, "xf32" | "f8f6f4") { Some(F32) } else { Type::named(name) }),
+    );
     Some((side.parse().ok()?, k.parse().ok()?, [*types.first()?, *types.last()?]))
 }
 
+/// The two operands after the addend, with the byte of each that the modifiers pick.
+fn read_scales(decoder: &mut Decoder<'_>) -> Option<[Input; 2]> {
+    let [low, high] = ["op_sel", "op_sel_hi"].map(|name| decoder.switches(name).unwrap_or(0));
+    let [a, b] = [0, 1].map(|number| {
+        let field = Field { shift: 8 * (low >> number & 1) + 16 * (high >> number & 1), bits: 8 };
+        let mut input = Input::new(decoder.operand()?, U32);
+        input.field = field;
+        Some(input)
+    });
+    Some([a?, b?])
+}
+
 pub(super) fn decode(decoder: &mut Decoder<'_>) -> Option<(Class, Step)> {
-    let (words, target) = (Vec::from_iter(decoder.mnemonic.split('_')), decoder.target);
+    let (words, target) = (Vec::from_iter(decoder.mnemonic.split('_').filter(|word| *word != "scale")), decoder.target);
     let ["v", family @ ("mfma" | "wmma" | "smfmac" | "swmmac"), sum, shape @ ..] = &words[..] else { return None };
-    let (sum, (side, k, types), is_sparse) = (Type::named(sum)?, read_shape(shape)?, family.starts_with('s'));
+    let (sum, (side, k, mut types), is_sparse) = (Type::named(sum)?, read_shape(shape)?, family.starts_with('s'));
     let (result, a, b, last) = (decoder.vector()?, decoder.vector()?, decoder.vector()?, decoder.term()?);
+    let [mut group, chosen, mut pattern, key] =
+        ["cbsz", "abid", "blgp", "index_key"].map(|name| decoder.number(name).unwrap_or(0));
+    let is_mixed = shape.contains(&"f8f6f4");
+    if is_mixed {
+        let format = |number: &mut i64| Type::named(MIXED_FORMATS.get(std::mem::take(number) as usize)?);
+        types = [format(&mut group)?, format(&mut pattern)?];
+    }
+    let scales = if decoder.operands_left() > 0 { Some(read_scales(decoder)?) } else { None };
     // The sparse forms with 4-bit elements, and gfx950's longer ones, pair their factors in other ways.
     if is_sparse && (types[0].bits == 4 || target.major == 9 && a.count > 2) {
         return None;
@@ -211,8 +257,6 @@ pub(super) fn decode(decoder: &mut Decoder<'_>) -> Option<(Class, Step)> {
         }
     }
 
-    let [group, chosen, pattern, key] =
-        ["cbsz", "abid", "blgp", "index_key"].map(|name| decoder.number(name).unwrap_or(0));
     let positions = match (is_sparse, last) {
         (true, Term::Vector(span)) => {
             Some((span, (key + if group == 0 { chosen } else { 0 }) as usize % (16 / factors[0].count).max(1)))
@@ -230,6 +274,8 @@ pub(super) fn decode(decoder: &mut Decoder<'_>) -> Option<(Class, Step)> {
         positions,
         broadcast: if is_sparse { (1, 0) } else { (1 << group, chosen as usize) },
         pattern,
+        scales,
+        is_mixed,
         unused_bits: if shape.contains(&"xf32") { XF32_UNUSED } else { 0 },
         saturates: decoder.flag("clamp"),
     };

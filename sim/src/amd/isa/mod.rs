@@ -13,6 +13,7 @@ mod float;
 mod integer;
 mod matrix;
 mod memory;
+mod narrow;
 mod packed;
 mod scalar;
 mod scalar_memory;
@@ -78,8 +79,8 @@ mod tests {
         // Graphics.
         "image_", "format", "interp", "v_cube", "export", "exp_legacy", "param_load", "direct_load", "bvh", "gs_reg", "addtid", "mullit",
         "qsad", "pkaccum", "log_legacy", "screen_partition", "ordered", "s_wait_event",
-        // Scaled and 6-bit or 4-bit numbers, and transposing loads from global memory.
-        "scale", "f8f6f4", "tr_b6", "prng", "global_load_tr",
+        // Conversions of 32 numbers or with random rounding, and some transposing loads.
+        "pk32", "2xpk16", "scalef32_sr", "ld_scale", "tr_b6", "prng", "global_load_tr",
         // What LLVM does not emit for a kernel.
         "gws", "ds_append", "ds_consume", "ds_wrap", "xchg2", "xchg_2addr", "condxchg", "store_lds", "_block", "s_atc",
         "s_atomic", "s_buffer_atomic", "s_buffer_store", "s_store", "s_scratch", "s_dcache_discard", "cdbg", "fork", "join",

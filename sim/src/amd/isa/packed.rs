@@ -1,6 +1,6 @@
 //! Instructions on several elements in one register: pairs, mixed precision, and dot products.
 
-use super::convert::value_of;
+use super::narrow::value_of;
 use super::vector::{self, Assignment, Finish};
 use crate::amd::decoder::Decoder;
 use crate::amd::operands::{Input, Output, Rest};

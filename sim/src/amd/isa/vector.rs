@@ -1,7 +1,7 @@
 //! Executes the vector unit's arithmetic, and decodes the operands and modifiers that all of it shares.
 
 use super::dpp::Dpp;
-use super::{bits, compare, float_operation, integer, packed};
+use super::{bits, compare, float_operation, integer, narrow, packed};
 use crate::Result;
 use crate::amd::decoder::{Decoder, Step, step};
 use crate::amd::operands::{Input, Output, Rest};
@@ -224,6 +224,9 @@ fn assignments(decoder: &mut Decoder<'_>, name: &Name, mut operation: Operation)
 fn decode_assignments(decoder: &mut Decoder<'_>, name: &Name) -> Option<(Class, Vec<Assignment>)> {
     if packed::is_packed(name) {
         return packed::assignments(decoder, name);
+    }
+    if name.stem.starts_with("cvt_scale") {
+        return Some((Class::Conversion, vec![narrow::scaled_conversion(decoder, name)?]));
     }
     let (class, operation) = row(name, decoder)?;
     Some((class, assignments(decoder, name, operation)?))
