@@ -25,6 +25,7 @@ config.substitutions += [
 ]
 
 config.environment["PATH"] = f"{gpu_opt.parent}{os.pathsep}{os.environ['PATH']}"
+config.environment |= {"PYTHONPATH": str(root), "PYTHONDONTWRITEBYTECODE": "1"}
 variables = ("CUDA_ROOT", "ROCM_PATH", "AMD_COMGR", "CUDA_HEADERS", "HIP_HEADERS", "VENDOR_DRIVERS", "RUST_SOURCE")
 for name in ("HOME", "XDG_DATA_HOME", "CARGO_HOME", "RUSTUP_HOME", "RUSTUP_TOOLCHAIN", *variables):
     config.environment.update({name: os.environ[name]} if name in os.environ else {})
@@ -70,6 +71,7 @@ config.substitutions.insert(0, ("%check-fault-on-nvidia", for_each("sm_80", faul
 config.substitutions.insert(1, ("%check-fault", for_each(SIMULATED, fault)))
 config.substitutions += [
     ("%runner-utils", link),
+    ("%llvm-include", str(libraries.parent / "include")),
     ("%llvm-libraries", str(libraries)),
     ("%runtime", str(gpu_opt.parent / "libgpu_opt_mgpu.so")),
     # Unstable features on the stable compiler, and where the source of `core` is.

@@ -127,5 +127,5 @@ install_rust_source() {
 
 install_linters() {
     apt_install shellcheck
-    has_file "$data/venv/bin/mypy" || pip_install 'py-rattler>=0.20,<1' 'ruff>=0.12,<1' 'mypy>=1.17,<3'
+    has_file "$data/venv/bin/mypy" || pip_install 'py-rattler>=0.20,<1' 'ruff>=0.12,<1' 'mypy>=1.17,<3' 'numpy>=2,<3'
 }

@@ -6,22 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-DIALECTS = {
-    "affine": "Affine/IR/AffineOps",
-    "amdgpu": "AMDGPU/IR/AMDGPU",
-    "arith": "Arith/IR/ArithOps",
-    "cf": "ControlFlow/IR/ControlFlowOps",
-    "complex": "Complex/IR/ComplexOps",
-    "func": "Func/IR/FuncOps",
-    "gpu": "GPU/IR/GPUOps",
-    "index": "Index/IR/IndexOps",
-    "math": "Math/IR/MathOps",
-    "memref": "MemRef/IR/MemRefOps",
-    "nvgpu": "NVGPU/IR/NVGPUOps",
-    "scf": "SCF/IR/SCFOps",
-    "ub": "UB/IR/UBOps",
-    "vector": "Vector/IR/VectorOps",
-}
+from conformance.coverage import DIALECTS
 
 
 def attributes_of(include, file):

@@ -21,6 +21,7 @@ mod math;
 mod memory_spaces;
 #[doc(hidden)]
 pub mod mlir;
+mod narrow_floats;
 mod nvidia;
 #[doc(hidden)]
 pub mod pipeline;

@@ -21,6 +21,7 @@ pub fn host_lowering(bare_kernels: bool, bare_host: bool) -> Lowering {
         .always("nvgpu-erase-descriptor-types,gpu-map-memory-spaces{to=host},gpu-sequence-async")
         .when(&["gpu.memcpy", "gpu.memset"], "gpu-expand-copies")
         .then(structured_code())
+        .then(narrow_floats("gpu-expand-narrow-floats"))
         .then(address_arithmetic())
         .when(&["async.*"], format!("{asynchronous},convert-async-to-llvm"))
         .when(&["scf.*"], "convert-scf-to-cf")
@@ -42,6 +43,11 @@ pub fn device_preparation(subgroup_size: u32) -> Lowering {
         .then(address_arithmetic())
         .when(&["gpu.all_reduce"], "gpu-expand-all-reduce")
         .when(&subgroup_ops, format!("gpu-prepare-subgroup-ops{{subgroup-size={subgroup_size}}}"))
+}
+
+/// Lowers the operations on floats of eight bits and fewer with `pass`.
+pub fn narrow_floats(pass: &str) -> Lowering {
+    Lowering::new().when(crate::narrow_floats::USERS, pass)
 }
 
 /// Takes what a vendor's own steps leave to the LLVM dialect, with `convert` as the vendor's conversion pass.

@@ -2,7 +2,9 @@
 
 use crate::mlir::Ir;
 use crate::pipeline::PassOptions;
-use crate::{Result, amd, atomics, device, host, loops, math, memory_spaces, nvidia, scalars, strides, vectors};
+use crate::{
+    Result, amd, atomics, device, host, loops, math, memory_spaces, narrow_floats, nvidia, scalars, strides, vectors,
+};
 
 /// A pass written in Rust. It works on everything inside whichever operation it is run on.
 pub struct Pass {
@@ -77,6 +79,12 @@ pub static PASSES: &[Pass] = &[
         "Expand gpu.all_reduce into shuffles and workgroup memory"),
     pass("gpu-prepare-subgroup-ops", &["subgroup-size"], device::prepare_subgroup_ops,
         "Lower subgroup ids and sizes, split wide shuffles, and check widths and launches"),
+    pass("gpu-expand-narrow-floats", &[], narrow_floats::expand,
+        "Lower the operations on floats of 8 bits and fewer to integer arithmetic"),
+    pass("gpu-narrow-floats-to-rocdl", &["chip"], amd::lower_narrow_floats,
+        "The same, with an AMD chip's instructions where it has them"),
+    pass("gpu-narrow-floats-to-nvvm", &["chip"], nvidia::lower_narrow_floats,
+        "The same, with an NVIDIA chip's instructions where it has them"),
     pass("gpu-subgroup-to-rocdl", &["chip", "subgroup-size"], amd::lower_subgroup_ops,
         "Lower shuffles, subgroup reductions and broadcasts for AMD"),
     pass("gpu-mma-to-rocdl", &["chip", "subgroup-size"], amd::lower_matrix_ops,
@@ -91,6 +99,10 @@ pub static PASSES: &[Pass] = &[
         "Lower every kind of gpu.subgroup_mma_elementwise for NVIDIA"),
     pass("gpu-mma-match-layouts", &[], nvidia::match_matrix_layouts,
         "Mark each gpu.subgroup_mma_compute with the layouts in which its factors were loaded"),
+    pass("nvvm-load-small-fragments", &[], nvidia::load_small_fragments,
+        "Turn each nvvm.wmma.load of one register into a call of its intrinsic"),
+    pass("nvgpu-bf16-to-nvvm", &[], nvidia::lower_bf16_products,
+        "Lower nvgpu.mma.sync on bf16"),
     pass("nvvm-fence-atomics", &[], nvidia::fence_atomics,
         "Put fences around each llvm.atomicrmw that has an ordering"),
     pass("nvgpu-erase-descriptor-types", &[], nvidia::erase_descriptor_types,

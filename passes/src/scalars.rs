@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use melior::ir::TypeLike;
 
 use crate::build::{Builder, FloatTest, IntegerTest};
-use crate::mlir::{AttributeExt, Ir, Op, TypeExt, Value, ValueExt};
+use crate::mlir::{AttributeExt, Ir, Op, Type, TypeExt, Value, ValueExt};
 use crate::pipeline::PassOptions;
 use crate::{Kind, Result, bail};
 
@@ -17,6 +17,7 @@ pub(crate) const EXPANDED: &[&str] = &[
     "arith.scaling_truncf",
     "arith.truncf",
     "complex.add",
+    "complex.bitcast",
     "complex.log",
     "complex.sub",
     "index.ceildivs",
@@ -36,9 +37,16 @@ pub(crate) fn expand(ir: &mut Ir<'_>, _: &PassOptions) -> Result<()> {
             (_, [first, ..]) if first.ty().is_tensor() => {}
             ("arith.truncf" | "arith.scaling_truncf", _) => honour_rounding_mode(ir, op)?,
             ("complex.add" | "complex.log" | "complex.sub", _) => prevent_cancelling(build, op),
+            ("complex.bitcast", &[value]) => ir.replace(op, &[complex_bitcast(build, value, op.results()[0].ty())]),
             ("scf.index_switch", &[key]) => narrow_switch(build, op, key),
             // Upstream negates the dividend, which overflows for the most negative one.
             ("index.ceildivs", &[left, right]) => ir.replace(op, &[build.binary("arith.ceildivsi", left, right)]),
+            // AMD's back end has no pattern for this high half, which is never set.
+            ("arith.mulsi_extended" | "arith.mului_extended", &[left, right])
+                if left.ty().element().bit_width() == Some(1) =>
+            {
+                ir.replace(op, &[build.and(left, right), build.integer(left.ty(), 0)]);
+            }
             (name, &[left, right]) if left.ty().rank() > 1 => ir.replace(op, &extended(build, name, left, right)),
             _ => {}
         }
@@ -58,6 +66,20 @@ fn prevent_cancelling<'a>(build: Builder<'a>, op: Op<'a>) {
         build.value("complex.create", &parts, operand.ty(), &[])
     };
     op.set_operands(&op.operands().into_iter().map(hide).collect::<Vec<_>>());
+}
+
+/// The same bits as another type, where either may be complex. The real part is in the low bits.
+fn complex_bitcast<'a>(build: Builder<'a>, value: Value<'a>, to: Type<'a>) -> Value<'a> {
+    let pair_of = |part| build.types().vector(&[2], part);
+    let bits = match value.ty().complex_part() {
+        Some(part) => build.vector_of(&["complex.re", "complex.im"].map(|name| build.value(name, &[value], part, &[]))),
+        None => build.vector_of(&[value]),
+    };
+    let Some(part) = to.complex_part() else {
+        return build.extract(build.cast("vector.bitcast", bits, build.types().vector(&[1], to)), &[0]);
+    };
+    let parts = build.cast("vector.bitcast", bits, pair_of(part));
+    build.value("complex.create", &[0, 1].map(|position| build.extract(parts, &[position])), to, &[])
 }
 
 /// Both results of an extended operation, which upstream lowers only for vectors of one dimension.

@@ -263,6 +263,24 @@ impl<'m> Builder<'m> {
         self.value(|builder| unsafe { LLVMBuildInsertValue(builder, aggregate.raw(), field.raw(), position, UNNAMED) })
     }
 
+    /// Passes `value` through inline assembly that is empty, and that may not be moved into a branch.
+    pub fn pin(&self, value: Value<'m>, constraints: &str) -> Value<'m> {
+        const CONVERGENT: &str = "convergent";
+        let (mut types, mut values) = ([value.ty().raw()], [value.raw()]);
+        // SAFETY: the builder is positioned, everything is live, and the arrays and the texts are copied.
+        self.value(|builder| unsafe {
+            let signature = LLVMFunctionType(types[0], types.as_mut_ptr(), 1, 0);
+            let (text, dialect) =
+                (constraints.as_ptr().cast(), llvm_sys::LLVMInlineAsmDialect::LLVMInlineAsmDialectATT);
+            let assembly = LLVMGetInlineAsm(signature, UNNAMED, 0, text, constraints.len(), 0, 0, dialect, 0);
+            let call = LLVMBuildCall2(builder, signature, assembly, values.as_mut_ptr(), 1, UNNAMED);
+            let kind = LLVMGetEnumAttributeKindForName(CONVERGENT.as_ptr().cast(), CONVERGENT.len());
+            let attribute = LLVMCreateEnumAttribute(self.context(), kind, 0);
+            LLVMAddCallSiteAttribute(call, llvm_sys::LLVMAttributeFunctionIndex, attribute);
+            call
+        })
+    }
+
     /// Calls the function `name`, declaring it if need be.
     pub fn call(&self, name: &str, arguments: &[Value<'m>], result: Type<'m>) -> Value<'m> {
         let (mut types, mut values): (Vec<_>, Vec<_>) =

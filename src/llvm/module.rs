@@ -267,8 +267,8 @@ impl LlvmModule {
         if status.map_err(|failure| (failure, None))? == 0 {
             return Ok(());
         }
-        // SAFETY: the function is live and has a body, which the verifier has just been through without a crash.
         let is_broken = |function: &Global<'_>| {
+            // SAFETY: the function is live and has a body, which the verifier has just been through without a crash.
             !function.is_declaration() && unsafe { LLVMVerifyFunction(function.raw(), Quietly) } != 0
         };
         Err((Failure::new(message), self.functions().into_iter().find(is_broken).map(Global::name)))

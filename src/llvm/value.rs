@@ -400,6 +400,11 @@ impl<'m> Instruction<'m> {
         }
     }
 
+    pub fn is_in_block_of(self, other: Instruction<'_>) -> bool {
+        // SAFETY: both instructions are live.
+        unsafe { LLVMGetInstructionParent(self.0) == LLVMGetInstructionParent(other.0) }
+    }
+
     pub fn callee(self) -> Option<Value<'m>> {
         // SAFETY: it is tested to be a call.
         unsafe { Value::new(LLVMGetCalledValue(Value::new(LLVMIsACallInst(self.0))?.0)) }

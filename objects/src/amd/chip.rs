@@ -181,6 +181,30 @@ impl Chip {
         self.version().0 == 11
     }
 
+    /// Whether its stack is reached by `scratch_*` instructions, and not through a buffer.
+    #[doc(hidden)]
+    pub fn has_flat_stack(self) -> bool {
+        matches!(self.version(), (9, 4.., _) | (11.., ..))
+    }
+
+    /// Whether it converts to and from the FNUZ pair of 8-bit floats.
+    #[doc(hidden)]
+    pub fn has_fnuz_floats(self) -> bool {
+        !self.is_generic() && matches!(self.version(), (9, 4, _))
+    }
+
+    /// The same for E4M3FN and E5M2.
+    #[doc(hidden)]
+    pub fn has_ocp_floats(self) -> bool {
+        matches!(self.version(), (9, 5, _) | (12, ..))
+    }
+
+    /// The same for E2M1.
+    #[doc(hidden)]
+    pub fn has_four_bit_floats(self) -> bool {
+        matches!(self.version(), (9, 5, _))
+    }
+
     /// Its matrix instructions for 16×16×16 products, if it has any.
     #[doc(hidden)]
     pub fn matrix_core(self) -> Option<MatrixCore> {
@@ -190,6 +214,18 @@ impl Chip {
             (12, 0, _) => Some(MatrixCore::Wmma2),
             _ => None,
         }
+    }
+
+    /// Whether its matrix cores take `f64`.
+    #[doc(hidden)]
+    pub fn multiplies_double_matrices(self) -> bool {
+        matches!(self.version(), (9, 0, 10) | (9, 4.., _))
+    }
+
+    /// Whether its MFMA on bytes takes eight of them from each lane, in place of four.
+    #[doc(hidden)]
+    pub fn multiplies_eight_bytes_a_lane(self) -> bool {
+        matches!(self.version(), (9, 4.., _))
     }
 
     /// The most scalar registers with which 10 waves fit on a SIMD, then 9, and so on. `None` if they set no limit.

@@ -130,10 +130,10 @@ impl Chip {
         self.sm >= 80
     }
 
-    /// Whether WMMA's accumulators of f16 and of f32 hold their elements in the same order.
+    /// Whether it converts to and from E4M3 and E5M2.
     #[doc(hidden)]
-    pub fn orders_accumulators_alike(self) -> bool {
-        self.sm >= 75
+    pub fn has_eight_bit_floats(self) -> bool {
+        self.sm >= 89
     }
 
     /// The most shared memory, static and dynamic together, that it gives a block.

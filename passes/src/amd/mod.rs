@@ -6,6 +6,7 @@ mod kernels;
 mod lane_ranges;
 mod lanes;
 mod matrix;
+mod narrow_floats;
 mod subgroup;
 
 pub(crate) use asserts::lower_asserts;
@@ -13,4 +14,5 @@ pub(crate) use dimensions::lower_dimensions;
 pub(crate) use kernels::mark_kernels;
 pub(crate) use lane_ranges::drop_lane_ranges;
 pub(crate) use matrix::lower_matrix_ops;
+pub(crate) use narrow_floats::lower_narrow_floats;
 pub(crate) use subgroup::lower_subgroup_ops;

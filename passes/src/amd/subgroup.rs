@@ -3,13 +3,16 @@
 //! Upstream's shuffle is replaced too: it is wrong for widths that are not a power of two and for 64-lane waves on
 //! gfx10 and gfx11, and it picks instructions that only gfx950 has for every later chip.
 
+use melior::ir::TypeLike;
+
 use super::lanes::{self, Wave};
 use crate::build::{Builder, IntegerTest};
+use crate::combining::Combining;
 use crate::device::WITHIN_32_LANES;
 use crate::device::reduction::Reduction;
 use crate::device::shuffle::{Mode, Route, Shuffle};
 use crate::device::words::Words;
-use crate::mlir::{Ir, Op, Value, ValueExt};
+use crate::mlir::{Ir, Op, TypeExt, Value, ValueExt};
 use crate::pipeline::PassOptions;
 use crate::{Error, Kind, Result};
 
@@ -76,8 +79,27 @@ fn permute_across_halves<'a>(build: Builder<'a>, wave: Wave, word: Value<'a>, ro
     build.select(build.compare_with(IntegerTest::UnsignedLess, distance, 32), near, far)
 }
 
+/// The same reduction on elements of at least 32 bits. Where a register has two halves, LLVM takes whatever wrote the
+/// other half into the whole-wave computation too, and so runs even loads on inactive lanes.
+fn on_whole_words<'a>(ir: &'a Ir<'_>, op: Op<'a>) -> Op<'a> {
+    let (build, types, value) = (Builder::before(ir, op), ir.types(), op.operands()[0]);
+    if value.ty().element().bit_width().is_none_or(|bits| bits >= 32) {
+        return op;
+    }
+    let (element, widen, narrow) = match Combining::of(op, "op").keyword() {
+        _ if value.ty().element().is_float() => (types.f32(), "arith.extf", "arith.truncf"),
+        "minsi" | "maxsi" => (types.integer(32), "arith.extsi", "arith.trunci"),
+        _ => (types.integer(32), "arith.extui", "arith.trunci"),
+    };
+    let wide = build.cast(widen, value, value.ty().with_element(element));
+    let reduction = build.like(op, &[wide], &[wide.ty()]);
+    ir.replace(op, &[build.cast(narrow, reduction.results()[0], value.ty())]);
+    reduction
+}
+
 /// Inactive lanes take part with the identity, so the result is right under divergence and in a part-filled wave.
 fn reduce<'a>(ir: &'a Ir<'_>, op: Op<'a>, wave: Wave) -> Result<()> {
+    let op = if wave.generation() >= 11 { on_whole_words(ir, op) } else { op };
     let reduction = Reduction::of(ir.types(), op, wave.size)?;
     let (build, words) = (Builder::before(ir, op), &reduction.words);
     let identity = reduction.kind.identity(build, reduction.value.ty());

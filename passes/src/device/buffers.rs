@@ -96,11 +96,11 @@ fn lower_allocation<'a>(ir: &'a Ir<'_>, op: Op<'a>, symbols: &mut Symbols<'a>, m
     Ok(())
 }
 
-/// Moves a static alloca out of a loop or branch. LLVM would treat it as dynamic there: the stack would grow with
-/// each iteration, and the values could not be kept in registers.
+/// Moves a static alloca to the start of its function. LLVM would treat it as dynamic in a loop or a branch, or after
+/// one: the stack would have no bound, and the values could not be kept in registers.
 fn hoist<'a>(ir: &'a Ir<'_>, alloca: Op<'a>, function: Op<'a>) {
     let first = function.children()[0];
-    if alloca.operands().is_empty() && !alloca.shares_block_with(first) {
+    if alloca.operands().is_empty() && alloca != first {
         ir.move_before(alloca, first);
     }
 }

@@ -1,11 +1,9 @@
 //! What upstream's lowering of `gpu.subgroup_mma_*` to WMMA gets wrong or lacks. Of the elementwise operation it
 //! lowers five kinds, and crashes on the rest.
 
-use gpu_opt_objects::nvidia::Chip;
-
 use crate::build::Builder;
 use crate::device::matrix::{Matrix, Role, elementwise};
-use crate::mlir::{Ir, Op, Type, TypeExt, Types, Value, ValueExt};
+use crate::mlir::{AttributeExt, Ir, Op, Type, TypeExt, Types, Value, ValueExt};
 use crate::pipeline::PassOptions;
 use crate::{Kind, Result, bail};
 
@@ -60,14 +58,18 @@ impl<'a> Fragment<'a> {
         build.vector_of(&elements)
     }
 
-    fn pack(&self, build: Builder<'a>, vector: Value<'a>, matrix: Type<'a>) -> Value<'a> {
+    fn registers(&self, build: Builder<'a>, vector: Value<'a>) -> Vec<Value<'a>> {
         let register = |number: i64| {
             let positions = Vec::from_iter(number * self.per_register()..(number + 1) * self.per_register());
             let positions = [("mask", build.attributes().i64s(&positions))];
             let contents = build.value("vector.shuffle", &[vector, vector], self.contents, &positions);
             build.cast("llvm.bitcast", contents, self.register)
         };
-        let registers: Vec<_> = (0..self.registers as i64).map(register).collect();
+        (0..self.registers as i64).map(register).collect()
+    }
+
+    fn pack(&self, build: Builder<'a>, vector: Value<'a>, matrix: Type<'a>) -> Value<'a> {
+        let registers = self.registers(build, vector);
         build.relabel(
             if self.whole == self.register { registers[0] } else { build.structure(self.whole, &registers) },
             matrix,
@@ -75,28 +77,41 @@ impl<'a> Fragment<'a> {
     }
 }
 
-pub(crate) fn lower_matrix_elementwise(ir: &mut Ir<'_>, options: &PassOptions) -> Result<()> {
-    let chip = options.require("chip")?;
-    ir.root().find("gpu.subgroup_mma_elementwise").into_iter().try_for_each(|op| lower(ir, op, chip))
+pub(crate) fn lower_matrix_elementwise(ir: &mut Ir<'_>, _: &PassOptions) -> Result<()> {
+    ir.root().find("gpu.subgroup_mma_elementwise").into_iter().try_for_each(|op| lower(ir, op))
 }
 
-fn lower<'a>(ir: &'a Ir<'_>, op: Op<'a>, chip: Chip) -> Result<()> {
+fn lower<'a>(ir: &'a Ir<'_>, op: Op<'a>) -> Result<()> {
     let (build, types, operands, result) = (Builder::before(ir, op), ir.types(), op.operands(), op.results()[0].ty());
     let from = operands.first().and_then(|first| Fragment::of(types, first.ty()));
-    let (Some(from), Some(to)) = (from, Fragment::of(types, result)) else {
+    let (Some(from), Some(to), Some(matrix)) = (from, Fragment::of(types, result), Matrix::of(result)) else {
         bail!(op.error(Kind::Unsupported, format!("WMMA has no {}", result.to_text())));
     };
-    // From sm_75, sums of either width have their elements in the same order. No other two fragments do.
+    let is_extension = from.contents.element() != to.contents.element();
     let [halves, floats] = [types.f16(), types.f32()].map(|element| types.vector(&[8], element));
-    let same_order = chip.orders_accumulators_alike() && (from.vector(types), to.vector(types)) == (halves, floats);
-    if from.contents.element() != to.contents.element() && !same_order {
-        bail!(
-            op.error(Kind::Unsupported, "only a \"COp\" matrix can be extended, from f16 to f32, and only from sm_75")
-        );
+    if is_extension && (from.vector(types), to.vector(types)) != (halves, floats) {
+        bail!(op.error(Kind::Unsupported, "only a \"COp\" matrix can be extended, and only from f16 to f32"));
     }
     let vectors: Vec<_> = operands.iter().map(|operand| from.unpack(build, *operand)).collect();
-    ir.replace(op, &[to.pack(build, elementwise(build, op, &vectors, to.vector(types))?, result)]);
+    let mut elements = elementwise(build, op, &vectors, to.vector(types))?;
+    if is_extension {
+        // A sum may lose the sign of a zero, so the signs make the same journey on their own.
+        let signs = build.binary("math.copysign", build.float(halves, 1.0), vectors[0]);
+        let [magnitudes, signs] = [vectors[0], signs].map(|halves| add_to_no_product(build, &matrix, &from, halves));
+        elements = build.binary("math.copysign", magnitudes, signs);
+    }
+    ir.replace(op, &[to.pack(build, elements, result)]);
     Ok(())
+}
+
+/// A lane's halves of one matrix as its singles of the same. PTX does not promise that the two fragments hold the same
+/// elements, but a product can take its addend as one and give its result as the other.
+fn add_to_no_product<'a>(build: Builder<'a>, matrix: &Matrix, from: &Fragment<'a>, halves: Value<'a>) -> Value<'a> {
+    let (single, mut arguments) = (build.types().f32(), vec![build.float(from.register, 0.0); 16]);
+    arguments.extend(from.registers(build, halves));
+    let name = format!("nvvm.wmma.m{}n{}k16.mma.row.col.f32.f16", matrix.rows, matrix.columns);
+    let sums = build.intrinsic(&name, &arguments, build.types().structure(&[single; 8]));
+    build.vector_of(&Vec::from_iter((0..8).map(|number| build.field(sums, number, single))))
 }
 
 /// PTX requires a product to name the layout in which each factor was loaded, where MLIR lets it leave that out.
@@ -109,6 +124,23 @@ pub(crate) fn match_matrix_layouts(ir: &mut Ir<'_>, _: &PassOptions) -> Result<(
                 None => {}
             }
         }
+    }
+    Ok(())
+}
+
+/// A fragment of one register is a structure to `nvvm.wmma.load`, but a bare word to its intrinsic, and the translation
+/// crashes on the difference.
+pub(crate) fn load_small_fragments(ir: &mut Ir<'_>, _: &PassOptions) -> Result<()> {
+    let word = ir.types().integer(32);
+    let one_word = ir.types().structure(&[word]);
+    for load in ir.root().find("nvvm.wmma.load").into_iter().filter(|load| load.results()[0].ty() == one_word) {
+        let [m, n, k] =
+            ["m", "n", "k"].map(|name| load.attribute(name).and_then(AttributeExt::as_integer).unwrap_or(0));
+        let [role, layout, element] = ["frag", "layout", "eltype"]
+            .map(|name| load.attribute(name).map(AttributeExt::keyword).unwrap_or_default());
+        let (build, name) =
+            (Builder::before(ir, load), format!("nvvm.wmma.m{m}n{n}k{k}.load.{role}.{layout}.stride.{element}"));
+        ir.replace(load, &[build.structure(one_word, &[build.intrinsic(&name, &load.operands(), word)])]);
     }
     Ok(())
 }

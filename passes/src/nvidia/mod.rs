@@ -3,9 +3,13 @@
 mod atomics;
 mod kernels;
 mod matrix;
+mod mma_sync;
+mod narrow_floats;
 mod subgroup;
 
 pub(crate) use atomics::fence_atomics;
 pub(crate) use kernels::{erase_descriptor_types, mark_kernels};
-pub(crate) use matrix::{lower_matrix_elementwise, match_matrix_layouts};
+pub(crate) use matrix::{load_small_fragments, lower_matrix_elementwise, match_matrix_layouts};
+pub(crate) use mma_sync::lower_bf16_products;
+pub(crate) use narrow_floats::lower_narrow_floats;
 pub(crate) use subgroup::lower_subgroup_ops;

@@ -34,7 +34,7 @@ impl Target {
 
     /// Whether its 8-bit floats are the FNUZ ones, with no infinity and no negative zero.
     pub fn has_fnuz_floats(self) -> bool {
-        self.chip.version() == (9, 4, 2)
+        self.chip.has_fnuz_floats()
     }
 
     /// Whether an atomic store to global memory is encoded as any other store is.

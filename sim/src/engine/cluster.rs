@@ -66,7 +66,7 @@ const OFFSET_BITS: u32 = 24;
 
 /// The address at which any block of a cluster finds what the block `rank` has at `address`.
 pub(crate) fn workgroup_address(address: u64, rank: u64) -> u64 {
-    window::of(address) | (rank + 1) % 256 << OFFSET_BITS | address & ((1 << OFFSET_BITS) - 1)
+    window::of(address) | ((rank + 1) % 256) << OFFSET_BITS | address & ((1 << OFFSET_BITS) - 1)
 }
 
 /// The rank that an address in workgroup memory names, if any, and the address as that block sees it.

@@ -21,13 +21,13 @@ impl Use {
     const ALL: [Self; 5] = [Self::Read, Self::Write, Self::AgreedWrite, Self::AtomicRead, Self::AtomicWrite];
 
     fn clashes_with(self, other: Self) -> bool {
-        match (self, other) {
-            (Self::Write, _) | (_, Self::Write) => true,
-            (Self::AtomicWrite, Self::Read | Self::AgreedWrite)
-            | (Self::Read | Self::AgreedWrite, Self::AtomicWrite) => true,
-            (Self::AtomicRead, Self::AgreedWrite) | (Self::AgreedWrite, Self::AtomicRead) => true,
-            _ => false,
-        }
+        let clashes = |first, second| match first {
+            Self::Write => true,
+            Self::AtomicWrite => matches!(second, Self::Read | Self::AgreedWrite),
+            Self::AtomicRead => second == Self::AgreedWrite,
+            Self::Read | Self::AgreedWrite => false,
+        };
+        clashes(self, other) || clashes(other, self)
     }
 
     pub fn verb(self) -> &'static str {

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use gpu_opt_objects::cpu;
+use gpu_opt_passes::recipes;
 
 use super::linker::CpuLinker;
 use super::packager::LibraryPackager;
@@ -18,7 +19,10 @@ const LINE_TABLES: &str =
 pub(super) fn build(gpu: LlvmTarget, shared_memory: u64, permute_reach: u32) -> LlvmTarget {
     let profile = Profile {
         name: format!("{}:{}", cpu::DEVICE, gpu.profile.name),
-        lowering: gpu.profile.lowering.clone().always(LINE_TABLES),
+        // The host has none of the instructions for narrow floats.
+        lowering: recipes::narrow_floats("gpu-expand-narrow-floats")
+            .then(gpu.profile.lowering.clone())
+            .always(LINE_TABLES),
         machine: MachineSpec::host(gpu.profile.machine.level),
         fallback: Fallback::default(),
         back_end_passes: None,

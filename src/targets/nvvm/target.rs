@@ -101,13 +101,16 @@ pub(super) fn build(attribute: &Parameters<'_>, options: &Options, toolkit: Arc<
 
 fn lowering(chip: Chip, conversion_options: &str) -> Lowering {
     Lowering::new()
+        .when(&["nvgpu.mma.sync"], "nvgpu-bf16-to-nvvm")
         .when(&["nvgpu.*"], "convert-nvgpu-to-nvvm,nvgpu-erase-descriptor-types")
         .then(recipes::device_preparation(WARP_SIZE))
-        .when(&["gpu.subgroup_mma_elementwise"], format!("gpu-mma-elementwise-to-nvvm{{chip={chip}}}"))
+        .then(recipes::narrow_floats(&format!("gpu-narrow-floats-to-nvvm{{chip={chip}}}")))
+        .when(&["gpu.subgroup_mma_elementwise"], "gpu-mma-elementwise-to-nvvm")
         .when(&["gpu.subgroup_mma_compute"], "gpu-mma-match-layouts")
         .when(&["gpu.shuffle", "gpu.subgroup_*"], format!("gpu-subgroup-to-nvvm{{chip={chip}}}"))
         .when(&["llvm.atomicrmw"], "nvvm-fence-atomics")
         .then(recipes::device_conversion(&format!("convert-gpu-to-nvvm{{{conversion_options}}}")))
+        .when(&["nvvm.wmma.load"], "nvvm-load-small-fragments")
         .when(&["nvvm.*"], "convert-nvvm-to-llvm")
         .when(&["builtin.unrealized_conversion_cast"], "reconcile-unrealized-casts")
         .when(&["llvm.alloca"], "llvm-place-allocas{address-space=0}")

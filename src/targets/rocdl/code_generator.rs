@@ -2,9 +2,9 @@
 
 use gpu_opt_objects::amd::Chip;
 
-use super::{chip, division, integers};
+use super::{chip, division, integers, stack};
 use crate::codegen::generate::{PlainGenerator, run_passes};
-use crate::llvm::{Builder, LlvmModule};
+use crate::llvm::{Builder, Instruction, LlvmModule, Value};
 use crate::target::{CodeGenerator, Isa, Job, LlvmTarget, Role};
 use crate::{Payload, Result};
 
@@ -39,6 +39,10 @@ impl CodeGenerator for RocdlGenerator {
         integers::mend_products(module);
         if self.chip.version().0 >= 11 {
             integers::mend_byte_swaps(module);
+            pin_matrix_products(module);
+        }
+        if !self.chip.has_flat_stack() && !target.profile.machine.features.contains("+enable-flat-scratch") {
+            stack::mend_dynamic_allocations(module, target.profile.subgroup_size);
         }
         if self.chip.simulates_traps() {
             pad_traps(module);
@@ -76,6 +80,24 @@ fn pad_traps(module: &mut LlvmModule) {
                 builder.call("llvm.trap", &[], call.value().ty());
                 builder.call("llvm.amdgcn.s.nop", &[builder.constant(16, 0)], call.value().ty())
             });
+        }
+    });
+}
+
+/// The back end does not know that WMMA needs the whole wave, and sinks one, with the making of its factors, into a
+/// branch that only some lanes take. An empty piece of convergent assembly holds the last of each chain in its block.
+fn pin_matrix_products(module: &mut LlvmModule) {
+    let is_product = |name: String| name.starts_with("llvm.amdgcn.wmma.") || name.starts_with("llvm.amdgcn.swmmac.");
+    Builder::edit(module, |module, builder| {
+        let intrinsics = module.functions().into_iter().filter(|function| is_product(function.name()));
+        for product in intrinsics.flat_map(|intrinsic| intrinsic.calls()) {
+            let holds_it = |user: Instruction<'_>| {
+                let callee = user.callee().and_then(Value::as_global);
+                user.is_in_block_of(product) && callee.is_some_and(|callee| is_product(callee.name()))
+            };
+            if !product.value().users().into_iter().filter_map(Value::as_instruction).any(holds_it) {
+                builder.replace(product, |builder| builder.pin(builder.copy(product, &[]), "=v,0"));
+            }
         }
     });
 }

@@ -8,6 +8,7 @@ mod libraries;
 mod linker;
 mod packager;
 mod pipelines;
+mod stack;
 mod target;
 
 use std::sync::Arc;

@@ -95,7 +95,7 @@ fn lowering(hardware: &Hardware, conversion_options: &str) -> Lowering {
         .when(&["amdgpu.raw_buffer_atomic_*"], format!("amdgpu-emulate-atomics{{{chipset}}}"))
         .when(&["gpu.subgroup_mma_*"], format!("gpu-mma-to-rocdl{wave}"))
         .when(&["amdgpu.fat_raw_buffer_cast"], "amdgpu-resolve-strided-metadata,lower-affine")
-        .when(&["arith.extf", "arith.truncf", "arith.scaling_*"], format!("convert-arith-to-amdgpu{{{chipset}}}"))
+        .then(recipes::narrow_floats(&format!("gpu-narrow-floats-to-rocdl{{chip={}}}", id.chip)))
         .when(&["gpu.shuffle", "gpu.subgroup_*"], format!("gpu-subgroup-to-rocdl{wave}"))
         .when(&["cf.assert"], "gpu-assert-to-trap")
         .when(

@@ -49,7 +49,7 @@ impl Finite {
         let magnitude =
             (f64::from((exponent + self.bias - 1) << self.fraction_bits) + steps).min(self.sign as f64) as u64;
         match magnitude {
-            _ if self.is_fnuz && magnitude % self.sign == 0 => magnitude,
+            _ if self.is_fnuz && magnitude.is_multiple_of(self.sign) => magnitude,
             _ => magnitude.min(self.sign - 1) | if value.is_sign_negative() { self.sign } else { 0 },
         }
     }

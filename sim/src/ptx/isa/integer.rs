@@ -23,7 +23,7 @@ pub(super) fn decode(decoder: &mut Decoder<'_, '_, '_>) -> Result<()> {
         "mul" | "mad" => multiply(decoder, ty, saturates),
         "mul24" | "mad24" => {
             let (narrow, shift) = (Type::new(ty.kind, 24), if is_high(decoder)? { 16 } else { 0 });
-            let product = move |a, b| number((narrow.integer(a) * narrow.integer(b) >> shift) as u64);
+            let product = move |a, b| number(((narrow.integer(a) * narrow.integer(b)) >> shift) as u64);
             match opcode {
                 "mul24" => decoder.row([ty; 2], move |[a, b]| product(a, b) as u64),
                 _ => decoder.row([ty; 3], move |[a, b, c]| finish(product(a, b) + number(c))),

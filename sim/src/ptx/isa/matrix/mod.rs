@@ -31,8 +31,9 @@ impl Shape {
         let parse = |name: &str| {
             let (m, rest) = name.strip_prefix('m')?.split_once('n')?;
             let (n, k) = rest.split_once('k')?;
-            let size =
-                |digits: &str| digits.parse().ok().filter(|size: &usize| (4..=512).contains(size) && size % 4 == 0);
+            let size = |digits: &str| {
+                digits.parse().ok().filter(|size: &usize| (4..=512).contains(size) && size.is_multiple_of(4))
+            };
             Some(Self { m: size(m)?, n: size(n)?, k: size(k)? })
         };
         decoder.take(parse).ok_or_else(|| decoder.not_modelled())

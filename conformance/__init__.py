@@ -1,0 +1,1 @@
+"""Programs that prove each supported operation by its numbers. `scripts/conformance` runs them."""

@@ -1,0 +1,1 @@
+"""Random kernels that are free of undefined behaviour, with an evaluator that shares no code with the compiler."""
