@@ -18,16 +18,17 @@ import numpy as np
 
 from conformance.families.examples import Example
 from conformance.programs import Chip, Program
-from conformance.running import SIMULATED, programs
+from conformance.running import programs
 
 PROBE = "gpu.module @probe { gpu.func @probe() kernel { gpu.return } }"
 RUNTIME = "libgpu_opt_mgpu.so"
+CHIPS = ["sm_80", "sm_90a", "gfx90a", "gfx942", "gfx1100", "gfx1201"]
 LIMIT = 60_000_000
 
 
 def compile_for(chip: Chip, text: str, *flags: str) -> bytes:
     command = ["gpu-opt", "-", f"--target={chip.name}", *flags]
-    return subprocess.run(command, input=text.encode(), stdout=subprocess.PIPE, check=True).stdout
+    return subprocess.run(command, input=text.encode(), capture_output=True, check=True).stdout
 
 
 def store(folder: Path, name: str, data: bytes) -> str:
@@ -40,7 +41,7 @@ def library(kit: Path, chip: Chip, p: Program) -> bytes:
         host, linked = Path(scratch, "host.o"), Path(scratch, "program.so")
         host.write_bytes(compile_for(chip, p.text(), "--emit=host-object", *p.flags))
         flags = ["-shared", "-s", "-fuse-ld=lld", "-Wl,--no-undefined", f"-L{kit}", f"-l:{RUNTIME}", "-lm"]
-        subprocess.run(["clang", host, "-o", linked, *flags], check=True)
+        subprocess.run(["clang", host, "-o", linked, *flags], capture_output=True, check=True)
         return linked.read_bytes()
 
 
@@ -71,7 +72,7 @@ def pack_program(kit: Path, chip: Chip, number: int, name: str, p: Program) -> d
 
 
 def pack_example(folder: Path, chip: Chip, name: str, p: Example) -> dict[str, Any]:
-    file = store(folder, p.name, compile_for(chip, p.text(), "--emit=object"))
+    file = store(folder, p.name, compile_for(chip, p.text(), "--emit=bundle"))
     buffers = [
         {"shape": bits.shape, "bytes": list(bits.astype(ty.storage).tobytes())} for ty, bits in p.buffers.values()
     ]
@@ -81,7 +82,7 @@ def pack_example(folder: Path, chip: Chip, name: str, p: Example) -> dict[str, A
 def pack_chip(kit: Path, chip: Chip, only: str) -> None:
     folder = kit / "chips" / chip.name
     folder.mkdir(parents=True)
-    store(folder, "probe", compile_for(chip, PROBE, "--emit=object"))
+    store(folder, "probe", compile_for(chip, PROBE, "--emit=bundle"))
     chosen = {
         number: (name, p)
         for number, (name, p) in enumerate(programs(chip, seed=0))
@@ -96,7 +97,7 @@ def pack_chip(kit: Path, chip: Chip, only: str) -> None:
 
 def main() -> str | None:
     parser = argparse.ArgumentParser(prog="scripts/gpu-kit", description=__doc__)
-    parser.add_argument("chips", nargs="*", metavar="CHIP", help="by default, one of each simulated kind")
+    parser.add_argument("chips", nargs="*", metavar="CHIP", default=CHIPS, help=f"by default {' '.join(CHIPS)}")
     parser.add_argument("--out", type=Path, default=Path("target/gpu-kit"), metavar="DIR", help="a new folder")
     parser.add_argument("--only", default="", metavar="REGEX", help="pack the programs whose names match")
     arguments = parser.parse_args()
@@ -108,9 +109,11 @@ def main() -> str | None:
         kit = Path(staging, "kit")
         kit.mkdir()
         for built, name in (("gpu-opt-kit", "check"), (RUNTIME, RUNTIME)):
-            subprocess.run(["llvm-strip", build / built, "-o", kit / name], check=True)
-        for name in dict.fromkeys(arguments.chips or [chip.name for chip in SIMULATED]):
+            subprocess.run(["llvm-strip", build / built, "-o", kit / name], capture_output=True, check=True)
+        for name in dict.fromkeys(arguments.chips):
             pack_chip(kit, Chip(name, 64 if name.startswith("gfx9") else 32), arguments.only)
+        store(kit, RUNTIME, (kit / RUNTIME).read_bytes())
+        (kit / RUNTIME).unlink()
         size = sum(path.stat().st_size for path in kit.rglob("*"))
         if size > LIMIT:
             return f"error: the kit takes {size / 1e6:.0f} MB, and may take {LIMIT / 1e6:.0f}; name fewer chips"
@@ -123,4 +126,4 @@ if __name__ == "__main__":
     try:
         sys.exit(main())
     except subprocess.CalledProcessError as error:
-        sys.exit(f"error: {error.cmd[0]} failed")
+        sys.exit(f"error: {error.cmd[0]} failed\n{error.stderr.decode(errors='replace')}")

@@ -47,7 +47,10 @@ TargetMachine *gpuOptMachineCreate(Bytes tripleName, Bytes chip, Bytes features,
   Triple triple{StringRef(tripleName)};
   const Target *target = findTarget(triple);
   std::optional<Reloc::Model> model = relocatable ? std::optional(Reloc::PIC_) : std::nullopt;
-  return target ? target->createTargetMachine(triple, chip, features, {}, model, {}, CodeGenOptLevel(level)) : nullptr;
+  TargetOptions options;
+  // The default is `.ctors`, which nothing runs if lld does the linking.
+  options.UseInitArray = true;
+  return target ? target->createTargetMachine(triple, chip, features, options, model, {}, CodeGenOptLevel(level)) : nullptr;
 }
 
 /// Emits an object or assembly. A fatal error frees the module and its context.

@@ -106,5 +106,5 @@ class Choices:
         kinds = [WORD, *(self.kind() for _ in range(5))]
         self.variables = [Variable(f"x{number}", kind) for number, kind in enumerate(kinds + kinds[:3])]
         first = {it: it.kind.ty.random(self.numbers, (self.threads, it.kind.columns)) for it in self.variables}
-        body = self.body(Place(depth=2, is_uniform=True), 4, 8)
+        body = self.body(Place(depth=2, is_uniform=True), 2, 6)
         return Kernel(self.block, self.chance(0.5), first, body, tuple(body.assigned()))

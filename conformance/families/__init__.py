@@ -10,6 +10,7 @@ from conformance.families import (  # noqa: F401
     loops,
     matrices,
     memory,
+    mended,
     narrow_floats,
     nvidia,
     scalars,

@@ -23,12 +23,13 @@ pub fn work(programs: &[PathBuf]) -> Result<()> {
     Ok(())
 }
 
-pub fn run(kit: &Path, device: &str, programs: &[PathBuf]) -> Result<Vec<Outcome>> {
+/// `libraries` is the folder of the runtime.
+pub fn run(libraries: &Path, device: &str, programs: &[PathBuf]) -> Result<Vec<Outcome>> {
     let scratch = tempfile::tempdir()?;
     let (output, errors) = (scratch.path().join("output"), scratch.path().join("errors"));
     let mut outcomes = Vec::new();
     while outcomes.len() < programs.len() {
-        let mut search_path = vec![kit.to_owned()];
+        let mut search_path = vec![libraries.to_owned()];
         search_path.extend(std::env::var_os("LD_LIBRARY_PATH").iter().flat_map(std::env::split_paths));
         let worker = Command::new(std::env::current_exe()?)
             .arg("--worker")

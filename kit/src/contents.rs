@@ -71,6 +71,12 @@ pub fn probe(kit: &Path, chip: &str) -> Result<Vec<u8>> {
     unzip(&kit.join("chips").join(chip), "probe")
 }
 
+/// Writes the library that the programs call into `folder`.
+pub fn unpack_runtime(kit: &Path, folder: &Path) -> Result<()> {
+    const NAME: &str = "libgpu_opt_mgpu.so";
+    Ok(fs::write(folder.join(NAME), unzip(kit, NAME)?)?)
+}
+
 fn unzip(folder: &Path, name: &str) -> Result<Vec<u8>> {
     let (path, mut bytes) = (folder.join(format!("{name}.gz")), Vec::new());
     File::open(&path)

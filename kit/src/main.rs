@@ -48,10 +48,12 @@ fn check(device_name: Option<String>) -> Result<()> {
     println!("{device:?}, with the programs for {}\n", contents.chip);
 
     let scratch = tempfile::tempdir()?;
-    let programs = contents.unpack_programs(scratch.path())?;
+    let folder = scratch.path();
+    contents::unpack_runtime(kit, folder)?;
+    let programs = contents.unpack_programs(folder)?;
     let (on_device, on_simulator) = std::thread::scope(|scope| {
-        let simulation = scope.spawn(|| batch::run(kit, &format!("sim:{}", contents.chip), &programs));
-        (batch::run(kit, &device_name, &programs), simulation.join())
+        let simulation = scope.spawn(|| batch::run(folder, &format!("sim:{}", contents.chip), &programs));
+        (batch::run(folder, &device_name, &programs), simulation.join())
     });
     let Ok(on_simulator) = on_simulator else { bail!("the simulator's run was lost") };
 

@@ -1,6 +1,6 @@
 //! LLVM's optimizer and code generator, on a target's machine.
 
-use super::{conversions, explain};
+use super::{conversions, explain, odd_vectors};
 use crate::llvm::{Failure, FileKind, LlvmModule, Machine, Site};
 use crate::target::{CodeGenerator, Isa, Job, LlvmTarget, Role};
 use crate::{Payload, Result};
@@ -30,7 +30,10 @@ impl CodeGenerator for PlainGenerator {
         run_passes(target, module, &format!("always-inline,default<O{level}>"), job)
     }
 
-    fn mend(&self, _: &LlvmTarget, module: &mut LlvmModule, _: &Job<'_>) -> Result<()> {
+    fn mend(&self, target: &LlvmTarget, module: &mut LlvmModule, job: &Job<'_>) -> Result<()> {
+        if odd_vectors::unpack(module) {
+            run_passes(target, module, odd_vectors::TO_SCALARS, job)?;
+        }
         conversions::mend(module);
         Ok(())
     }

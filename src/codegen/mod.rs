@@ -8,6 +8,7 @@ pub(crate) mod generate;
 mod graph;
 pub(crate) mod libraries;
 pub(crate) mod math;
+mod odd_vectors;
 mod serialize;
 mod split;
 mod target_attr;

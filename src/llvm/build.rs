@@ -178,6 +178,12 @@ impl<'m> Builder<'m> {
         self.select(condition, self.binary(Opcode::LLVMSub, self.zero(integer.ty()), integer), integer)
     }
 
+    /// Any fixed value in place of poison.
+    pub fn freeze(&self, value: Value<'m>) -> Value<'m> {
+        // SAFETY: the builder is positioned and the operand is live.
+        self.value(|builder| unsafe { LLVMBuildFreeze(builder, value.raw(), UNNAMED) })
+    }
+
     pub fn negate_float(&self, float: Value<'m>) -> Value<'m> {
         // SAFETY: the builder is positioned and the operand is live.
         self.value(|builder| unsafe { LLVMBuildFNeg(builder, float.raw(), UNNAMED) })

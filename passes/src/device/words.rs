@@ -35,7 +35,9 @@ impl<'a> Words<'a> {
         };
         let element = ty.element();
         let width = element.bit_width().or((element.is_index() || element.is_llvm_pointer_type()).then_some(64))?;
-        let bits = u64::from(width) * lanes;
+        // LLVM's back ends pack other elements wrongly.
+        let padded = if width == 1 { width } else { width.next_power_of_two().max(8) };
+        let bits = u64::from(padded) * lanes;
         let count = Some(bits.div_ceil(32)).filter(|count| (1..=1024).contains(count))?;
         let (to_integers, from_integers) = if element.is_index() {
             ("arith.index_cast", "arith.index_cast")
@@ -49,6 +51,7 @@ impl<'a> Words<'a> {
         let word = types.integer(32);
         let steps = [
             (to_integers, from_integers, ty.with_element(types.integer(width))),
+            ("arith.extui", "arith.trunci", ty.with_element(types.integer(padded))),
             ("llvm.bitcast", "llvm.bitcast", types.integer(bits as u32)),
             ("arith.extui", "arith.trunci", types.integer(count as u32 * 32)),
             ("llvm.bitcast", "llvm.bitcast", if count == 1 { word } else { types.vector(&[count], word) }),
