@@ -9,7 +9,7 @@
 module attributes {gpu.container_module} {
   gpu.module @amd [#rocdl.target<chip = "gfx942">] {
     // CHECK: buffer_load_dword
-    // CHECK: v_cvt_f32_fp8
+    // CHECK: v_cvt_{{(pk_)?}}f32_fp8
     gpu.func @buffers(%in: memref<64xf8E4M3FNUZ>, %words: memref<64xi32>, %out: memref<64xf32>) kernel {
       %lane = rocdl.workitem.id.x : i32
       %word = amdgpu.raw_buffer_load %words[%lane] : memref<64xi32>, i32 -> i32

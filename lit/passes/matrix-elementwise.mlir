@@ -1,9 +1,7 @@
 // RUN: gpu-opt %s --gpu-mma-elementwise-to-nvvm=chip=sm_80 | FileCheck %s --check-prefixes=FLOAT,INTEGER
 // RUN: gpu-opt %s --target=sm_80 | %describe | FileCheck %s --check-prefix=PTX
-// RUN: sed '/^gpu.module @integers/,$d' %s > %t.mlir
-// RUN: gpu-opt %t.mlir --gpu-mma-to-rocdl=chip=gfx1100 | FileCheck %s --check-prefixes=GUARD,FLOAT
-// RUN: gpu-opt %t.mlir --target=gfx942,gfx1100,gfx1201 | %describe | FileCheck %s --check-prefix=AMD
-// RUN: not gpu-opt %s --target=gfx942 2>&1 | FileCheck %s --check-prefix=REFUSED
+// RUN: gpu-opt %s --gpu-mma-to-rocdl=chip=gfx1100 | FileCheck %s --check-prefixes=GUARD,FLOAT
+// RUN: gpu-opt %s --target=gfx942,gfx1100,gfx1201 | %describe | FileCheck %s --check-prefix=AMD
 // PTX: wmma.store.d.sync.aligned.row.m16n16k16{{.*}}.f32
 // PTX: wmma.store.d.sync.aligned.row.m16n16k16{{.*}}.s32
 // AMD: floats.kd
@@ -41,7 +39,6 @@ gpu.module @floats {
 
 gpu.module @integers {
   gpu.func @integers(%m: memref<16x16xi32>, %i: index) kernel {
-    // REFUSED: [[#@LINE+1]]:10: error: !gpu.mma_matrix<16x16xi32, "COp"> is not supported on AMD's matrix cores
     %x = gpu.subgroup_mma_load_matrix %m[%i, %i] {leadDimension = 16 : index} : memref<16x16xi32> -> !integer
     // INTEGER: arith.addi {{.*}} : vector<8xi32>
     // INTEGER: arith.muli

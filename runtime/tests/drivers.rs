@@ -90,6 +90,15 @@ fn launch(kernel: &Kernel, stream: &Stream, dispatch: Dispatch, arguments: &[Val
 
 #[test]
 fn the_real_libraries_have_every_function_and_give_a_device_or_say_why_not() {
+    // This HIP needs the C++ runtime that came with it, and a process with AMD's simulator starts with the system's.
+    let cxx_runtime = variable("VENDOR_DRIVERS").join("lib/libstdc++.so.6");
+    if std::env::var_os("LD_PRELOAD").is_none_or(|preloaded| preloaded != cxx_runtime) {
+        let mut again = Command::new(std::env::current_exe().unwrap());
+        let output = again.arg("the_real_libraries").env("LD_PRELOAD", cxx_runtime).output().unwrap();
+        let log = String::from_utf8_lossy(&output.stdout);
+        assert!(output.status.success() && log.contains(" 1 passed"), "{log}");
+        return;
+    }
     for (backend, library) in [(Backend::Cuda, "cuda-compat/libcuda.so.1"), (Backend::Hip, "lib/libamdhip64.so")] {
         match Device::open_with(backend, 0, variable("VENDOR_DRIVERS").join(library)) {
             Ok(device) => assert!(device.target().starts_with("sm_") || device.target().starts_with("gfx")),
