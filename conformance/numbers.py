@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.random import Generator
@@ -19,6 +19,7 @@ class Type:
     name: str
     bits: int
     fraction: int = 0
+    has_extreme_floats: ClassVar[bool] = True
 
     def __str__(self) -> str:
         return self.name
@@ -66,6 +67,7 @@ class Type:
             tiny, huge = 2.0 ** (1 - self.bias), 1.5 * 2.0**self.bias
             special = [0.0, -0.0, 1, -1, 0.5, -0.5, 1.5, 2.5, -2.5, np.inf, -np.inf, np.nan, tiny, tiny / 4, huge]
             plain = rng.normal(size=shape) * rng.choice([0.5, 3, 20], shape)
+            edges *= self.has_extreme_floats
             return self.round(np.where(rng.random(shape) < edges, rng.choice(special, shape), plain))
         top = 1 << (self.bits - 1)
         corners = rng.choice(np.array([0, 1, -1, 2, -2, 3, -7, top - 1, -top], np.int64), shape)

@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.random import Generator
@@ -28,6 +28,8 @@ class Check:
     defined: Array
     ulps: int = 0
     zeros_alike: bool = False
+    # If set, a float may be off by this share of its size or of 1, or by 4 units in its last place.
+    tolerance: ClassVar[float] = 0
 
     def complaint(self, buffers: dict[str, Array]) -> str | None:
         ty = self.ty
@@ -40,6 +42,9 @@ class Check:
             if self.ulps or self.zeros_alike:
                 right |= seen == due
             right |= np.isnan(seen) & np.isnan(due)
+            if self.tolerance:
+                share = max(self.tolerance, 4 * 2.0**-ty.fraction)
+                right |= ~np.isfinite(due) | (np.abs(seen - due) <= share * np.maximum(np.abs(due), 1))
         wrong = np.flatnonzero(~right & self.defined.ravel())
         return f"{self.label}[{wrong[0]}] is {seen[wrong[0]]}, not {due[wrong[0]]}" if wrong.size else None
 

@@ -36,11 +36,12 @@ pub use api::{Compiler, Output, Program, Session, device_diagnostic};
 pub use cache::{Cache, CacheStats};
 pub use driver::Pipeline;
 pub use gpu_opt_objects as objects;
+pub use gpu_opt_objects::Promise;
 pub use gpu_opt_passes::{Diagnostic, Error, Kind, Location, Note, Result, Severity};
 pub use gpu_opt_runtime as runtime;
 pub use link::Link;
 pub use melior;
-pub use options::{CodeOptions, DeviceLibs, Options, Payload, ProgramForm, Progress, ToolOptions};
+pub use options::{CodeOptions, DeviceLibs, FpContract, Options, Payload, ProgramForm, Progress, ToolOptions};
 pub use report::render::render;
 pub use report::{Diff, Report, ReportEntry};
 pub use source::{MAX_NESTING, Source};
@@ -59,6 +60,7 @@ pub mod target {
 
     mod attr;
     mod component;
+    mod controls;
     mod job;
     mod kind;
     mod llvm_target;
@@ -70,6 +72,7 @@ pub mod target {
 
     pub use attr::TargetAttr;
     pub use component::Component;
+    pub(crate) use controls::{Controls, Limit};
     pub use gpu_opt_passes::lowering::Lowering;
     pub use job::Job;
     pub(crate) use job::{Shared, Use};

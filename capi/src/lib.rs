@@ -55,6 +55,13 @@ fn change(options: Options, name: &str, value: &str) -> Option<Options> {
         "code-object-version" => options.code_object_version(value.parse().ok()?),
         "subgroup-size" => options.subgroup_size(value.parse().ok()?),
         "bare-pointers" => options.bare_pointers(value.parse().ok()?),
+        "index-bitwidth" => options.index_bitwidth(value.parse().ok()?),
+        "fp-contract" => options.fp_contract(value.parse().ok()?),
+        "fast-math" => options.fast_math(value.parse().ok()?),
+        "assume" => gpu_opt::Promise::parse_list(value).ok()?.into_iter().fold(options, Options::assume),
+        "max-registers" => options.max_registers(value.parse().ok()?),
+        "waves-per-eu" => options.waves_per_eu(value.parse().ok()?),
+        "preload-arguments" => options.preload_arguments(value.parse().ok()?),
         "g" => options.line_tables(value.parse().ok()?),
         "deny-warnings" => options.deny_warnings(value.parse().ok()?),
         "link" => options.link_file(value),
@@ -71,9 +78,10 @@ pub extern "C" fn gpu_opt_compiler_new(threads: usize) -> Box<GpuOptCompiler> {
     Box::new(GpuOptCompiler(Compiler::new(Options::new().jobs(threads))))
 }
 
-/// Sets an option as the command's flag of that name does: target and link, which add to a list, format, O,
-/// code-object-version, subgroup-size, g, bare-pointers and deny-warnings ("true" or "false"), rocm-path, cuda-path or
-/// cache. Returns false, and changes nothing, if the name or the form of the value is wrong.
+/// Sets an option as the command's flag of that name does: target, link and assume, which add to a list; g,
+/// bare-pointers, fast-math, preload-arguments and deny-warnings, which are "true" or "false"; format, O,
+/// code-object-version, subgroup-size, index-bitwidth, fp-contract, max-registers, waves-per-eu, rocm-path, cuda-path
+/// or cache. Returns false, and changes nothing, if the name or the form of the value is wrong.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn gpu_opt_compiler_set(
     compiler: &mut GpuOptCompiler,

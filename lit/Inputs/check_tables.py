@@ -103,6 +103,10 @@ def check_with_comgr(entry, path):
     note = comgr.tree(comgr.get("get_data_metadata", comgr.data))
     theirs = sorted(note.pop("amdhsa.kernels"), key=lambda kernel: kernel["name"])
     expect(as_comgr_gives(entry["metadata"]), note, "the note")
+    for arg in (arg for kernel in entry["kernels"] for arg in kernel["args"]):
+        # These are not from the note.
+        for key in ("type", "source", "unused"):
+            arg.pop(key, None)
     for ours, kernel in zip(as_comgr_gives(entry["kernels"]), theirs, strict=True):
         comgr.get("symbol_lookup", comgr.data, f"{kernel['name']}.kd".encode())
         del ours["descriptor"], ours["occupancy"]

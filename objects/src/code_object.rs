@@ -4,8 +4,9 @@ use object::LittleEndian as LE;
 use object::read::elf::FileHeader;
 use serde::{Deserialize, Serialize};
 
+use crate::bytes::Span;
 use crate::elf::{self, Elf};
-use crate::{Error, Kernel, Metadata, amd, cpu, nvidia};
+use crate::{Error, Kernel, Metadata, amd, cpu, interface, nvidia};
 
 /// How a code object is encoded.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -89,20 +90,27 @@ impl CodeObject {
 
     /// Reads an hsaco, a cubin, PTX, or an object for the CPU device. [`unpack`](crate::unpack) reads containers too.
     pub fn parse(bytes: &[u8]) -> Result<Self, Error> {
-        let mut object = if bytes.starts_with(elf::MAGIC) {
+        const FACTS: &str = "table of promises and source types";
+        let comments;
+        let (mut object, facts) = if bytes.starts_with(elf::MAGIC) {
             let elf = Elf::parse(bytes)?;
-            match elf.header.e_machine(LE) {
+            let object = match elf.header.e_machine(LE) {
                 object::elf::EM_AMDGPU => amd::hsaco::read(&elf)?,
                 object::elf::EM_CUDA => nvidia::cubin::read(&elf)?,
                 _ if elf.section(cpu::SECTION).is_some() => cpu::read(&elf)?,
                 machine => return Err(Error::Foreign(format!("an ELF file for machine {machine}"))),
-            }
+            };
+            (object, elf.section(interface::SECTION).map(|section| elf.contents(FACTS, section)).transpose()?)
         } else if nvidia::ptx::is_ptx(bytes) {
-            nvidia::ptx::read(bytes)?
+            comments = interface::lines_in_ptx(bytes);
+            (nvidia::ptx::read(bytes)?, Some(Span::new(FACTS, &comments, 0)))
         } else {
             return Err(Error::Foreign("the bytes at offset 0x0 start no known format".into()));
         };
         object.kernels.sort_by(|a, b| a.name.cmp(&b.name));
+        if let Some(facts) = facts {
+            interface::read(facts, &mut object)?;
+        }
         object.undefined_symbols.sort();
         object.undefined_symbols.dedup();
         object.estimate_occupancy(None, 0);

@@ -3,8 +3,8 @@
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use crate::Occupancy;
 use crate::amd::Descriptor;
+use crate::{ArgumentSource, Occupancy, Promise};
 
 /// Entries of AMD's metadata note, as JSON values.
 pub type Metadata = IndexMap<String, serde_json::Value>;
@@ -38,6 +38,12 @@ macro_rules! kernel {
             /// NVIDIA: the barriers that a block uses.
             #[serde(skip_serializing_if = "Option::is_none")]
             pub barrier_count: Option<u64>,
+            /// What its code relies on.
+            #[serde(skip_serializing_if = "Vec::is_empty")]
+            pub promises: Vec<Promise>,
+            /// With [`Promise::Aligned`] and line tables: the line, the column and the alignment of each vector access.
+            #[serde(skip_serializing_if = "Vec::is_empty")]
+            pub aligned_accesses: Vec<[u32; 3]>,
             /// AMD: the note's other entries, such as `language`, without their leading dots.
             #[serde(flatten)]
             pub other: Metadata,
@@ -104,6 +110,8 @@ kernel! {
     kernarg_segment_size,
     /// The alignment of the arguments' buffer.
     kernarg_segment_align,
+    /// The most registers that it was asked to use.
+    register_limit,
 }
 
 impl Kernel {
@@ -165,6 +173,15 @@ pub struct Argument {
     /// Its alignment, which only PTX records. [`Layout`](crate::kernarg::Layout) derives it for the other formats.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub align: Option<u64>,
+    /// Its type in LLVM, such as `i64` or `float`, with `ptr` for every address. Only gpu-opt's objects have this.
+    #[serde(default, rename = "type", skip_serializing_if = "Option::is_none")]
+    pub ty: Option<String>,
+    /// What it stands for, in an object that gpu-opt compiled from MLIR.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub source: Option<ArgumentSource>,
+    /// Whether the code is known to ignore it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub unused: bool,
     /// AMD: the note's other entries, such as `type_name`, without their leading dots.
     #[serde(flatten)]
     pub other: Metadata,
@@ -173,6 +190,12 @@ pub struct Argument {
 impl Argument {
     pub(crate) fn by_value(offset: u64, size: u64) -> Self {
         Self { offset, size, kind: "by_value".into(), ..Self::default() }
+    }
+
+    /// Whether the object says that it is an address in global memory.
+    pub fn is_pointer(&self) -> bool {
+        let is_plain_address = self.kind == "by_value" && self.ty.as_deref() == Some(crate::interface::POINTER);
+        self.kind == "global_buffer" || is_plain_address
     }
 
     /// Whether the runtime supplies it, and not the caller.

@@ -27,11 +27,15 @@ mod compression;
 pub mod cpu;
 mod elf;
 mod error;
+#[doc(hidden)]
+pub mod interface;
 pub mod kernarg;
 mod kernel;
 pub mod limits;
 pub mod nvidia;
 mod occupancy;
+mod origin;
+mod promise;
 mod selection;
 mod unpack;
 
@@ -40,5 +44,7 @@ pub use code_object::{CodeObject, Format};
 pub use error::Error;
 pub use kernel::{Argument, Kernel, Metadata};
 pub use occupancy::{Limiter, Occupancy};
+pub use origin::{ArgumentSource, Field, Memref};
+pub use promise::Promise;
 pub use selection::best_for;
 pub use unpack::{Image, is_object, unpack};

@@ -10,6 +10,8 @@ pub const MAX_OBJECTS: u64 = 65_536;
 pub const MAX_KERNELS: u64 = 250_000;
 /// The values in one object's metadata notes. A string counts as two.
 pub const MAX_METADATA_VALUES: u64 = 1 << 24;
+/// The bytes of one object's promises and source types.
+pub const MAX_INTERFACE_SIZE: u64 = 1 << 28;
 /// The bytes of one kernel's arguments.
 pub const MAX_ARGUMENTS_SIZE: u64 = 1 << 24;
 

@@ -28,9 +28,36 @@ struct SinkStream : llvm::raw_ostream {
   Sink sink;
   uint64_t written = 0;
 };
+
+/// The constant that `value` folds to, or null. `known` keeps the work in step with the number of operations.
+Attribute fold(Value value, DenseMap<Value, Attribute> &known, unsigned depth) {
+  Operation *op = value.getDefiningOp();
+  if (!op || op->getNumRegions() || op->getNumResults() != 1 || depth == 0)
+    return {};
+  if (auto [entry, isNew] = known.try_emplace(value); !isNew)
+    return entry->second;
+  SmallVector<Attribute> operands;
+  for (Value operand : op->getOperands())
+    operands.push_back(fold(operand, known, depth - 1));
+  // Folding may edit the operation.
+  OwningOpRef<Operation *> copy = op->clone();
+  SmallVector<OpFoldResult> results;
+  if (failed(copy.get()->fold(operands, results)) || results.size() != 1)
+    return {};
+  auto same = dyn_cast<Value>(results[0]);
+  if (same && same.getDefiningOp() == copy.get())
+    return {};
+  Attribute constant = same ? fold(same, known, depth - 1) : cast<Attribute>(results[0]);
+  return known[value] = constant;
+}
 } // namespace
 
 extern "C" {
+
+MlirAttribute gpuOptValueFold(MlirValue value, unsigned depth) {
+  DenseMap<Value, Attribute> known;
+  return wrap(fold(unwrap(value), known, depth));
+}
 
 void gpuOptOperationPrint(MlirOperation op, MlirOpPrintingFlags flags, Sink sink) {
   SinkStream stream(sink);

@@ -6,7 +6,8 @@ use crate::lowering::Lowering;
 pub fn outlining() -> Lowering {
     Lowering::new()
         .when(crate::loops::MAPPABLE, "gpu-distribute-loops")
-        .when(&["gpu.launch"], "gpu-check-shared-variables,gpu-launch-sink-index-computations,gpu-kernel-outlining")
+        .when(&["gpu.launch"], "gpu-check-shared-variables,gpu-prepare-launches")
+        .when(&["gpu.launch"], "gpu-launch-sink-index-computations,gpu-kernel-outlining")
 }
 
 /// Lowers the host code in one `builtin.module` to the LLVM dialect, once its `gpu.module`s are binaries.
@@ -39,6 +40,7 @@ pub fn device_preparation(subgroup_size: u32) -> Lowering {
         .when(crate::loops::MAPPABLE, "gpu-distribute-loops")
         .when(&["memref.*", "gpu.func", "func.func"], "gpu-map-memory-spaces{to=gpu},gpu-lower-buffers")
         .then(structured_code())
+        .when(&["memref.*", "vector.*"], "gpu-assume-aligned")
         .when(&["vector.print", "gpu.printf"], "gpu-lower-prints")
         .then(address_arithmetic())
         .when(&["gpu.all_reduce"], "gpu-expand-all-reduce")

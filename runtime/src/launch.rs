@@ -1,6 +1,7 @@
-//! Holds a launch's sizes against its kernel and its device. A driver would answer "invalid value", or not notice.
+//! Holds a launch against its kernel and its device. A driver would answer "invalid value", or not notice.
 
 use gpu_opt_objects::Kernel;
+use gpu_opt_objects::kernarg::{Scrutiny, broken_promise};
 
 use crate::driver::Properties;
 use crate::{Dispatch, Error, Result};
@@ -51,4 +52,12 @@ pub(crate) fn check_shared_memory(kernel: &Kernel, dispatch: &Dispatch, limit: u
         "cannot launch `{}`: {fixed} bytes of static and {dynamic} of dynamic shared memory are past the limit of {limit}",
         kernel.name
     )))
+}
+
+/// `segment` has the packed arguments.
+pub(crate) fn check_promises(kernel: &Kernel, segment: &[u8]) -> Result<()> {
+    match broken_promise(kernel, segment, Scrutiny::Quick) {
+        Some(why) => Err(Error::Invalid(format!("cannot launch `{}`: {why}", kernel.name))),
+        None => Ok(()),
+    }
 }

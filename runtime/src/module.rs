@@ -61,7 +61,8 @@ impl Kernel {
         &self.info.1
     }
 
-    /// Queues a launch, after checking the arguments, the sizes and the shared memory against the kernel's table.
+    /// Queues a launch, after checking the arguments, the sizes, the shared memory and the promises against the
+    /// kernel's table.
     ///
     /// # Safety
     /// The checks cannot show what the kernel touches. All of that must be valid until it has finished, and nothing
@@ -97,6 +98,7 @@ impl Kernel {
             // There is nothing to do, as for an empty array, though the drivers would call it an error.
             return Ok(());
         }
+        launch::check_promises(self.info(), &segment)?;
         let launch = Launch { kernel: self.info(), layout: self.layout(), dispatch, segment };
         // SAFETY: the caller's promise.
         unsafe { self.device.driver.launch(&stream.handle, &self.handle, launch) }

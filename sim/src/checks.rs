@@ -13,7 +13,7 @@ pub struct Checks {
     pub unwritten: bool,
     /// Uses of an asynchronous operation's result before its wait.
     pub waits: bool,
-    /// Launches that break a promise in the kernel's table.
+    /// Launches and accesses that break a promise in the kernel's table.
     pub promises: bool,
 }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use gpu_opt_objects::kernarg::Dispatch;
+use gpu_opt_objects::kernarg::{Dispatch, Scrutiny, broken_promise};
 
 use crate::engine::{Code, Device, Geometry, Unit};
 use crate::memory::{Allocation, Miss, Origin, Storage, is_device_address, lock};
@@ -17,19 +17,28 @@ pub struct Machine(Arc<Device>);
 pub struct Module(Arc<dyn Unit>);
 
 /// A kernel of a [`Module`], which it keeps loaded.
-pub struct Kernel(Arc<dyn Code>);
+pub struct Kernel {
+    code: Arc<dyn Code>,
+    table: Arc<gpu_opt_objects::Kernel>,
+}
 
 impl Module {
     /// The kernel called `name`.
     pub fn kernel(&self, name: &str) -> Result<Kernel> {
-        self.0.clone().kernel(name).map(Kernel)
+        Ok(Kernel { code: self.0.clone().kernel(name)?, table: Arc::default() })
     }
 }
 
 impl Kernel {
+    /// Gives it its entry in the kernel table, whose promises its launches are then held to.
+    #[must_use]
+    pub fn described_by(self, table: &gpu_opt_objects::Kernel) -> Self {
+        Self { table: Arc::new(table.clone()), ..self }
+    }
+
     /// The hidden arguments that only the device can supply, by their kinds.
     pub fn hidden_arguments(&self) -> Vec<(&'static str, u64)> {
-        self.0.hidden_arguments()
+        self.code.hidden_arguments()
     }
 }
 
@@ -142,12 +151,19 @@ impl Machine {
             block: dispatch.block,
             cluster: dispatch.cluster,
             dynamic_shared_memory: dispatch.dynamic_shared_memory,
-            subgroup_size: kernel.0.subgroup_size(),
+            subgroup_size: kernel.code.subgroup_size(),
         };
         if !(1..=1024).contains(&geometry.threads_in_block()) || geometry.cluster_shape().contains(&0) {
             return Err(Report::new(Fault::Misuse, "a block has 1 to 1024 threads, and a cluster at least one block"));
         }
-        Launch::new(self.0.clone(), kernel.0.clone(), geometry, arguments, timeline)
+        let table = if self.0.checks.promises { kernel.table.clone() } else { Arc::default() };
+        if let Some(why) = broken_promise(&table, arguments, Scrutiny::Thorough) {
+            return Err(Report::new(
+                Fault::BrokenPromise,
+                format!("broken promise in a launch of `{}`: {why}", table.name),
+            ));
+        }
+        Launch::new(self.0.clone(), kernel.code.clone(), table, geometry, arguments, timeline)
     }
 
     /// The point after every launch so far.

@@ -35,6 +35,8 @@ pub enum Fault {
     Trap,
     /// An operand, or a launch, that the instruction set does not allow.
     Misuse,
+    /// Something that the kernel was compiled to rely on does not hold.
+    BrokenPromise,
     /// The launch was stopped on request.
     Interrupted,
     /// The host lacks memory or threads, or the simulator itself has failed.

@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use clap::value_parser;
-use gpu_opt::{DeviceLibs, Options};
+use gpu_opt::{DeviceLibs, FpContract, Options, Promise};
 
 use crate::cache::CacheLocation;
-use crate::console::Failure;
+use crate::console::{Failure, usage};
 use crate::object_files;
 
 /// The options that compiling takes, whatever is done with the result.
@@ -46,12 +46,49 @@ pub struct Compiling {
     /// The lanes in a subgroup, where the chip has a choice
     #[arg(long, value_name = "32|64", value_parser = subgroup_size)]
     subgroup_size: Option<u32>,
+    #[command(flatten)]
+    tuning: Tuning,
     /// Write what each stage makes to files in DIR
     #[arg(long, value_name = "DIR")]
     save_temps: Option<PathBuf>,
     /// Make warnings errors
     #[arg(long)]
     deny_warnings: bool,
+}
+
+#[derive(clap::Args)]
+struct Tuning {
+    /// Whether a multiply and an add may be fused [default: off]
+    #[arg(long, value_name = "off|fast")]
+    fp_contract: Option<FpContract>,
+    /// Compute floats faster and less exactly, with the vendors' fast flags
+    #[arg(long)]
+    fast_math: bool,
+    /// Rely on these promises: aligned, noalias, device-atomics
+    #[arg(long, value_name = "LIST", value_delimiter = ',')]
+    assume: Vec<Promise>,
+    /// The most vector registers for each thread
+    #[arg(long, value_name = "N")]
+    max_registers: Option<u32>,
+    /// AMD: limit registers so that N waves fit on each SIMD
+    #[arg(long, value_name = "N")]
+    waves_per_eu: Option<u32>,
+    /// AMD: start each wave with the first arguments in registers
+    #[arg(long)]
+    preload_arguments: bool,
+}
+
+impl Tuning {
+    fn add_to(&self, mut options: Options) -> Result<Options, Failure> {
+        if self.fast_math && self.fp_contract == Some(FpContract::Off) {
+            return Err(usage("`--fast-math` fuses what `--fp-contract=off` keeps apart", "leave out one of them"));
+        }
+        options = self.assume.iter().copied().fold(options, Options::assume);
+        options = self.fp_contract.into_iter().fold(options, Options::fp_contract);
+        options = self.max_registers.into_iter().fold(options, Options::max_registers);
+        options = self.waves_per_eu.into_iter().fold(options, Options::waves_per_eu);
+        Ok(options.fast_math(self.fast_math).preload_arguments(self.preload_arguments))
+    }
 }
 
 #[derive(clap::Args)]
@@ -88,7 +125,9 @@ impl Compiling {
             options = options.save_stages(object_files::stage_writer(folder)?);
         }
         options = self.cache.open()?.into_iter().fold(options, Options::cache);
-        Ok(options
+        Ok(self
+            .tuning
+            .add_to(options)?
             .device_libs(self.device_libs.clone())
             .line_tables(self.line_tables)
             .bare_pointers(self.bare_pointers)

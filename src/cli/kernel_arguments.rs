@@ -2,10 +2,11 @@
 
 use std::path::PathBuf;
 
+use gpu_opt::objects::ArgumentSource;
 use gpu_opt::runtime::{Buffer, Value};
-use gpu_opt::{Diagnostic, Kind, Result, Source};
-use gpu_opt_passes::mlir::{AttributeExt, Context, Ir, Type, TypeExt};
-use gpu_opt_passes::{bail, recipes};
+use gpu_opt::{Diagnostic, Kind, Result};
+use gpu_opt_passes::bail;
+use gpu_opt_passes::mlir::{Attributes, Context, Type, TypeExt};
 use npyz::TypeChar;
 
 use crate::npy::Array;
@@ -55,6 +56,8 @@ pub struct Declared {
     pub text: String,
     /// For a memref, its sizes where they are static.
     pub shape: Option<Vec<Option<u64>>>,
+    /// Whether it is a memref that is passed as its fields.
+    pub is_split: bool,
     /// For a memref, these are its elements'.
     bits: Option<u32>,
     is_float: bool,
@@ -62,14 +65,16 @@ pub struct Declared {
 }
 
 impl Declared {
-    /// The parameters of the kernel `name`, if `source` has it as a `gpu.func` or a `gpu.launch`.
-    pub fn find(source: &Source, name: &str) -> Option<Vec<Self>> {
-        let context = Context::new(false);
-        let mut ir = Ir::parse(&context, source.name(), source.bytes()).ok()?;
-        recipes::outlining().run(&mut ir, &mut Vec::new()).ok()?;
-        let kernel =
-            ir.root().find("gpu.func").into_iter().find(|function| function.symbol().as_deref() == Some(name))?;
-        Some(kernel.attribute("function_type")?.as_type()?.parameters()?.into_iter().map(Self::of).collect())
+    /// The source's arguments, if the kernel's table has them.
+    pub fn all(kernel: &gpu_opt::objects::Kernel) -> Option<Vec<Self>> {
+        let context = Context::new(true);
+        let arguments = kernel.args.as_ref()?.iter().filter(|argument| !argument.is_hidden());
+        let sources = arguments.map(|argument| argument.source.as_ref()).collect::<Option<Vec<_>>>()?;
+        let declare = |parts: &[&ArgumentSource]| {
+            let ty = Attributes(&context).parse_type(&parts[0].ty).ok()?;
+            Some(Self { is_split: parts.len() > 1, ..Self::of(ty) })
+        };
+        sources.chunk_by(|a, b| a.argument == b.argument).map(declare).collect()
     }
 
     fn of(ty: Type<'_>) -> Self {
@@ -77,7 +82,7 @@ impl Declared {
         let (is_memref, element) = (strides_and_offset.is_some(), ty.element());
         let bits = element.bit_width().filter(|_| is_memref || ty.shape().is_none());
         let (text, is_float) = (ty.to_text(), element.fraction_bits().is_some());
-        Self { text, shape: ty.shape().filter(|_| is_memref), bits, is_float, strides_and_offset }
+        Self { text, is_split: false, shape: ty.shape().filter(|_| is_memref), bits, is_float, strides_and_offset }
     }
 
     /// Whether a number of the type called `name` can be given for it.

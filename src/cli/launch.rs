@@ -57,7 +57,6 @@ type Buffers<'a> = IndexMap<&'a Path, (Array, Buffer)>;
 
 pub fn run(args: &LaunchArgs, console: &Console) -> Result<(), Failure> {
     let (source, options) = (files::read(&args.file)?, args.compiling.options()?);
-    let has_bare_pointers = options.code().bare_pointers;
     let session = Session::new(args.device.open(&args.compiling, console)?, options);
     let in_source = |error: Error| {
         console.show(error.diagnostics(), Some(&source));
@@ -69,7 +68,7 @@ pub fn run(args: &LaunchArgs, console: &Console) -> Result<(), Failure> {
     console.show(&program.warnings, Some(&source));
     let (kernel, stream) = (choose(&program, args.kernel.as_deref())?, session.device().stream().map_err(on_device)?);
     let buffers = upload(args, &stream)?;
-    let values = values(args, &source, &kernel, &buffers, has_bare_pointers)?;
+    let values = values(args, &source, &kernel, &buffers)?;
     let dispatch = Dispatch::new(args.grid, args.block).dynamic_shared_memory(args.shared);
     let dispatch = args.cluster.into_iter().fold(dispatch, Dispatch::cluster);
 
@@ -131,15 +130,16 @@ fn values(
     source: &Source,
     kernel: &Kernel,
     buffers: &Buffers<'_>,
-    has_bare_pointers: bool,
 ) -> Result<Vec<runtime::Value>, Error> {
     let name = &kernel.info().name;
-    let declared = if gpu_opt::objects::is_object(source.bytes()) { None } else { Declared::find(source, name) };
+    let sizes = Vec::from_iter(kernel.layout().parameters().unwrap_or_default().iter().map(|parameter| parameter.size));
+    // An object's kernel can also be given each of its own arguments, as a driver would be.
+    let is_raw = gpu_opt::objects::is_object(source.bytes()) && args.arguments.len() == sizes.len();
+    let declared = Declared::all(kernel.info()).filter(|_| !is_raw);
     if let Some(count) = declared.as_ref().map(Vec::len).filter(|&count| count != args.arguments.len()) {
         let why = format!("`{name}` takes {count} arguments, and was given {}", args.arguments.len());
         return Err(Diagnostic::error(Kind::Input, why).into());
     }
-    let sizes = Vec::from_iter(kernel.layout().parameters().unwrap_or_default().iter().map(|parameter| parameter.size));
     let mut values = Values { sizes: &sizes, list: Vec::new() };
     for (number, argument) in args.arguments.iter().enumerate() {
         let declared = declared.as_ref().map(|all| &all[number]);
@@ -161,7 +161,10 @@ fn values(
                 let (array, buffer) = &buffers[&**path];
                 let fields = declared.map(|declared| declared.fields(array)).transpose();
                 let fields = fields.map_err(|why| unfit(format!("which `{}` does not suit: {why}", path.display())))?;
-                values.add_buffer(buffer, &fields.filter(|_| !has_bare_pointers).unwrap_or_default())?;
+                values.add_buffer(
+                    buffer,
+                    &fields.filter(|_| declared.is_some_and(|it| it.is_split)).unwrap_or_default(),
+                )?;
             }
         }
     }

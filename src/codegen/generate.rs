@@ -1,6 +1,7 @@
 //! LLVM's optimizer and code generator, on a target's machine.
 
-use super::{conversions, explain, odd_vectors};
+use super::addresses::{self, Addressing};
+use super::{conversions, explain, odd_vectors, promises};
 use crate::llvm::{Failure, FileKind, LlvmModule, Machine, Site};
 use crate::target::{CodeGenerator, Isa, Job, LlvmTarget, Role};
 use crate::{Payload, Result};
@@ -16,18 +17,7 @@ impl Role for PlainGenerator {
 
 impl CodeGenerator for PlainGenerator {
     fn optimize(&self, target: &LlvmTarget, module: &mut LlvmModule, job: &Job<'_>) -> Result<()> {
-        let level = target.profile.machine.level;
-        if level == 0 {
-            return run_passes(target, module, "default<O0>", job);
-        }
-        // The inliner would take these anyway, but only after simplifying them, and would then simplify the result
-        // again. Most are library routines, and inlining them first saves a third of the optimizer's time.
-        for function in module.functions().into_iter().filter(|it| it.is_local() && !it.has_flag("noinline")) {
-            if function.calls().len() == 1 && function.value().users().len() == 1 {
-                function.set_flag("alwaysinline");
-            }
-        }
-        run_passes(target, module, &format!("always-inline,default<O{level}>"), job)
+        optimize(target, module, target.profile.machine.level, job)
     }
 
     fn mend(&self, target: &LlvmTarget, module: &mut LlvmModule, job: &Job<'_>) -> Result<()> {
@@ -53,6 +43,38 @@ impl CodeGenerator for PlainGenerator {
         job.sites().extend(sites);
         Ok(if kind == FileKind::Object { Isa::Object(code) } else { Isa::Assembly(code) })
     }
+}
+
+/// Runs LLVM's own pipeline for `level`.
+pub(crate) fn optimize(target: &LlvmTarget, module: &mut LlvmModule, level: u8, job: &Job<'_>) -> Result<()> {
+    if level == 0 {
+        return run_passes(target, module, "default<O0>", job);
+    }
+    if module.functions().into_iter().any(|function| !promises::unaliased(function).is_empty()) {
+        run_passes(target, module, promises::ANALYSIS, job)?;
+        module.functions().into_iter().for_each(promises::mark_unaliased);
+    }
+    // The inliner would take these anyway, but only after simplifying them, and would then simplify the result
+    // again. Most are library routines, and inlining them first saves a third of the optimizer's time.
+    for function in module.functions().into_iter().filter(|it| it.is_local() && !it.has_flag("noinline")) {
+        if function.calls().len() == 1 && function.value().users().len() == 1 {
+            function.set_flag("alwaysinline");
+        }
+    }
+    run_passes(target, module, &format!("always-inline,default<O{level}>"), job)
+}
+
+/// Makes the addresses in an optimized module cheaper.
+pub(crate) fn simplify_addresses(
+    target: &LlvmTarget,
+    module: &mut LlvmModule,
+    addressing: Addressing,
+    job: &Job<'_>,
+) -> Result<()> {
+    if target.profile.machine.level > 0 && addresses::simplify(module, addressing) {
+        run_passes(target, module, addresses::CLEAN_UP, job)?;
+    }
+    Ok(())
 }
 
 /// Runs a pipeline in `opt`'s syntax.

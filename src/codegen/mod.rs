@@ -1,17 +1,21 @@
 //! The stages that LLVM targets share, from which a vendor builds its roles, and the order in which those run.
 //! It names no vendor.
 
+pub(crate) mod addresses;
 pub(crate) mod checks;
 mod conversions;
 mod explain;
 pub(crate) mod generate;
 mod graph;
+pub(crate) mod interface;
 pub(crate) mod libraries;
 pub(crate) mod math;
 mod odd_vectors;
+mod promises;
 mod serialize;
 mod split;
 mod target_attr;
+mod tuning;
 mod verify;
 pub(crate) mod workgroup;
 

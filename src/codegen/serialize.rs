@@ -3,8 +3,8 @@
 use gpu_opt_objects::{CodeObject, Format, Kernel};
 use gpu_opt_passes::Cause;
 
-use super::{checks, split, verify};
-use crate::llvm::LlvmModule;
+use super::{checks, interface, split, tuning, verify};
+use crate::llvm::{FileKind, LlvmModule};
 use crate::target::{GpuModule, Isa, Job, LlvmTarget, Serialized, Steps};
 use crate::{Payload, Result};
 
@@ -50,6 +50,7 @@ impl Unit<'_> {
     pub fn finish(&self, mut module: LlvmModule) -> Result<Serialized> {
         let Self { steps, job, .. } = *self;
         job.stage_done("2-input.ll", || module.to_text().into())?;
+        tuning::apply(steps.base(), &module, job)?;
         job.time("link libraries", || steps.link(&mut module, job))?;
         if let Some(form) = steps.base().profile.line_tables.filter(|_| job.options().code.line_tables) {
             module.keep_line_tables(form);
@@ -109,7 +110,16 @@ impl Unit<'_> {
     fn generate(&self, mut module: LlvmModule, suffix: &str) -> Result<Isa> {
         let Self { steps, job, .. } = *self;
         self.optimize(&mut module, suffix)?;
-        let isa = job.time("generate code (LLVM)", || steps.emit_isa(module, job))?;
+        // In text the facts go last, where they are in no reader's way.
+        let facts = interface::assembly(steps.base(), &module, job);
+        let is_text = job.payload() == Payload::Isa || steps.base().profile.direct_output == FileKind::Assembly;
+        if !is_text {
+            module.append_assembly(&facts);
+        }
+        let mut isa = job.time("generate code (LLVM)", || steps.emit_isa(module, job))?;
+        if let (true, Isa::Assembly(text)) = (is_text, &mut isa) {
+            text.extend(facts.bytes());
+        }
         let (code, extension) = match &isa {
             Isa::Assembly(code) => (code, "s"),
             Isa::Object(code) => (code, "o"),

@@ -50,5 +50,10 @@ fn warnings(kernel: &Kernel, chip: &str) -> impl Iterator<Item = Diagnostic> {
         let warning = Diagnostic::warning(Kind::Resources, format!("the stack of `{name}` has no bound on {chip}"));
         warning.help("recursion, indirect calls and dynamic allocas cause this; the launch must reserve enough stack")
     });
-    spills.into_iter().chain(stack)
+    let excess = kernel.registers().zip(kernel.register_limit).filter(|(used, limit)| used > limit);
+    let excess = excess.map(|(used, limit)| {
+        let message = format!("`{name}` uses {used} registers on {chip}, though it is limited to {limit}");
+        Diagnostic::warning(Kind::Resources, message)
+    });
+    spills.into_iter().chain(stack).chain(excess)
 }

@@ -134,6 +134,16 @@ impl<'m> Builder<'m> {
         unsafe { LLVMBuildGEP2(self.raw, self.integer(8).raw(), base.raw(), index.as_mut_ptr(), 1, UNNAMED) }
     }
 
+    /// The address that is `count` times `unit` bytes past `base`. `count` is read as signed.
+    pub fn advance(&self, base: Value<'m>, count: Value<'m>, unit: u64) -> Value<'m> {
+        let (byte, mut index) = (self.integer(8).raw(), [count.raw()]);
+        // SAFETY: the builder is positioned and the operands are live.
+        self.value(|builder| unsafe {
+            let element = if unit == 1 { byte } else { LLVMArrayType2(byte, unit) };
+            LLVMBuildGEP2(builder, element, base.raw(), index.as_mut_ptr(), 1, UNNAMED)
+        })
+    }
+
     /// Loads from `offset` bytes past `base`, at any alignment.
     pub fn load(&self, ty: Type<'m>, base: Value<'m>, offset: u64) -> Value<'m> {
         // SAFETY: the builder is positioned and the operands are live.

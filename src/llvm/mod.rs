@@ -4,16 +4,19 @@
 
 mod build;
 mod edit;
+mod facts;
 mod failure;
 mod ffi;
 mod lld;
 mod machine;
 mod module;
+mod offsets;
 mod sites;
 mod value;
 
 pub(crate) use build::Builder;
 pub(crate) use edit::BasicBlock;
+pub(crate) use facts::Parameter;
 pub(crate) use failure::{Complaint, Failure, gist};
 pub(crate) use lld::link_shared;
 pub(crate) use llvm_sys::{LLVMIntPredicate as Predicate, LLVMOpcode as Opcode};

@@ -48,6 +48,7 @@ pub(crate) struct FastMath;
 
 impl FastMath {
     pub const FINITE: u32 = llvm_sys::LLVMFastMathNoNaNs | llvm_sys::LLVMFastMathNoInfs;
+    pub const CONTRACT: u32 = llvm_sys::LLVMFastMathAllowContract;
     pub const APPROXIMATE: u32 = llvm_sys::LLVMFastMathApproxFunc;
     /// Every liberty but the assumption that values are finite.
     pub const UNSAFE: u32 = llvm_sys::LLVMFastMathAll & !Self::FINITE;

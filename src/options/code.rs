@@ -1,7 +1,9 @@
 //! The options that affect an object's bytes.
 
+use std::collections::BTreeSet;
 use std::str::FromStr;
 
+use gpu_opt_objects::Promise;
 use serde::{Deserialize, Serialize};
 
 /// The options that affect an object's bytes. All of this is in the cache's key, so a new option belongs here unless
@@ -25,6 +27,18 @@ pub struct CodeOptions {
     pub subgroup_size: Option<u32>,
     /// Whether objects say which line each instruction is from.
     pub line_tables: bool,
+    /// Whether a multiply and an add may be fused.
+    pub fp_contract: FpContract,
+    /// Whether floats may be computed faster and less exactly.
+    pub fast_math: bool,
+    /// What is promised about every kernel.
+    pub assume: BTreeSet<Promise>,
+    /// The most vector registers for each thread.
+    pub max_registers: Option<u32>,
+    /// The fewest waves that are to fit on one of AMD's SIMDs.
+    pub waves_per_eu: Option<u32>,
+    /// Whether a wave starts with the kernel's first arguments in registers.
+    pub preload_arguments: bool,
     /// The words of a serializing pass's `opts`.
     pub assembler_options: Vec<String>,
     /// A serializing pass's `section`.
@@ -71,6 +85,29 @@ impl FromStr for Payload {
             "bin" | "binary" => Ok(Self::Bin),
             "fatbin" | "fatbinary" => Ok(Self::Fatbin),
             _ => Err("the formats are llvm, isa, bin and fatbin".into()),
+        }
+    }
+}
+
+/// Whether a multiply and an add may become one instruction, which rounds once.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum FpContract {
+    /// Only where the operations' own `fastmath` allows it.
+    #[default]
+    Off,
+    /// Anywhere.
+    Fast,
+}
+
+impl FromStr for FpContract {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Self, String> {
+        match name {
+            "off" => Ok(Self::Off),
+            "fast" => Ok(Self::Fast),
+            _ => Err("it must be off or fast".into()),
         }
     }
 }

@@ -9,9 +9,10 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use gpu_opt_objects::Promise;
 use gpu_opt_passes::mlir::{Context, Dumps};
 
-pub use self::code::{CodeOptions, DeviceLibs, Payload};
+pub use self::code::{CodeOptions, DeviceLibs, FpContract, Payload};
 use self::control::ControlOptions;
 pub use self::control::Progress;
 pub use self::program::ProgramForm;
@@ -125,6 +126,18 @@ impl Options {
         fn index_bitwidth(it, bits: u32) { it.code.index_bitwidth = Some(bits) }
         /// Sets the lanes in a subgroup, 32 or 64, for the targets that are named by their chip, and for `cpu`.
         fn subgroup_size(it, lanes: u32) { it.code.subgroup_size = Some(lanes) }
+        /// Says whether a multiply and an add may be fused.
+        fn fp_contract(it, contract: FpContract) { it.code.fp_contract = contract }
+        /// Fuses multiplies and adds, gives each target its `fast` flag, and takes the vendors' approximate functions.
+        fn fast_math(it, on: bool) { it.code.fast_math = on }
+        /// Adds a promise about every kernel. One that is broken gives wrong results, unless the launch is refused.
+        fn assume(it, promise: Promise) { it.code.assume.insert(promise) }
+        /// Limits each thread's vector registers. What does not fit is spilled.
+        fn max_registers(it, count: u32) { it.code.max_registers = Some(count) }
+        /// Limits registers so that this many waves fit on each of AMD's SIMDs.
+        fn waves_per_eu(it, waves: u32) { it.code.waves_per_eu = Some(waves) }
+        /// Has a wave start with the kernel's first arguments in registers, on the AMD chips that can.
+        fn preload_arguments(it, on: bool) { it.code.preload_arguments = on }
         /// Sets the most threads that work at once. The default is one for each core. It never affects the result.
         fn jobs(it, threads: usize) { it.control.jobs = Some(threads) }
         /// Has each thread besides the caller's ask `try_acquire` for a permit, such as a jobserver's token, and

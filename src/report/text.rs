@@ -3,7 +3,7 @@
 use std::fmt;
 
 use gpu_opt_objects::kernarg::Layout;
-use gpu_opt_objects::{CodeObject, Kernel};
+use gpu_opt_objects::{Argument, CodeObject, Kernel, Promise};
 
 use super::{Report, ReportEntry, table};
 use crate::report::render::printable;
@@ -35,6 +35,7 @@ pub(super) const COLUMNS: &[Column] = &[
     ("occupancy", |kernel| kernel.occupancy.map(|it| format!("{}/{} ({:.0}%)", it.waves, it.max_waves, it.percent()))),
     ("at block", |kernel| number(kernel.occupancy.map(|it| it.block_size))),
     ("limited by", |kernel| Some(kernel.occupancy?.limiter?.to_string())),
+    ("promises", |kernel| Some(Promise::list(kernel.promises.iter().copied())).filter(|list| !list.is_empty())),
 ];
 
 impl ReportEntry {
@@ -102,12 +103,7 @@ fn write_details(f: &mut fmt::Formatter<'_>, object: &CodeObject, kernel: &Kerne
             for it in arguments {
                 let align = (!it.is_hidden()).then(|| parameters.next()).flatten();
                 let align = number(align.map(|parameter| parameter.align)).unwrap_or_else(|| "-".into());
-                let declared = [
-                    it.address_space.as_deref(),
-                    it.other.get("type_name").and_then(|it| it.as_str()),
-                    it.name.as_deref(),
-                ];
-                let declared = printable(&declared.into_iter().flatten().collect::<Vec<_>>().join(" "));
+                let declared = printable(&declaration(it));
                 rows.push(vec![it.offset.to_string(), it.size.to_string(), align, printable(&it.kind), declared]);
             }
             table::write(f, &rows)?;
@@ -121,4 +117,15 @@ fn write_details(f: &mut fmt::Formatter<'_>, object: &CodeObject, kernel: &Kerne
         vec![printable(field), if is_word { format!("{value:#010x}") } else { value.to_string() }]
     };
     table::write(f, &descriptor.fields().map(row).collect::<Vec<_>>())
+}
+
+fn declaration(argument: &Argument) -> String {
+    if let Some(source) = &argument.source {
+        let dimension = source.dimension.map_or(String::new(), |dimension| format!(" {dimension}"));
+        let field = source.field.map_or(String::new(), |field| format!(", {field}{dimension}"));
+        return format!("argument {}: {}{field}", source.argument, source.ty);
+    }
+    let ty = argument.other.get("type_name").and_then(|name| name.as_str()).or(argument.ty.as_deref());
+    let words = [argument.address_space.as_deref(), ty, argument.name.as_deref()];
+    Vec::from_iter(words.into_iter().flatten()).join(" ")
 }

@@ -103,6 +103,7 @@ impl<'a> Job<'a> {
     pub(crate) fn take_warnings(&self) -> Vec<Diagnostic> {
         let mut warnings = std::mem::take(&mut *self.warnings.lock().unwrap_or_else(PoisonError::into_inner));
         warnings.sort_by_cached_key(|it| (it.location.as_ref().map(|at| (at.line, at.column)), it.message.clone()));
+        warnings.dedup();
         warnings
     }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use gpu_opt_passes::lowering::check_lowered;
 use gpu_opt_passes::mlir::Attributes;
 
-use super::{CodeGenerator, GpuModule, Job, Linker, Lowering, Packager, Role};
+use super::{CodeGenerator, Controls, GpuModule, Job, Linker, Lowering, Packager, Role};
 use crate::bitcode::Library;
 use crate::llvm::{Failure, FileKind, LineTables, LlvmModule, MachineSpec};
 use crate::{Diagnostic, Kind, Result};
@@ -40,6 +40,7 @@ pub(crate) struct Profile {
     pub workgroup_memory_limit: u64,
     /// What to do about needing more.
     pub workgroup_memory_remedy: &'static str,
+    pub controls: Controls,
     pub machine: MachineSpec,
     pub fallback: Fallback,
     /// The back end's own passes over LLVM IR that its results depend on.

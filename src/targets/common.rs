@@ -8,7 +8,7 @@ use gpu_opt_passes::bail;
 use crate::bitcode::Library;
 use crate::support::input::LinkInput;
 use crate::target::Parameters;
-use crate::{Diagnostic, Kind, Options, Result};
+use crate::{Diagnostic, Kind, Options, Promise, Result};
 
 /// The parameters and options that mean the same for every vendor, validated.
 pub(super) struct Common {
@@ -23,6 +23,8 @@ pub(super) struct Common {
     pub files: Vec<PathBuf>,
     /// The options of the pass that converts to the LLVM dialect.
     pub conversion_options: String,
+    /// The pass that starts every lowering.
+    pub description_pass: String,
     /// The options that were given and have no effect on this target.
     pub unused_options: Vec<&'static str>,
 }
@@ -70,7 +72,10 @@ impl Common {
 
         let width = options.code.index_bitwidth.map_or(String::new(), |bits| format!(" index-bitwidth={bits}"));
         let conversion_options = format!("use-bare-ptr-memref-call-conv={}{width}", options.code.bare_pointers);
-        Ok(Self { architecture, level: level as u8, features, link, files, conversion_options, unused_options })
+        let (bare, assume) = (options.code.bare_pointers, Promise::list(options.code.assume.iter().copied()));
+        let description_pass = format!("gpu-describe-kernels{{bare-pointers={bare} assume={{{assume}}}}}");
+        let level = level as u8;
+        Ok(Self { architecture, level, features, link, files, conversion_options, description_pass, unused_options })
     }
 }
 

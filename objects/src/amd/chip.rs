@@ -228,6 +228,22 @@ impl Chip {
         matches!(self.version(), (9, 4.., _))
     }
 
+    /// The constant in an access to global memory is less than this, either way.
+    #[doc(hidden)]
+    pub fn offset_reach(self) -> u64 {
+        match self.version().0 {
+            10 => 1 << 11,
+            12.. => 1 << 23,
+            _ => 1 << 12,
+        }
+    }
+
+    /// Whether a wave can start with a kernel's first arguments in its scalar registers.
+    #[doc(hidden)]
+    pub fn preloads_arguments(self) -> bool {
+        matches!(self.version(), (9, 0, 10) | (9, 4.., _) | (12, 5.., _))
+    }
+
     /// The most scalar registers with which 10 waves fit on a SIMD, then 9, and so on. `None` if they set no limit.
     pub(crate) fn sgpr_steps(self) -> Option<&'static [u64]> {
         match self.version().0 {
@@ -238,12 +254,14 @@ impl Chip {
     }
 
     /// Whether vector and accumulation registers share one file, as from gfx90a to gfx950.
-    pub(crate) fn has_unified_registers(self) -> bool {
+    #[doc(hidden)]
+    pub fn has_unified_registers(self) -> bool {
         matches!(self.version(), (9, 0, 10) | (9, 4.., _))
     }
 
     /// The most waves that one SIMD holds.
-    pub(crate) fn max_waves(self) -> u64 {
+    #[doc(hidden)]
+    pub fn max_waves(self) -> u64 {
         match self.version() {
             _ if self.has_unified_registers() => 8,
             (..10, ..) => 10,

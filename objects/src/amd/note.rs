@@ -123,11 +123,11 @@ impl Note<'_> {
             kind: string(&entry[".value_kind"]).ok_or_else(|| missing(".value_kind"))?,
             name: string(&entry[".name"]),
             address_space: string(&entry[".address_space"]),
-            align: None,
             other: entries(entry)
                 .filter(|(key, _)| !ARGUMENT_FIELDS.contains(key))
                 .map(|(key, value)| (key.to_owned(), to_json(value)))
                 .collect(),
+            ..Argument::default()
         })
     }
 }

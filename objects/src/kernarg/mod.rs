@@ -1,9 +1,12 @@
 //! Lays out and packs a kernel's arguments, for either vendor.
 
 mod dispatch;
+mod promises;
 mod value;
 
 pub use dispatch::Dispatch;
+#[doc(hidden)]
+pub use promises::{Scrutiny, broken_promise};
 pub use value::Value;
 
 use crate::limits::MAX_ARGUMENTS_SIZE;
@@ -68,7 +71,7 @@ impl Layout {
                     offset: argument.offset,
                     size: argument.size,
                     align: argument.align.unwrap_or_else(|| derive_align(argument, end, layout.align)),
-                    is_pointer: argument.kind == "global_buffer",
+                    is_pointer: argument.is_pointer(),
                 }),
                 _ => layout.hidden.push(argument.clone()),
             }

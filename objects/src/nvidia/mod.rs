@@ -6,7 +6,10 @@ pub(crate) mod cubin;
 pub mod fatbin;
 pub(crate) mod occupancy;
 pub(crate) mod ptx;
+mod sections;
 mod tensor_map;
 
 pub use chip::{Chip, Variant};
+#[doc(hidden)]
+pub use sections::add_section;
 pub use tensor_map::{TensorElement, TensorMap};

@@ -1,4 +1,4 @@
-//! Block and grid sizes, read from what the runtime passes. Upstream calls ockl for them, which would make nearly
+//! Block numbers, and block and grid sizes, read from what the runtime passes. Upstream calls ockl for them, which would make nearly
 //! every kernel need ROCm's device libraries.
 
 use crate::Result;
@@ -16,7 +16,7 @@ const IN_BOUNDS: i64 = 3;
 pub(crate) fn lower_dimensions(ir: &mut Ir<'_>, options: &PassOptions) -> Result<()> {
     let has_hidden_sizes = options.get::<u32>("code-object-version")?.is_none_or(|version| version >= 5);
     for op in ir.root().walk() {
-        if !matches!(op.name(), "gpu.block_dim" | "gpu.grid_dim" | "gpu.global_id") {
+        if !matches!(op.name(), "gpu.block_dim" | "gpu.block_id" | "gpu.grid_dim" | "gpu.global_id") {
             continue;
         }
         let name = op.attribute("dimension").map(AttributeExt::keyword).unwrap_or_default();
@@ -26,9 +26,13 @@ pub(crate) fn lower_dimensions(ir: &mut Ir<'_>, options: &PassOptions) -> Result
         let result = match op.name() {
             "gpu.block_dim" => sizes.of_block(),
             "gpu.grid_dim" => sizes.of_grid(),
+            "gpu.block_id" => build.resize_unsigned(sizes.block_id(op)?, build.types().index()),
             _ => {
-                let start = build.multiply(build.launch_index("gpu.block_id", axis)?, sizes.of_block());
-                build.add(start, build.launch_index("gpu.thread_id", axis)?)
+                // A grid has fewer than 2³² threads along each axis.
+                let word = |index| build.resize_unsigned(index, build.types().integer(32));
+                let start = build.multiply(sizes.block_id(op)?, word(sizes.of_block()));
+                let id = build.add(start, word(build.launch_index("gpu.thread_id", axis)?));
+                build.resize_unsigned(id, build.types().index())
             }
         };
         ir.replace(op, &[result]);
@@ -61,17 +65,40 @@ impl<'a> Sizes<'a> {
         build.resize_unsigned(value, types.index())
     }
 
+    fn known_block(&self) -> Option<i64> {
+        self.function.and_then(known_block_size)?.get(self.axis).copied()
+    }
+
+    fn known_grid(&self) -> Option<i64> {
+        let function = self.function?;
+        let known = function.attribute("known_grid_size").or(function.attribute("gpu.known_grid_size"))?;
+        known.as_integers()?.get(self.axis).copied()
+    }
+
+    /// The block's number in 32 bits, with all that is known of its range. Upstream would extend it with its sign.
+    fn block_id(&self, op: Op<'a>) -> Result<Value<'a>> {
+        let by_threads =
+            self.known_block().filter(|&size| size > 0).map(|size| (1_u64 << 32).div_ceil(size as u64) as i64);
+        let declared = op.attribute("upper_bound").and_then(AttributeExt::as_integer);
+        let bound = [by_threads, declared, self.known_grid()].into_iter().flatten().min();
+        let mut attributes = Vec::new();
+        if let Some(bound @ 1..=0x7fff_ffff) = bound {
+            let range = self.build.attributes().parse(&format!("#llvm.constant_range<i32, 0, {bound}>"))?;
+            attributes.push(("range", range));
+        }
+        let name = format!("rocdl.workgroup.id.{}", ["x", "y", "z"][self.axis]);
+        Ok(self.build.value(&name, &[], self.build.types().integer(32), &attributes))
+    }
+
     fn of_block(&self) -> Value<'a> {
-        match self.function.and_then(known_block_size).and_then(|block| block.get(self.axis).copied()) {
+        match self.known_block() {
             Some(size) => self.build.index(size),
             None => self.read(if self.has_hidden_sizes { 12 } else { 4 }, 16),
         }
     }
 
     fn of_grid(&self) -> Value<'a> {
-        let known =
-            self.function.and_then(|it| it.attribute("known_grid_size").or(it.attribute("gpu.known_grid_size")));
-        match known.and_then(AttributeExt::as_integers).and_then(|grid| grid.get(self.axis).copied()) {
+        match self.known_grid() {
             Some(size) => self.build.index(size),
             None if self.has_hidden_sizes => self.read(0, 32),
             // The packet counts threads. MLIR's kernels have only whole blocks, so they divide evenly.

@@ -70,6 +70,7 @@ pub(crate) fn mark<'a>(ir: &'a Ir<'_>, dialect: &str) -> Result<Vec<Kernel<'a>>>
     let mut kernels = Vec::new();
     let holders = ir.root().walk().into_iter().filter(|op| op.name() == "gpu.module");
     for op in holders.flat_map(Op::children).filter(|op| op.name() == "llvm.func" && op.has_body()) {
+        super::interface::pass_to_llvm(ir, op)?;
         let linkage = op.attribute("linkage").map(AttributeExt::keyword);
         if !is_kernel(op) {
             let is_private = op.attribute("sym_visibility").and_then(AttributeExt::as_bytes) == Some(b"private");

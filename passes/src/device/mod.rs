@@ -1,8 +1,12 @@
 //! Lowerings of device code that suit every vendor.
 
+mod alignment;
 mod all_reduce;
 mod allocas;
 mod buffers;
+mod extents;
+#[doc(hidden)]
+pub mod interface;
 mod intrinsics;
 pub(crate) mod kernels;
 mod lifetimes;
@@ -15,9 +19,11 @@ mod subgroup;
 pub(crate) mod words;
 mod wrappers;
 
+pub(crate) use alignment::assume_aligned;
 pub(crate) use all_reduce::{WITHIN_32_LANES, expand_all_reduce};
 pub(crate) use allocas::place_allocas;
 pub(crate) use buffers::lower_buffers;
+pub(crate) use interface::describe_kernels;
 pub(crate) use intrinsics::raise_math_intrinsics;
 pub use kernels::{MAX_BLOCK_SIZE, check_bare_pointers, is_kernel};
 pub(crate) use locations::flatten_locations;

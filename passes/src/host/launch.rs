@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::mlir::{AttributeExt, Op, Value, ValueExt};
+use crate::mlir::{AttributeExt, Op, Value, ValueExt, fold_to_integer};
 use crate::symbols::Symbols;
 
 pub(super) struct Launch<'a> {
@@ -33,7 +33,11 @@ impl<'a> Launch<'a> {
 
     /// The block's sizes, if all are constant.
     pub fn block(&self) -> Option<Vec<i64>> {
-        self.groups[BLOCK_SIZES].iter().flatten().map(|size| size.constant()).collect()
+        self.groups[BLOCK_SIZES]
+            .iter()
+            .flatten()
+            .map(|&size| size.constant().or_else(|| fold_to_integer(size)))
+            .collect()
     }
 
     pub fn arguments(&self) -> &[Value<'a>] {

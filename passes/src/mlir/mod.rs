@@ -24,6 +24,7 @@ pub use engine::{Engine, LIBRARY_FOLDER};
 pub use foreign::{bytecode_of, external_pass};
 pub use guard::{Crash, catch_panic, guard};
 pub use ir::{Ir, NewOp, NewRegion};
+pub(crate) use op::fold_to_integer;
 pub use op::{Effect, Op, Value, ValueExt};
 pub use pass_manager::{Nesting, expand_upstream, is_upstream_pass, print_upstream_passes};
 pub use printing::{Dumps, PrintOptions};

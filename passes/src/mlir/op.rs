@@ -354,6 +354,14 @@ unsafe fn block_arguments<'a>(block: MlirBlock) -> Vec<Value<'a>> {
     unsafe { (0..mlirBlockGetNumArguments(block)).map(|n| Value::from_raw(mlirBlockGetArgument(block, n))).collect() }
 }
 
+/// The integer that MLIR's own folding makes of `value`, with an `index` of 64 bits.
+pub(crate) fn fold_to_integer(value: Value<'_>) -> Option<i64> {
+    /// Longer chains of operations are not followed.
+    const DEPTH: u32 = 32;
+    // SAFETY: the value is live, and the result is null or owned by its context.
+    unsafe { Attribute::from_option_raw(ffi::gpuOptValueFold(value.to_raw(), DEPTH)) }?.as_integer()
+}
+
 /// What melior lacks for values.
 pub trait ValueExt<'a>: Copy {
     /// Its type.

@@ -1,6 +1,7 @@
 //! Lowerings to NVIDIA's instructions.
 
 mod atomics;
+mod dimensions;
 mod kernels;
 mod matrix;
 mod mma_sync;
@@ -8,6 +9,7 @@ mod narrow_floats;
 mod subgroup;
 
 pub(crate) use atomics::fence_atomics;
+pub(crate) use dimensions::fold_block_sizes;
 pub(crate) use kernels::{erase_descriptor_types, mark_kernels};
 pub(crate) use matrix::{load_small_fragments, lower_matrix_elementwise, match_matrix_layouts};
 pub(crate) use mma_sync::lower_bf16_products;

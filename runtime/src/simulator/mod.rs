@@ -255,7 +255,7 @@ impl Driver for Simulated {
     }
 
     fn function(&self, module: &Handle, kernel: &Kernel) -> Result<Handle> {
-        Ok(Arc::new(downcast::<sim::Module>(module)?.kernel(&kernel.name)?))
+        Ok(Arc::new(downcast::<sim::Module>(module)?.kernel(&kernel.name)?.described_by(kernel)))
     }
 
     fn hidden_arguments(&self, function: &Handle) -> Vec<(&'static str, u64)> {

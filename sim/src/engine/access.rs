@@ -110,6 +110,22 @@ impl Context<'_> {
         Ok(loaded)
     }
 
+    /// Reads a value of which only the first byte need exist. Those past its allocation count as unwritten.
+    pub fn load_widened(&mut self, lane: usize, address: u64, size: usize) -> Result<Word> {
+        let mut word = self.load_one(lane, address, 1)?;
+        for index in 1..size as u64 {
+            let byte = match self.load_one(lane, address + index, 1) {
+                Err(report) if report.fault == Fault::OutOfBounds => {
+                    Word { bits: 0, unwritten: if self.checks.unwritten { 255 } else { 0 } }
+                }
+                outcome => outcome?,
+            };
+            word.bits |= byte.bits << (8 * index);
+            word.unwritten |= byte.unwritten << (8 * index);
+        }
+        Ok(word)
+    }
+
     /// Reads for each lane and address, and returns the values in order.
     pub fn gather(&mut self, access: Access, addresses: impl Iterator<Item = (usize, u64)>) -> Result<Vec<Word>> {
         let mut words = Vec::new();
@@ -220,10 +236,24 @@ impl Context<'_> {
             window::ARGUMENTS => Err(Miss::Beside(arguments.extent.clone())),
             _ => self.launch.device.memory.find(address, size),
         };
-        let held = Rc::new(Held(found.map_err(|miss| self.missed(lane, address, size, kind, miss))?));
+        let held = Rc::new(Held(found.map_err(|miss| {
+            let (address, miss) = self.before_a_buffer(address, size).unwrap_or((address, miss));
+            self.missed(lane, address, size, kind, miss)
+        })?));
         self.scratch.recent.truncate(RECENT - 1);
         self.scratch.recent.insert(0, held.clone());
         Ok(held)
+    }
+
+    /// An offset of 32 unsigned bits that should have been a little below zero lands 4 GiB too high. If that explains a
+    /// stray address, this is the one that was meant.
+    #[cold]
+    fn before_a_buffer(&self, address: u64, size: u64) -> Option<(u64, Miss)> {
+        let meant = address.checked_sub(1 << 32)?;
+        match self.launch.device.memory.find(meant, size) {
+            Err(Miss::Beside(extent)) if meant < extent.start => Some((meant, Miss::Beside(extent))),
+            _ => None,
+        }
     }
 
     #[inline]

@@ -20,6 +20,8 @@ pub(crate) struct Atomic {
     pub acquires: bool,
     pub releases: bool,
     pub writes: bool,
+    /// Whether what it writes depends on what it reads.
+    pub is_update: bool,
     /// Whether LLVM may have made it of a narrower one. Then only the bytes that it changes count as accessed, and the
     /// word may reach past an allocation.
     pub may_be_widened: bool,
@@ -80,6 +82,9 @@ impl Context<'_> {
         let kind = if atomic.writes { Use::AtomicWrite } else { Use::AtomicRead };
         let needed = if atomic.may_be_widened && atomic.size == 4 { 1 } else { atomic.size };
         let region = self.resolve(lane, address, needed as u64, kind)?;
+        if atomic.is_update {
+            self.check_promised_memory(lane, &region, address)?;
+        }
         let (allocation, offset) = (region.allocation(), (address - region.start) as usize);
         let inside = atomic.size.min(allocation.extent.size as usize - offset);
         let mut page = allocation.page(offset);

@@ -5,6 +5,8 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
+use gpu_opt_objects::Kernel;
+
 use super::{Code, Geometry, Place, schedule};
 use crate::limits::MAX_RESIDENT_SIZE;
 use crate::memory::{Allocation, Extent, Memory, Origin, lock, window};
@@ -105,6 +107,8 @@ impl Device {
 pub struct Launch {
     pub(super) device: Arc<Device>,
     pub(super) identity: Arc<Identity>,
+    /// Has the promises that are checked.
+    pub(super) table: Arc<Kernel>,
     pub(super) arguments: Arc<Allocation>,
     pub(super) workgroup_variables: Vec<Extent>,
     /// The earlier launches that nothing orders before this one.
@@ -116,6 +120,7 @@ impl Launch {
     pub(crate) fn new(
         device: Arc<Device>,
         code: Arc<dyn Code>,
+        table: Arc<Kernel>,
         mut geometry: Geometry,
         arguments: &[u8],
         timeline: &mut Timeline,
@@ -151,6 +156,7 @@ impl Launch {
             arguments: Arc::new(segment),
             device,
             identity,
+            table,
             concurrent,
         })
     }

@@ -9,6 +9,7 @@ mod geometry;
 mod launch;
 mod observer;
 mod phases;
+mod promises;
 mod schedule;
 mod services;
 mod stack;

@@ -68,6 +68,8 @@ pub(super) struct Builder<'a, 'l> {
     pub upcoming: &'a [Statement<'a>],
     /// Whether no comparison has come since the last `atom.cas`.
     pub follows_compare_and_swap: bool,
+    /// How often the function's operands have each name.
+    pub mentions: HashMap<&'a str, u32>,
     carry: Option<Name>,
 }
 
@@ -81,8 +83,16 @@ pub(super) fn decode<'a>(
     let (name, is_kernel, cluster) = (syntax.name.to_owned(), syntax.is_kernel, syntax.cluster);
     let function = Function { name, is_kernel, cluster, start, frame_alignment: 16, ..Function::default() };
     let (scopes, labels) = (vec![Scope::default()], find_labels(body, start));
-    let mut builder =
-        Builder { function, linkage, scopes, labels, upcoming: body, follows_compare_and_swap: false, carry: None };
+    let mut builder = Builder {
+        function,
+        linkage,
+        scopes,
+        labels,
+        upcoming: body,
+        follows_compare_and_swap: false,
+        mentions: count_mentions(body),
+        carry: None,
+    };
     builder.declare_signature(syntax);
 
     let (mut location, mut scope_count) = (None, 0);
@@ -116,6 +126,18 @@ pub(super) fn decode<'a>(
     code.push(Instruction { guard: None, action, rank: 0, class: Class::Control, line, span: 0..0, location });
     order::rank(&mut code[start as usize..], start);
     Ok(builder.function)
+}
+
+fn count_mentions<'a>(body: &[Statement<'a>]) -> HashMap<&'a str, u32> {
+    let mut mentions = HashMap::new();
+    for statement in body {
+        if let Statement::Instruction(instruction) = statement {
+            for operand in &instruction.operands {
+                operand.for_each_name(&mut |name| *mentions.entry(name).or_default() += 1);
+            }
+        }
+    }
+    mentions
 }
 
 fn find_labels<'a>(body: &'a [Statement<'a>], start: u32) -> HashMap<(usize, &'a str), Label<'a>> {

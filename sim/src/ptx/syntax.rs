@@ -109,3 +109,17 @@ pub(super) enum Operand<'a> {
     /// `[a]`, or `[a, b]`
     Address(Vec<Operand<'a>>),
 }
+
+impl<'a> Operand<'a> {
+    /// Calls `visit` with each name in it.
+    pub fn for_each_name(&self, visit: &mut impl FnMut(&'a str)) {
+        match self {
+            Self::Name(name, _) | Self::Component(name, _) | Self::Not(name) => visit(name),
+            Self::Pair(parts) => parts.iter().for_each(|part| part.for_each_name(visit)),
+            Self::Vector(parts) | Self::List(parts) | Self::Address(parts) => {
+                parts.iter().for_each(|part| part.for_each_name(visit));
+            }
+            Self::Integer(_) | Self::Single(_) | Self::Double(_) | Self::Sink => {}
+        }
+    }
+}

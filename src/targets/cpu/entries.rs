@@ -2,7 +2,7 @@
 
 use gpu_opt_objects::{Argument, Kernel, cpu};
 
-use crate::codegen::{References, WORKGROUP};
+use crate::codegen::{References, WORKGROUP, interface};
 use crate::llvm::{Builder, Global, LlvmModule};
 
 /// What starts the names that the object exports. The user's own are all given another prefix.
@@ -30,6 +30,7 @@ pub(super) fn describe(module: &LlvmModule, subgroup_size: u32) -> Vec<Kernel> {
         let shared = references.reachable_from(function).into_iter().filter(|it| it.address_space() == WORKGROUP);
         kernel.shared_memory_size = Some(shared.map(Global::size).sum());
         add_bounds(&mut kernel, function);
+        interface::describe(function).add_to(&mut kernel);
         kernel.other.insert(cpu::ENTRY.into(), format!("{EXPORTED}kernel_{number}").into());
         kernel
     };

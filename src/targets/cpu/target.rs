@@ -9,7 +9,7 @@ use super::linker::CpuLinker;
 use super::packager::LibraryPackager;
 use crate::codegen::generate::PlainGenerator;
 use crate::llvm::{FileKind, MachineSpec};
-use crate::target::{Fallback, LlvmTarget, Profile};
+use crate::target::{Controls, Fallback, LlvmTarget, Profile};
 
 /// The line tables let the runtime say which barrier or trap it was.
 const LINE_TABLES: &str =
@@ -24,6 +24,8 @@ pub(super) fn build(gpu: LlvmTarget, shared_memory: u64, permute_reach: u32) -> 
             .then(gpu.profile.lowering.clone())
             .always(LINE_TABLES),
         machine: MachineSpec::host(gpu.profile.machine.level),
+        // The kernel table has a section of its own.
+        controls: Controls { carry: None, ..gpu.profile.controls.clone() },
         fallback: Fallback::default(),
         back_end_passes: None,
         direct_output: FileKind::Object,

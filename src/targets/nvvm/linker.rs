@@ -43,6 +43,7 @@ impl Linker for NvvmLinker {
             job.has_inline_assembly.store(assembly.any(|text| !text.trim().is_empty()), Ordering::Relaxed);
         }
         math::call_library(module, |function, bits| Some(routine(function, bits)));
+        call_fast_routines(module);
         math::relax(module, if self.fast { FastMath::UNSAFE } else { 0 });
         link_device_libraries(target, module, own, job, |symbol| self.library_for(symbol))?;
         self.answer_reflection(module);
@@ -87,6 +88,19 @@ impl NvvmLinker {
 /// libdevice's name for a C function on floats of 32 or 64 bits.
 pub(super) fn routine(function: &str, bits: u32) -> String {
     format!("__nv_{function}{}", if bits == 32 { "f" } else { "" })
+}
+
+/// Has the calls that may be approximate go to the routines that CUDA's `--use_fast_math` takes.
+fn call_fast_routines(module: &mut LlvmModule) {
+    Builder::edit(module, |module, builder| {
+        for function in ["cos", "exp", "exp10", "log", "log10", "log2", "sin", "tan"] {
+            let calls = module.global(&routine(function, 32)).filter(|it| it.is_declaration()).map(|it| it.calls());
+            for call in calls.into_iter().flatten().filter(|call| call.has_fast_math(FastMath::APPROXIMATE)) {
+                let fast = routine(&format!("fast_{function}"), 32);
+                builder.replace(call, |builder| builder.call(&fast, &call.operands(), call.value().ty()));
+            }
+        }
+    });
 }
 
 fn is_ptx_identifier(name: &str) -> bool {

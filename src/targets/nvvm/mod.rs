@@ -2,6 +2,7 @@
 
 mod assembler;
 mod chip;
+mod code_generator;
 mod device;
 mod linker;
 mod log;

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use gpu_opt_objects::nvidia::{Chip, Variant, fatbin};
-use gpu_opt_objects::{CodeObject, Format};
+use gpu_opt_objects::nvidia::{Chip, Variant, add_section, fatbin};
+use gpu_opt_objects::{CodeObject, Format, interface};
 
 use super::assembler::Assembler;
 use super::log;
@@ -55,7 +55,11 @@ impl Packager for CubinPackager {
             let contents = read(ptx.as_bytes())?;
             return Ok(Serialized::new(ptx.into_bytes(), Payload::Isa, contents));
         }
-        let (cubin, log) = assembler.assemble(&ptx, job)?;
+        let (mut cubin, log) = assembler.assemble(&ptx, job)?;
+        let facts = interface::lines_in_ptx(ptx.as_bytes());
+        if !facts.is_empty() {
+            cubin = add_section(&cubin, interface::SECTION, &facts).map_err(|error| internal(error.to_string()))?;
+        }
         let mut contents = read(&cubin)?;
         log::add_spills(&log, &mut contents);
         // A cubin records no difference between a family's code and its first chip's.

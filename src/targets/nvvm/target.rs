@@ -2,18 +2,19 @@
 
 use std::sync::Arc;
 
+use gpu_opt_objects::interface::COMMENT;
 use gpu_opt_objects::nvidia::{Chip, Variant};
 use gpu_opt_passes::{bail, recipes};
 
 use super::assembler::Assembler;
 use super::chip::{self, BACK_END};
+use super::code_generator::NvvmGenerator;
 use super::linker::{NvvmLinker, routine};
 use super::packager::CubinPackager;
 use super::toolkit::Toolkit;
 use super::{DIALECTS, TRIPLE};
-use crate::codegen::generate::PlainGenerator;
 use crate::llvm::{FileKind, LineTables, MachineSpec};
-use crate::target::{Fallback, LlvmTarget, Lowering, Parameters, Profile};
+use crate::target::{Controls, Fallback, Limit, LlvmTarget, Lowering, Parameters, Profile};
 use crate::targets::common::Common;
 use crate::{DeviceLibs, Diagnostic, Kind, Options, Payload, Result};
 
@@ -21,6 +22,17 @@ const ASSEMBLER_FLAG: &str = "ptxas-cmd-options";
 const WARP_SIZE: u32 = Chip::WARP_SIZE;
 /// The attribute's default chip, and the oldest that CUDA 13 has.
 const DEFAULT_CHIPS: [u32; 2] = [50, 75];
+
+const CONTROLS: Controls = Controls {
+    workgroup_scope: "block",
+    device_scope: "device",
+    remote_workgroup_access: Some("llvm.nvvm.mapa"),
+    device_memory_marks: &[],
+    registers: Limit { attribute: "nvvm.maxnreg", range: 24..=255, unit: 1 },
+    waves: None,
+    preloads_arguments: false,
+    carry: Some(|line| format!("{COMMENT}{line}\n")),
+};
 
 pub(super) fn build(attribute: &Parameters<'_>, options: &Options, toolkit: Arc<Toolkit>) -> Result<LlvmTarget> {
     if let Some(triple) =
@@ -62,13 +74,14 @@ pub(super) fn build(attribute: &Parameters<'_>, options: &Options, toolkit: Arc<
     let profile = Profile {
         name: chip.to_string(),
         dialects: DIALECTS,
-        lowering: lowering(chip, &common.conversion_options),
+        lowering: Lowering::new().always(&common.description_pass).then(lowering(chip, &common.conversion_options)),
         architecture: common.architecture,
         intrinsic_prefix: "nvvm",
         math_routine: routine,
         subgroup_size: WARP_SIZE,
         workgroup_memory_limit: Chip::MAX_STATIC_SHARED_MEMORY,
         workgroup_memory_remedy: "take the rest as dynamic shared memory, with `gpu.dynamic_shared_memory` and a size at the launch",
+        controls: CONTROLS,
         machine: machine(requested.unwrap_or(chip.usual_ptx_version())),
         fallback: Fallback { machines: later_versions.map(machine).collect(), signs: super::log::TOO_OLD },
         back_end_passes: None,
@@ -81,7 +94,7 @@ pub(super) fn build(attribute: &Parameters<'_>, options: &Options, toolkit: Arc<
         link_files: common.files,
         unused_options: common.unused_options,
     };
-    let fast = attribute.has_flag("fast");
+    let fast = attribute.has_flag("fast") || options.code.fast_math;
     let linker = NvvmLinker { toolkit: toolkit.clone(), fast, ftz: fast || attribute.has_flag("ftz") };
     let mut assembler_options =
         [options.code.assembler_options.clone(), attribute.flag_strings(ASSEMBLER_FLAG)].concat();
@@ -94,7 +107,7 @@ pub(super) fn build(attribute: &Parameters<'_>, options: &Options, toolkit: Arc<
     Ok(LlvmTarget {
         profile,
         linker: Arc::new(linker),
-        code_generator: Arc::new(PlainGenerator),
+        code_generator: Arc::new(NvvmGenerator),
         packager: Arc::new(packager),
     })
 }
@@ -108,6 +121,7 @@ fn lowering(chip: Chip, conversion_options: &str) -> Lowering {
         .when(&["gpu.subgroup_mma_elementwise"], "gpu-mma-elementwise-to-nvvm")
         .when(&["gpu.subgroup_mma_compute"], "gpu-mma-match-layouts")
         .when(&["gpu.shuffle", "gpu.subgroup_*"], format!("gpu-subgroup-to-nvvm{{chip={chip}}}"))
+        .when(&["gpu.block_dim", "gpu.global_id"], "gpu-fold-block-sizes")
         .when(&["llvm.atomicrmw"], "nvvm-fence-atomics")
         .then(recipes::device_conversion(&format!("convert-gpu-to-nvvm{{{conversion_options}}}")))
         .when(&["nvvm.wmma.load"], "nvvm-load-small-fragments")

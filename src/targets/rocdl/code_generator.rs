@@ -3,7 +3,8 @@
 use gpu_opt_objects::amd::Chip;
 
 use super::{chip, division, integers, stack};
-use crate::codegen::generate::{PlainGenerator, run_passes};
+use crate::codegen::addresses::Addressing;
+use crate::codegen::generate::{PlainGenerator, run_passes, simplify_addresses};
 use crate::llvm::{Builder, Instruction, LlvmModule, Value};
 use crate::target::{CodeGenerator, Isa, Job, LlvmTarget, Role};
 use crate::{Payload, Result};
@@ -30,7 +31,8 @@ impl Role for RocdlGenerator {
 
 impl CodeGenerator for RocdlGenerator {
     fn optimize(&self, target: &LlvmTarget, module: &mut LlvmModule, job: &Job<'_>) -> Result<()> {
-        PlainGenerator.optimize(target, module, job)
+        PlainGenerator.optimize(target, module, job)?;
+        simplify_addresses(target, module, Addressing::ByteOffset { reach: self.chip.offset_reach() }, job)
     }
 
     fn mend(&self, target: &LlvmTarget, module: &mut LlvmModule, job: &Job<'_>) -> Result<()> {

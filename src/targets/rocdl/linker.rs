@@ -24,8 +24,8 @@ pub(super) struct MathModes {
 }
 
 impl MathModes {
-    pub fn of(attribute: &Parameters<'_>) -> Self {
-        let flag = |name| attribute.has_flag(name) || attribute.has_flag("fast");
+    pub fn of(attribute: &Parameters<'_>, fast_math: bool) -> Self {
+        let flag = |name| attribute.has_flag(name) || attribute.has_flag("fast") || fast_math;
         Self {
             daz: flag("daz"),
             finite_only: flag("finite_only"),

@@ -2,6 +2,7 @@
 
 mod chip;
 mod code_generator;
+mod controls;
 mod division;
 mod integers;
 mod libraries;

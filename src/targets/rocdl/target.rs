@@ -31,13 +31,16 @@ pub(super) fn build(attribute: &Parameters<'_>, options: &Options, libraries: Li
     let profile = Profile {
         name: hardware.id.to_string(),
         dialects: DIALECTS,
-        lowering: lowering(&hardware, &common.conversion_options),
+        lowering: Lowering::new()
+            .always(&common.description_pass)
+            .then(lowering(&hardware, &common.conversion_options)),
         architecture: common.architecture,
         intrinsic_prefix: "amdgcn",
         math_routine: |function, bits| format!("__ocml_{function}_f{bits}"),
         subgroup_size: hardware.wave_size,
         workgroup_memory_limit: chip.workgroup_memory_limit(),
         workgroup_memory_remedy: "use smaller tiles",
+        controls: super::controls::of(chip),
         machine: MachineSpec {
             triple: TRIPLE.into(),
             chip: chip.to_string(),
@@ -60,7 +63,11 @@ pub(super) fn build(attribute: &Parameters<'_>, options: &Options, libraries: Li
     let overrides_version = !shown_version.starts_with(&hardware.code_object_version.to_string());
     let target = LlvmTarget {
         profile,
-        linker: Arc::new(RocdlLinker { hardware: hardware.clone(), modes: MathModes::of(attribute), libraries }),
+        linker: Arc::new(RocdlLinker {
+            hardware: hardware.clone(),
+            modes: MathModes::of(attribute, options.code.fast_math),
+            libraries,
+        }),
         code_generator: Arc::new(RocdlGenerator { chip }),
         packager: Arc::new(HsacoPackager { hardware, overrides_version }),
     };
@@ -99,7 +106,7 @@ fn lowering(hardware: &Hardware, conversion_options: &str) -> Lowering {
         .when(&["gpu.shuffle", "gpu.subgroup_*"], format!("gpu-subgroup-to-rocdl{wave}"))
         .when(&["cf.assert"], "gpu-assert-to-trap")
         .when(
-            &["gpu.block_dim", "gpu.grid_dim", "gpu.global_id"],
+            &["gpu.block_dim", "gpu.block_id", "gpu.grid_dim", "gpu.global_id"],
             format!("gpu-dims-to-rocdl{{code-object-version={code_object_version}}}"),
         )
         .then(recipes::device_conversion(&format!(

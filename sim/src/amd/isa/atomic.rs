@@ -93,7 +93,7 @@ pub(super) fn decode(decoder: &mut Decoder<'_>, space: Space) -> Option<Step> {
     let size = operation.result.bits as usize / 8;
     let may_be_widened = size == 4 && (stem.starts_with("cmp") || matches!(stem.as_str(), "and" | "or" | "xor"));
     let scope = if space == Space::Workgroup { Scope::Block } else { Scope::Device };
-    let atomic = Atomic { size, scope, acquires: false, releases: true, writes: true, may_be_widened };
+    let atomic = Atomic { size, scope, acquires: false, releases: true, writes: true, is_update: true, may_be_widened };
     let mode = Mode { round: NEAREST, is_ieee: false, saturates: false };
     step(move |wave, context| {
         let targets = address.resolve(wave, context, size)?;

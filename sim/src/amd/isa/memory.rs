@@ -129,7 +129,15 @@ impl Piece {
     ) -> Result<Value> {
         let (writes, mut old) = (stored.is_some(), Value::default());
         let (size, may_be_widened) = (self.shape.element_size(), self.strength == Strength::Guess);
-        let access = Atomic { size, scope: Scope::Device, acquires: false, releases: writes, writes, may_be_widened };
+        let access = Atomic {
+            size,
+            scope: Scope::Device,
+            acquires: false,
+            releases: writes,
+            writes,
+            is_update: false,
+            may_be_widened,
+        };
         let addresses = targets.addresses.map(|address| address.wrapping_add(self.offset()));
         context.atomically(access, lanes, &addresses, stored.map(|it| it.1), |lane, words| {
             old.set(lane, words[0]);
@@ -214,6 +222,8 @@ impl Transfer {
     pub fn start(self, wave: &mut Wave<'_>, context: &mut Context<'_>, direction: Direction) -> Result<Targets> {
         let targets = self.address.resolve(wave, context, self.shape.size())?;
         targets.count_traffic(context, direction, self.shape.size());
+        let addresses = lanes::each(targets.reaching(1)).map(|lane| (lane, targets.addresses[lane]));
+        context.check_promised_alignment(self.shape.size() as u64, addresses)?;
         Ok(targets)
     }
 

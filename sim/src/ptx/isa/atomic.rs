@@ -137,7 +137,8 @@ impl Strong {
         let is_whole = transfer.element.bits == 64 && transfer.count == 2 && !matches!(update, Update::Combine(_));
         let (size, writes) = (if is_whole { 16 } else { transfer.element.size() }, update != Update::Keep);
         let Ordering { scope, acquires, releases } = ordering;
-        Self { transfer, atomic: Atomic { size, scope, acquires, releases, writes, may_be_widened }, update }
+        let is_update = writes && update != Update::Replace;
+        Self { transfer, atomic: Atomic { size, scope, acquires, releases, writes, is_update, may_be_widened }, update }
     }
 
     pub fn load(transfer: Transfer, ordering: Ordering, may_be_widened: bool) -> Self {

@@ -60,6 +60,7 @@ pub(super) fn deliver(
             acquires: false,
             releases: false,
             writes: true,
+            is_update: true,
             may_be_widened: false,
         };
         for piece in pieces {

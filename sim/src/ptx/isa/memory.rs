@@ -1,7 +1,6 @@
 //! Loads and stores.
 
 use super::atomic::{Ordering, Strong};
-use crate::Result;
 use crate::engine::{Access, Context, Direction, Source};
 use crate::lanes::{self, Mask};
 use crate::ptx::decoder::Decoder;
@@ -11,6 +10,7 @@ use crate::ptx::types::Type;
 use crate::ptx::warp::Warp;
 use crate::races::Scope;
 use crate::unwritten::Word;
+use crate::{Fault, Result};
 
 /// How many statements may lie between a load and the compare-and-swap that it is for.
 const LOOP_LENGTH: usize = 200;
@@ -111,11 +111,19 @@ fn precedes_atomic_loop(decoder: &Decoder<'_, '_, '_>, size: usize) -> bool {
 
 fn load(decoder: &mut Decoder<'_, '_, '_>) -> Result<()> {
     let (ordering, transfer) = (Ordering::of_access(decoder), Transfer::read(decoder, 1)?);
-    let (outputs, is_guess) = (decoder.output_vector(0, transfer.count)?, opens_atomic_loop(decoder));
+    let (mut outputs, is_guess) = (decoder.output_vector(0, transfer.count)?, opens_atomic_loop(decoder));
     if ordering.is_some() || is_guess || precedes_atomic_loop(decoder, transfer.element.size()) {
         let ordering = ordering.unwrap_or(Ordering::relaxed(Scope::Block));
         Strong::load(transfer, ordering, is_guess).add_to(decoder, outputs, Vec::new());
         return Ok(());
+    }
+    // LLVM makes one aligned vector of three loads, with a fourth element that nothing uses and that may not exist.
+    if let Operand::Vector(elements) = decoder.operand(0)? {
+        for (output, element) in outputs.iter_mut().zip(elements) {
+            if matches!(element, Operand::Name(name, _) if decoder.builder.mentions.get(name) == Some(&1)) {
+                *output = None;
+            }
+        }
     }
     let access = Access::of(transfer.element.size());
     decoder.step(move |warp, context, lanes| {
@@ -123,8 +131,17 @@ fn load(decoder: &mut Decoder<'_, '_, '_>) -> Result<()> {
             (transfer.start(warp, context, lanes, Direction::Read)?, Source::Memory(context.instruction));
         for (index, &output) in outputs.iter().enumerate().filter(|(_, output)| output.is_some()) {
             let (mut value, offset) = (Value::default(), transfer.offset(index));
-            let places = lanes::each(lanes).map(|lane| (lane, addresses[lane] + offset));
-            context.load(access, places, |lane, word| value.set(lane, transfer.widen(word), source))?;
+            let places = || lanes::each(lanes).map(|lane| (lane, addresses[lane] + offset));
+            match context.load(access, places(), |lane, word| value.set(lane, transfer.widen(word), source)) {
+                // It does the same with three bytes or three halves, whose last word then runs past their end.
+                Err(report) if report.fault == Fault::OutOfBounds && access.size == 4 => {
+                    for (lane, address) in places() {
+                        let Ok(word) = context.load_widened(lane, address, 4) else { return Err(report) };
+                        value.set(lane, transfer.widen(word), source);
+                    }
+                }
+                outcome => outcome?,
+            }
             warp.write(output, &value, lanes);
         }
         Ok(())

@@ -1,0 +1,73 @@
+//! Generates PTX that NVIDIA's assembler makes good code of.
+
+use crate::Result;
+use crate::codegen::addresses::Addressing;
+use crate::codegen::generate::{PlainGenerator, optimize, simplify_addresses};
+use crate::llvm::{Builder, LlvmModule, Opcode};
+use crate::target::{CodeGenerator, Isa, Job, LlvmTarget, Role};
+
+pub(super) struct NvvmGenerator;
+
+impl Role for NvvmGenerator {
+    fn fingerprint(&self) -> Option<Vec<u8>> {
+        PlainGenerator.fingerprint()
+    }
+}
+
+impl CodeGenerator for NvvmGenerator {
+    fn optimize(&self, target: &LlvmTarget, module: &mut LlvmModule, job: &Job<'_>) -> Result<()> {
+        // At level 2, LLVM unrolls half as much here as for AMD, which leaves a tile's inner loop of 16 turns rolled.
+        let level = match target.profile.machine.level {
+            2 => 3,
+            level => level,
+        };
+        optimize(target, module, level, job)?;
+        simplify_addresses(target, module, Addressing::ScaledIndex, job)
+    }
+
+    fn mend(&self, target: &LlvmTarget, module: &mut LlvmModule, job: &Job<'_>) -> Result<()> {
+        PlainGenerator.mend(target, module, job)?;
+        keep_loads_in_place(module);
+        Ok(())
+    }
+
+    fn emit_isa(&self, target: &LlvmTarget, mut module: LlvmModule, job: &Job<'_>) -> Result<Isa> {
+        keep_sums(&mut module);
+        PlainGenerator.emit_isa(target, module, job)
+    }
+}
+
+/// The back end turns a wide load that is only stored into a loop over bytes, and puts that where the store is, past any
+/// barrier or other store between the two. It leaves alone a value that passes through another instruction.
+fn keep_loads_in_place(module: &mut LlvmModule) {
+    /// The bytes from which it does so.
+    const WIDE: u64 = 128;
+    Builder::edit(module, |module, builder| {
+        let instructions = module.functions().into_iter().flat_map(|function| function.instructions());
+        for store in instructions.filter(|instruction| instruction.opcode() == Opcode::LLVMStore) {
+            let value = store.operands()[0];
+            let is_loaded = value.as_instruction().is_some_and(|source| source.opcode() == Opcode::LLVMLoad);
+            if is_loaded && module.layout_of(value.ty()).0 >= WIDE {
+                store.set_operand(0, builder.before(store, |build| build.freeze(value)));
+            }
+        }
+    });
+}
+
+/// LLVM makes an `or` of a sum such as `block * 256 + thread`. The assembler has one instruction for a shift and an add,
+/// and none for a shift and an `or`. The back end would make the `or` again if it still knew the thread's range.
+fn keep_sums(module: &mut LlvmModule) {
+    Builder::edit(module, |module, builder| {
+        for function in module.functions() {
+            if function.name().starts_with("llvm.nvvm.read.ptx.sreg.tid.") {
+                function.calls().into_iter().for_each(|call| call.clear_result_attribute("range"));
+            }
+            for sum in function.instructions().into_iter().filter(|it| it.is_disjoint_or()) {
+                let [left, right] = sum.operands()[..] else { continue };
+                if !right.is_constant() && sum.value().ty().lanes().is_none() {
+                    builder.replace(sum, |builder| builder.binary(Opcode::LLVMAdd, left, right));
+                }
+            }
+        }
+    });
+}
