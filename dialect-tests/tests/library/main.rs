@@ -14,3 +14,4 @@ mod subgroups;
 mod support;
 mod sweep;
 mod tidy;
+mod tuning;

@@ -26,7 +26,8 @@ module attributes {{gpu.container_module}} {{
     memref.store %five, %matrix[%c0, %c0] : !matrix
     %from = memref.subview %matrix[%c0, %c0] [%rows, %columns] [1, 1] : !matrix to !view
     %to = memref.subview %matrix[%row, %column] [%rows, %columns] [1, 1] : !matrix to !view
-    gpu.launch_func @kernels::@copy blocks in (%c1, %c1, %c1) threads in (%c1, %c1, %c1) args(%from : !view, %to : !view)
+    gpu.launch_func @kernels::@copy blocks in (%c1, %c1, %c1) threads in (%c1, %c1, %c1)
+        args(%from : !view, %to : !view)
     %copied = memref.load %matrix[%row, %column] : !matrix
     vector.print %copied : i32
     return

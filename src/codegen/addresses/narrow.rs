@@ -31,7 +31,7 @@ impl<'b, 'm> Narrowing<'b, 'm> {
         for step in steps {
             let index = self.narrow(step.index, step.instruction, MAX_DEPTH);
             total = Some(self.builder.before(step.instruction, |build| {
-                let scaled = build.binary(Opcode::LLVMMul, index, build.constant(32, step.size / unit & 0xffff_ffff));
+                let scaled = build.binary(Opcode::LLVMMul, index, build.constant(32, (step.size / unit) & 0xffff_ffff));
                 total.map_or(scaled, |total| build.binary(Opcode::LLVMAdd, total, scaled))
             }));
         }

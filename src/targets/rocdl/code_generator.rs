@@ -2,7 +2,7 @@
 
 use gpu_opt_objects::amd::Chip;
 
-use super::{chip, division, integers, stack};
+use super::{chip, division, floats, integers, stack};
 use crate::codegen::addresses::Addressing;
 use crate::codegen::generate::{PlainGenerator, run_passes, simplify_addresses};
 use crate::llvm::{Builder, Instruction, LlvmModule, Value};
@@ -39,6 +39,7 @@ impl CodeGenerator for RocdlGenerator {
         PlainGenerator.mend(target, module, job)?;
         division::mend(module);
         integers::mend_products(module);
+        floats::mend_bfloat_extremes(module);
         if self.chip.version().0 >= 11 {
             integers::mend_byte_swaps(module);
             pin_matrix_products(module);

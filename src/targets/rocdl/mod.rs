@@ -4,6 +4,7 @@ mod chip;
 mod code_generator;
 mod controls;
 mod division;
+mod floats;
 mod integers;
 mod libraries;
 mod linker;
