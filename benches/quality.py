@@ -22,7 +22,7 @@ CHIPS = ["gfx942", "gfx1100", "sm_80", "sm_90a"]
 TUNED = ["--bare-pointers", "--index-bitwidth=32", "--fp-contract=fast", "--assume=aligned,noalias,device-atomics"]
 CLANG = ["clang", "-std=gnu23", "-O3", "-ffp-contract=fast", "-ffreestanding", "-nogpulib"]
 ELEMENTS = {"f16": np.float16, "f32": np.float32, "i32": np.int32}
-SCALARS = {"f32": "f32:2", "index": "index:1000"}
+SCALARS = {"f32": "f32:2", "index": "index:4000"}
 # Integers may be used as indices, and each table has at least this many rows.
 INTEGER_LIMIT = 4096
 
@@ -66,7 +66,10 @@ def prepare_launch(gpu_opt: str, source: Path) -> Launch:
 def build_ours(gpu_opt: str, source: Path, chip: str, flags: list[str]) -> tuple[str, str]:
     """The file of machine code, and the file that the simulator runs."""
     run(gpu_opt, source, f"--target={chip}", *flags, "--emit=object", "-o", "object")
-    return "object", "object"
+    if chip.startswith("gfx"):
+        return "object", "object"
+    run(gpu_opt, source, f"--target={chip}", *flags, "--emit=asm", "-o", "ptx")
+    return "object", "ptx"
 
 
 def build_twin(source: Path, chip: str) -> tuple[str, str]:
