@@ -110,6 +110,9 @@ def check_with_comgr(entry, path):
     for ours, kernel in zip(as_comgr_gives(entry["kernels"]), theirs, strict=True):
         comgr.get("symbol_lookup", comgr.data, f"{kernel['name']}.kd".encode())
         del ours["descriptor"], ours["occupancy"]
+        # LLVM does not note the block size that an `llvm.func` declares.
+        if "reqd_workgroup_size" not in kernel:
+            ours.pop("reqd_workgroup_size", None)
         for arg in ours["args"]:
             arg["value_kind"] = arg.pop("kind")
         expect(ours, {"args": []} | kernel, "a kernel")

@@ -136,7 +136,9 @@ fn a_report_has_the_documented_keys_and_reads_back() {
         (&json["version"], &amd["target"], &amd["format"], &amd["code_object_version"]),
         (&1.into(), &"gfx1100".into(), &"hsaco".into(), &6.into())
     );
-    assert_eq!(amd["kernels"][0]["args"][5], serde_json::json!({"offset": 40, "size": 4, "kind": "by_value"}));
+    let source = serde_json::json!({"argument": 1, "type": "f32"});
+    let value = serde_json::json!({"offset": 40, "size": 4, "kind": "by_value", "type": "float", "source": source});
+    assert_eq!(amd["kernels"][0]["args"][5], value);
     assert_eq!(amd["kernels"][0]["args"][6]["kind"], "hidden_block_count_x");
     assert!(amd["kernels"][0].get("agpr_count").is_none() && nvidia.get("code_object_version").is_none());
     assert!(nvidia["kernels"][0]["register_count"].as_u64() > Some(0));

@@ -6,7 +6,7 @@ use crate::llvm::{Instruction, LlvmModule, Opcode, Value};
 const BUDGET: usize = 48;
 
 /// One `getelementptr` on the way from a pointer to an address.
-pub(super) struct Step<'m> {
+pub(super) struct AddressStep<'m> {
     pub instruction: Instruction<'m>,
     pub base: Value<'m>,
     pub index: Value<'m>,
@@ -15,11 +15,11 @@ pub(super) struct Step<'m> {
 }
 
 /// The steps that lead to `address`, the last first.
-pub(super) fn steps_to<'m>(module: &LlvmModule, address: Value<'m>) -> impl Iterator<Item = Step<'m>> {
+pub(super) fn steps_to<'m>(module: &LlvmModule, address: Value<'m>) -> impl Iterator<Item = AddressStep<'m>> {
     let step_to = move |address: Value<'m>| {
         let instruction = address.as_instruction()?;
         let (base, index, size) = instruction.as_offset(module)?;
-        matches!(index.ty().integer_bits(), Some(32 | 64)).then_some(Step { instruction, base, index, size })
+        matches!(index.ty().integer_bits(), Some(32 | 64)).then_some(AddressStep { instruction, base, index, size })
     };
     std::iter::successors(step_to(address), move |step| step_to(step.base)).take(BUDGET)
 }

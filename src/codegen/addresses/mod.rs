@@ -126,7 +126,7 @@ impl<'m> Rewriter<'_, 'm> {
     fn lead(&mut self, access: Instruction<'m>, root: Value<'m>, old: Leader<'m>) -> Leader<'m> {
         let steps = Vec::from_iter(linear::steps_to(self.module, old.address));
         let variable = Vec::from_iter(steps.iter().filter(|step| step.index.as_signed().is_none()));
-        let constant = |step: &linear::Step<'_>| Some(step.index.as_signed()?.wrapping_mul(step.size as i64));
+        let constant = |step: &linear::AddressStep<'_>| Some(step.index.as_signed()?.wrapping_mul(step.size as i64));
         let constant = steps.iter().filter_map(constant).fold(0, i64::wrapping_add);
         let Some(zeros) = variable.iter().map(|step| step.size.trailing_zeros()).min() else { return old };
         if constant.unsigned_abs() > MAX_CONSTANT || zeros >= 32 {

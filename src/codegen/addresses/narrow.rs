@@ -3,7 +3,7 @@
 
 use std::collections::HashMap;
 
-use super::linear::Step;
+use super::linear::AddressStep;
 use crate::llvm::{Builder, Instruction, Opcode, Value};
 
 /// Deeper arithmetic is left as it is, and its result cut short.
@@ -23,7 +23,7 @@ impl<'b, 'm> Narrowing<'b, 'm> {
     }
 
     /// The sum of the steps, the first first, in units that divide each one's size. `None` if there are none.
-    pub fn sum<'s>(&mut self, steps: impl Iterator<Item = &'s Step<'m>>, unit: u64) -> Option<Value<'m>>
+    pub fn sum<'s>(&mut self, steps: impl Iterator<Item = &'s AddressStep<'m>>, unit: u64) -> Option<Value<'m>>
     where
         'm: 's,
     {
