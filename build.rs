@@ -12,7 +12,9 @@ fn main() -> Result<(), VarError> {
         .define("NDEBUG", None)
         .flags(["-fno-exceptions", "-isystem", &env::var("DEP_GPU_OPT_MLIR_SHIM_LLVM_INCLUDE")?])
         .include(env::var("DEP_GPU_OPT_MLIR_SHIM_SHIM_INCLUDE")?)
-        .files(["shim/machine.cpp", "shim/module.cpp", "shim/optimize.cpp", "shim/positions.cpp", "shim/tools.cpp"])
+        .files(
+            ["loop_results", "machine", "module", "optimize", "positions", "tools"].map(|it| format!("shim/{it}.cpp")),
+        )
         .compile("gpu_opt_llvm_shim");
     for library in ["lldELF", "lldCommon"] {
         println!("cargo::rustc-link-lib=static:-bundle={library}");

@@ -1,5 +1,6 @@
 // LLVM's optimizer.
 #include "guard.h"
+#include "loop_results.h"
 
 #include "llvm/IR/Module.h"
 #include "llvm/Passes/PassBuilder.h"
@@ -37,6 +38,12 @@ extern "C" bool gpuOptRunPasses(TargetMachine *machine, Module *module, Bytes pi
   builder.registerFunctionAnalyses(passes.functions);
   builder.registerLoopAnalyses(passes.loops);
   builder.crossRegisterProxies(passes.loops, passes.functions, passes.callGraph, passes.modules);
+  builder.registerPipelineParsingCallback([](StringRef name, FunctionPassManager &manager, auto) {
+    if (name != PinLoopResults::pipelineName)
+      return false;
+    manager.addPass(PinLoopResults());
+    return true;
+  });
   if (errorToBool(builder.parsePassPipeline(passes.pipeline, pipeline)))
     return false;
   passes.pipeline.run(*module, passes.modules);

@@ -28,6 +28,27 @@ def mended_reductions(rng: Generator, chip: Chip) -> Iterator[Program]:
         result = p.value(f"gpu.subgroup_reduce maxui {constant} : ({kind}) -> {kind}")
         p.write(ty.name, result, ty, np.tile(fold("maxui", ty, values[None]), (p.threads, 1)))
     yield p
+    yield reduction_in_a_skipped_loop(rng, chip)
+
+
+def reduction_in_a_skipped_loop(rng: Generator, chip: Chip) -> Program:
+    """Lanes that do not enter the loop keep a wide number, whose upper word is the reduction's identity."""
+    p, ty = Lanes("in a loop that some lanes skip", (chip.lanes, 1, 1), flags=["-O1"]), Type("i64", 64)
+    (small, terms), counts = rng.integers(1, 1000, (2, p.threads)), rng.integers(0, 3, p.threads)
+    start, term = p.value(f"arith.extui {p.read(I32, small)} : i32 to i64"), p.read(ty, terms)
+    count = p.value(f"arith.index_cast {p.read(I32, counts)} : i32 to index")
+    result = p.value(f"""scf.for %turn = %c0 to {count} step %c1 iter_args(%before = {start}) -> i64 {{
+        %own = arith.addi %before, {term} : i64
+        %greatest = gpu.subgroup_reduce maxui %own : (i64) -> i64
+        %low = arith.trunci %greatest : i64 to i32\n%word = arith.extui %low : i32 to i64
+        %more = arith.addi %word, {term} : i64
+        %after = gpu.subgroup_reduce maxui %more : (i64) -> i64\nscf.yield %after : i64 }}""")
+    expected = small.copy()
+    for turn in range(2):
+        inside = counts > turn
+        expected[inside] = (expected + terms)[inside].max() + terms[inside].max()
+    p.write("kept", result, ty, expected)
+    return p
 
 
 @family
@@ -46,6 +67,34 @@ def mended_memory(rng: Generator, _: Chip) -> Iterator[Program]:
         p.lines.append(f"linalg.fill ins({filler} : i32) outs({array} : {memory})")
         p.lines.append(f"memref.store %i99, {array}[{place}] : {memory}")
         p.write("read", p.value(f"memref.load {array}[%c5] : {memory}"), I32, np.where(places == 5, 99, values))
+    yield p
+    p, values = Lanes("a narrow atomic beside unwritten bytes", (5, 1, 1), flags=["-O1"]), I16.random(rng, (2, 5))
+    memory = f"memref<5xi16, {WORKGROUP}>"
+    shared = p.value(f"memref.alloc() : {memory}")
+    p.lines.append(f"memref.store {p.read(I16, values[0])}, {shared}[%thread] : {memory}\ngpu.barrier")
+    p.value(f"memref.atomic_rmw mins {p.read(I16, values[1])}, {shared}[%thread] : (i16, {memory}) -> i16")
+    p.lines.append("gpu.barrier")
+    p.write("least", p.value(f"memref.load {shared}[%thread] : {memory}"), I16, values.min(axis=0))
+    yield p
+
+
+@family
+def mended_loops(rng: Generator, _: Chip) -> Iterator[Program]:
+    p, memory = Lanes("the turn at which each lane leaves", (64, 1, 1)), f"memref<24xi32, {PRIVATE}>"
+    counts, places = rng.integers(0, 4, 64), rng.integers(0, 24, 64)
+    count = p.value(f"arith.index_cast {p.read(I32, counts)} : i32 to index")
+    array, first = p.value(f"memref.alloca() : {memory}"), p.read(I32, places)
+    results = p.value(
+        f"""scf.for %turn = %c0 to {count} step %c1 iter_args(%last = {first}, %place = {first}) -> (i32, i32) {{
+        %number = arith.index_cast %turn : index to i32
+        %numbers = vector.broadcast %number : i32 to vector<24xi32>
+        vector.store %numbers, {array}[%c0] : {memory}, vector<24xi32>
+        %at = arith.index_cast %place : i32 to index\nmemref.store %i7, {array}[%at] : {memory}
+        %mirrored = arith.subi %c23, %at : index\n%found = memref.load {array}[%mirrored] : {memory}
+        scf.yield %number, %found : i32, i32 }}""",
+        2,
+    )
+    p.write("last", f"{results}#0", I32, np.where(counts > 0, counts - 1, places))
     yield p
 
 

@@ -113,15 +113,3 @@ pub(super) fn dpp<'a>(build: Builder<'a>, word: Value<'a>, control: u32) -> Valu
     let [zero, control, rows, banks] = [0, control, ALL_ROWS, ALL_BANKS].map(|constant| build.i32(constant));
     call(build, "update.dpp", &[zero, word, control, rows, banks, build.boolean(true)])
 }
-
-/// A DPP move into only the rows in the mask `rows`; the others get `other`.
-pub(super) fn dpp_into_rows<'a>(
-    build: Builder<'a>,
-    word: Value<'a>,
-    other: Value<'a>,
-    control: u32,
-    rows: u32,
-) -> Value<'a> {
-    let [control, rows, banks] = [control, rows, ALL_BANKS].map(|constant| build.i32(constant));
-    call(build, "update.dpp", &[other, word, control, rows, banks, build.boolean(false)])
-}

@@ -12,6 +12,9 @@ use crate::{Payload, Result};
 const SMALLEST_KERNEL: &str =
     "define amdgpu_kernel void @k(ptr addrspace(1) %p) { store i32 1, ptr addrspace(1) %p ret void }";
 
+/// The pass of `shim/loop_results.h`.
+const PIN_LOOP_RESULTS: &str = "function(pin-loop-results)";
+
 pub(super) struct RocdlGenerator {
     pub chip: Chip,
 }
@@ -57,7 +60,11 @@ impl CodeGenerator for RocdlGenerator {
         }
     }
 
-    fn emit_isa(&self, target: &LlvmTarget, module: LlvmModule, job: &Job<'_>) -> Result<Isa> {
+    fn emit_isa(&self, target: &LlvmTarget, mut module: LlvmModule, job: &Job<'_>) -> Result<Isa> {
+        // This concerns only the choice of registers, so it is not in `mend`, which the CPU device runs too.
+        if target.profile.machine.level > 0 {
+            run_passes(target, &mut module, PIN_LOOP_RESULTS, job)?;
+        }
         PlainGenerator.emit_isa(target, module, job)
     }
 

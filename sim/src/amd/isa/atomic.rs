@@ -5,13 +5,15 @@
 
 use super::addresses::{Address, Space};
 use super::memory::CachePolicy;
+use crate::Result;
 use crate::amd::decoder::{Decoder, Step, step};
 use crate::amd::operation::{Mode, Operation};
 use crate::amd::registers::{Field, Span, Value};
 use crate::amd::types::{F32, I32, Name, Type, U32};
+use crate::amd::wave::Wave;
 use crate::engine::{Atomic, Context, Direction, Source};
 use crate::float::{Format, NEAREST};
-use crate::lanes::Mask;
+use crate::lanes::{self, Mask};
 use crate::races::Scope;
 use crate::unwritten::Word;
 
@@ -86,12 +88,32 @@ fn read_operands(
     Some((address.complete(decoder)?, operands, first.filter(|_| returns).map(|span| span.part(0, width))))
 }
 
+/// A narrow atomic is a loop of compare-and-swaps on its whole word, which ends when the old word equals the guess. The
+/// neighbours in that word may be unwritten in both, and then make no difference, so they count as written from here on.
+fn forget_neighbours(wave: &mut Wave, context: &Context<'_>, span: Span, old: &mut Value, active: Mask) -> Result<()> {
+    let mut guess = wave.vector(context, span, active)?;
+    if guess.unwritten.is_none() || old.unwritten.is_none() {
+        return Ok(());
+    }
+    for lane in lanes::each(active) {
+        let shared = guess.word(lane).unwritten & old.word(lane).unwritten;
+        if shared != u64::from(u32::MAX) {
+            for value in [&mut guess, &mut *old] {
+                let Word { bits, unwritten } = value.word(lane);
+                value.set(lane, Word { bits, unwritten: unwritten & !shared });
+            }
+        }
+    }
+    wave.set_vector(context, span, &guess, active)
+}
+
 pub(super) fn decode(decoder: &mut Decoder<'_>, space: Space) -> Option<Step> {
     let (stem, ty) = read_name(decoder.mnemonic);
     let operation = row(&stem, ty)?;
     let (address, operands, destination) = read_operands(decoder, space, &operation)?;
     let size = operation.result.bits as usize / 8;
     let may_be_widened = size == 4 && (stem.starts_with("cmp") || matches!(stem.as_str(), "and" | "or" | "xor"));
+    let guess_position = stem.starts_with("cmp").then_some(if stem == "cmpst" { 0 } else { 1 });
     let scope = if space == Space::Workgroup { Scope::Block } else { Scope::Device };
     let atomic = Atomic { size, scope, acquires: false, releases: true, writes: true, is_update: true, may_be_widened };
     let mode = Mode { round: NEAREST, is_ieee: false, saturates: false };
@@ -107,6 +129,9 @@ pub(super) fn decode(decoder: &mut Decoder<'_>, space: Space) -> Option<Step> {
             let all = [words[0], values[0].word(lane), values[values.len() - 1].word(lane)];
             [operation.apply(&all[..=values.len()], mode), Word::default()]
         })?;
+        if may_be_widened && let Some(position) = guess_position {
+            forget_neighbours(wave, context, operands[position], &mut old, targets.lanes)?;
+        }
         acquire_within_block(context);
         let receipt = address.issue(wave, context, &targets, destination.is_some());
         wave.source = Source::Memory(context.instruction);
