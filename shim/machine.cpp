@@ -1,5 +1,6 @@
 // Target machines: what a back end knows, and code generation.
 #include "guard.h"
+#include "spill_lanes.h"
 
 #include "llvm/Analysis/TargetLibraryInfo.h"
 #include "llvm/IR/LegacyPassManager.h"
@@ -17,6 +18,19 @@ static const Target *findTarget(const Triple &triple) {
   std::string error;
   return TargetRegistry::lookupTarget(triple, error);
 }
+
+namespace {
+/// A back end's passes, with ours in their places among them.
+struct BackEndPasses : legacy::PassManager {
+  void add(Pass *pass) override {
+    // Adding a pass may delete it.
+    Pass *next = keepSpillLanesAfter(*pass);
+    PassManager::add(pass);
+    if (next)
+      PassManager::add(next);
+  }
+};
+} // namespace
 
 extern "C" {
 
@@ -63,8 +77,8 @@ bool gpuOptMachineEmit(TargetMachine *machine, Module *module, bool object, Sink
     };
     OnFatalError first(freeModule);
     raw_svector_ostream stream(output);
-    legacy::PassManager passes;
-    auto freePasses = [&] { passes.~PassManager(); };
+    BackEndPasses passes;
+    auto freePasses = [&] { passes.~BackEndPasses(); };
     OnFatalError second(freePasses);
     passes.add(new TargetLibraryInfoWrapperPass(module->getTargetTriple()));
     auto kind = object ? CodeGenFileType::ObjectFile : CodeGenFileType::AssemblyFile;

@@ -96,6 +96,14 @@ def mended_loops(rng: Generator, _: Chip) -> Iterator[Program]:
     )
     p.write("last", f"{results}#0", I32, np.where(counts > 0, counts - 1, places))
     yield p
+    p = Lanes("flags in spilled registers", (64, 1, 1), flags=["-O0"])
+    before, after = rng.integers(0, 2, (2, 64, 32))
+    start, changed = p.read(I1, before), p.read(I1, after)
+    count = p.value(f"arith.index_cast {p.read(I32, counts)} : i32 to index")
+    flags = p.value(f"""scf.for %turn = %c0 to {count} step %c1 iter_args(%flags = {start}) -> vector<32xi1> {{
+        scf.yield {changed} : vector<32xi1> }}""")
+    p.write("flags", flags, I1, np.where(counts[:, None] > 0, after, before))
+    yield p
 
 
 @family
@@ -104,4 +112,16 @@ def mended_arithmetic(rng: Generator, _: Chip) -> Iterator[Program]:
     halves = p.value(f"arith.mulsi_extended {p.read(I1, a)}, {p.read(I1, b)} : i1", 2)
     p.write("low", f"{halves}#0", I1, a * b)
     p.write("high", p.value(f"arith.select {halves}#1, %i3, %i4 : i32"), I32, 0 * a + 4)
+    yield p
+    p, bits = Lanes("a product of five signs", (64, 1, 1)), (rng.random((64, 5)) < 0.9).astype(np.int64)
+    signs = p.value(f"arith.extsi {p.read(I1, bits)} : vector<5xi1> to vector<5xi32>")
+    p.write("product", p.value(f"vector.reduction <mul>, {signs} : vector<5xi32> into i32"), I32, (-bits).prod(axis=1))
+    yield p
+    p, wide = Lanes("casts of one element", (64, 1, 1), flags=["-O0"]), I32.random(rng, (64, 1))
+    vector, condition = p.read(I32, wide), p.read(I1, a)
+    result = p.value(f"""scf.if {condition} -> vector<1xi32> {{
+        %short = arith.trunci {vector} : vector<1xi32> to vector<1xi8>
+        %long = arith.extui %short : vector<1xi8> to vector<1xi32>
+        scf.yield %long : vector<1xi32> }} else {{ scf.yield {vector} : vector<1xi32> }}""")
+    p.write("low", result, I32, np.where(a[:, None] > 0, wide % 256, wide))
     yield p

@@ -1,7 +1,7 @@
 //! LLVM's optimizer and code generator, on a target's machine.
 
 use super::addresses::{self, Addressing};
-use super::{conversions, explain, odd_vectors, promises};
+use super::{conversions, explain, odd_vectors, promises, reductions};
 use crate::llvm::{Failure, FileKind, LlvmModule, Machine, Site};
 use crate::target::{CodeGenerator, Isa, Job, LlvmTarget, Role};
 use crate::{Payload, Result};
@@ -50,6 +50,7 @@ pub(crate) fn optimize(target: &LlvmTarget, module: &mut LlvmModule, level: u8, 
     if level == 0 {
         return run_passes(target, module, "default<O0>", job);
     }
+    reductions::expand_odd_products(module);
     if module.functions().into_iter().any(|function| !promises::unaliased(function).is_empty()) {
         run_passes(target, module, promises::ANALYSIS, job)?;
         module.functions().into_iter().for_each(promises::mark_unaliased);

@@ -12,6 +12,7 @@ pub(crate) mod libraries;
 pub(crate) mod math;
 mod odd_vectors;
 mod promises;
+mod reductions;
 mod serialize;
 mod split;
 mod target_attr;

@@ -42,6 +42,7 @@ impl CodeGenerator for RocdlGenerator {
         PlainGenerator.mend(target, module, job)?;
         division::mend(module);
         integers::mend_products(module);
+        integers::mend_single_casts(module);
         floats::mend_bfloat_extremes(module);
         if self.chip.version().0 >= 11 {
             integers::mend_byte_swaps(module);

@@ -1,4 +1,4 @@
-//! Keeps two more operations on integers away from faults in LLVM 22's instruction selection.
+//! Keeps products, byte swaps and casts of integers away from faults in LLVM 22's instruction selection.
 
 use crate::llvm::{Builder, Instruction, LlvmModule, Opcode};
 
@@ -54,6 +54,19 @@ pub(super) fn mend_byte_swaps(module: &mut LlvmModule) {
                 }
                 builder.resize(shift(Opcode::LLVMLShr, swapped, whole - width), width)
             });
+        }
+    });
+}
+
+/// Instruction selection never ends on a vector of one element that is cut short and then extended with zeros: two of
+/// its rewrites undo each other. So such casts are done on the element.
+pub(super) fn mend_single_casts(module: &mut LlvmModule) {
+    Builder::edit(module, |module, builder| {
+        for cast in module.functions().into_iter().flat_map(|function| function.instructions()) {
+            let (opcode, ty) = (cast.opcode(), cast.value().ty());
+            if matches!(opcode, Opcode::LLVMTrunc | Opcode::LLVMZExt) && ty.lanes() == Some(1) {
+                builder.replace_by_lanes(cast, |builder, [element]| builder.convert(opcode, element, ty.scalar()));
+            }
         }
     });
 }

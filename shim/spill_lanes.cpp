@@ -1,0 +1,72 @@
+#include "spill_lanes.h"
+
+#include "llvm/ADT/SCCIterator.h"
+#include "llvm/CodeGen/LiveIntervals.h"
+#include "llvm/CodeGen/MachineFunctionPass.h"
+#include "llvm/CodeGen/MachineRegisterInfo.h"
+#include "llvm/CodeGen/TargetInstrInfo.h"
+#include "llvm/CodeGen/TargetSubtargetInfo.h"
+#include "llvm/PassInfo.h"
+
+using namespace llvm;
+
+namespace {
+bool declaresSpillLanes(const MachineInstr &instruction) {
+  if (!instruction.isImplicitDef() || !instruction.getOperand(0).getReg().isVirtual())
+    return false;
+  const MachineFunction &function = *instruction.getMF();
+  // The back end's own headers are not installed, so its opcodes are known only by name.
+  return any_of(function.getRegInfo().use_instructions(instruction.getOperand(0).getReg()), [&](MachineInstr &user) {
+    return function.getSubtarget().getInstrInfo()->getName(user.getOpcode()) == "SI_RESTORE_S32_FROM_VGPR";
+  });
+}
+
+SmallVector<MachineInstr *> declarationsInLoops(MachineFunction &function) {
+  SmallVector<MachineInstr *> found;
+  for (auto blocks = scc_begin(&function); !blocks.isAtEnd(); ++blocks) {
+    if (!blocks.hasCycle())
+      continue;
+    for (MachineBasicBlock *block : *blocks)
+      for (MachineInstr &instruction : *block)
+        if (declaresSpillLanes(instruction))
+          found.push_back(&instruction);
+  }
+  return found;
+}
+
+struct KeepSpillLanes : MachineFunctionPass {
+  static inline char id;
+  KeepSpillLanes() : MachineFunctionPass(id) {}
+
+  StringRef getPassName() const override { return "Keep spill lanes across loops"; }
+
+  void getAnalysisUsage(AnalysisUsage &usage) const override {
+    usage.setPreservesAll();
+    MachineFunctionPass::getAnalysisUsage(usage);
+  }
+
+  bool runOnMachineFunction(MachineFunction &function) override {
+    auto *liveness = getAnalysisIfAvailable<LiveIntervalsWrapperPass>();
+    auto *slots = getAnalysisIfAvailable<SlotIndexesWrapperPass>();
+    SmallVector<MachineInstr *> declarations = declarationsInLoops(function);
+    for (MachineInstr *declaration : declarations) {
+      if (slots)
+        slots->getSI().removeMachineInstrFromMaps(*declaration);
+      function.front().insert(function.front().getFirstTerminator(), declaration->removeFromParent());
+      if (slots)
+        slots->getSI().insertMachineInstrInMaps(*declaration);
+      if (liveness) {
+        Register lanes = declaration->getOperand(0).getReg();
+        liveness->getLIS().removeInterval(lanes);
+        liveness->getLIS().createAndComputeVirtRegInterval(lanes);
+      }
+    }
+    return !declarations.empty();
+  }
+};
+} // namespace
+
+Pass *gpu_opt::keepSpillLanesAfter(const Pass &last) {
+  const PassInfo *info = Pass::lookupPassInfo(last.getPassID());
+  return info && info->getPassArgument() == "si-lower-sgpr-spills" ? new KeepSpillLanes : nullptr;
+}
