@@ -13,8 +13,18 @@ fn main() -> Result<(), VarError> {
         .flags(["-fno-exceptions", "-isystem", &env::var("DEP_GPU_OPT_MLIR_SHIM_LLVM_INCLUDE")?])
         .include(env::var("DEP_GPU_OPT_MLIR_SHIM_SHIM_INCLUDE")?)
         .files(
-            ["loop_results", "machine", "module", "optimize", "positions", "spill_lanes", "tools"]
-                .map(|it| format!("shim/{it}.cpp")),
+            [
+                "branch_results",
+                "lane_moves",
+                "loop_results",
+                "machine",
+                "module",
+                "optimize",
+                "positions",
+                "spill_lanes",
+                "tools",
+            ]
+            .map(|it| format!("shim/{it}.cpp")),
         )
         .compile("gpu_opt_llvm_shim");
     for library in ["lldELF", "lldCommon"] {

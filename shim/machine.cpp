@@ -1,5 +1,7 @@
 // Target machines: what a back end knows, and code generation.
+#include "branch_results.h"
 #include "guard.h"
+#include "lane_moves.h"
 #include "spill_lanes.h"
 
 #include "llvm/Analysis/TargetLibraryInfo.h"
@@ -7,6 +9,7 @@
 #include "llvm/IR/Module.h"
 #include "llvm/MC/MCSubtargetInfo.h"
 #include "llvm/MC/TargetRegistry.h"
+#include "llvm/PassInfo.h"
 #include "llvm/Support/TargetSelect.h"
 #include "llvm/Target/TargetMachine.h"
 #include "llvm/TargetParser/TargetParser.h"
@@ -23,11 +26,15 @@ namespace {
 /// A back end's passes, with ours in their places among them.
 struct BackEndPasses : legacy::PassManager {
   void add(Pass *pass) override {
-    // Adding a pass may delete it.
-    Pass *next = keepSpillLanesAfter(*pass);
+    const PassInfo *info = Pass::lookupPassInfo(pass->getPassID());
+    StringRef name = info ? info->getPassArgument() : "";
+    if (name == "structurizecfg")
+      PassManager::add(createKeepBranchResults());
+    if (name == "gcn-dpp-combine")
+      PassManager::add(createKeepLaneMoves());
     PassManager::add(pass);
-    if (next)
-      PassManager::add(next);
+    if (name == "si-lower-sgpr-spills")
+      PassManager::add(createKeepSpillLanes());
   }
 };
 } // namespace

@@ -6,7 +6,6 @@
 #include "llvm/CodeGen/MachineRegisterInfo.h"
 #include "llvm/CodeGen/TargetInstrInfo.h"
 #include "llvm/CodeGen/TargetSubtargetInfo.h"
-#include "llvm/PassInfo.h"
 
 using namespace llvm;
 
@@ -66,7 +65,4 @@ struct KeepSpillLanes : MachineFunctionPass {
 };
 } // namespace
 
-Pass *gpu_opt::keepSpillLanesAfter(const Pass &last) {
-  const PassInfo *info = Pass::lookupPassInfo(last.getPassID());
-  return info && info->getPassArgument() == "si-lower-sgpr-spills" ? new KeepSpillLanes : nullptr;
-}
+Pass *gpu_opt::createKeepSpillLanes() { return new KeepSpillLanes; }

@@ -5,7 +5,7 @@
 
 namespace gpu_opt {
 /// AMD's back end spills scalar registers into the lanes of a vector register, which it declares undefined in front of
-/// the first spill. Within a loop, that loses what the last turn left there. This gives a pass that moves such
-/// declarations out of loops if `last` is the pass that makes them, and otherwise null.
-llvm::Pass *keepSpillLanesAfter(const llvm::Pass &last);
+/// the first spill. Within a loop, that loses what the last turn left there. This pass, which goes after the one
+/// that makes such declarations, moves them out of loops.
+llvm::Pass *createKeepSpillLanes();
 } // namespace gpu_opt

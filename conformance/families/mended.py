@@ -29,6 +29,10 @@ def mended_reductions(rng: Generator, chip: Chip) -> Iterator[Program]:
         p.write(ty.name, result, ty, np.tile(fold("maxui", ty, values[None]), (p.threads, 1)))
     yield p
     yield reduction_in_a_skipped_loop(rng, chip)
+    p, ty = Lanes("a wide product of a constant", (64, 1, 1)), Type("i64", 64)
+    product = p.value(f"gpu.all_reduce mul {p.value('arith.constant -7 : i64')} uniform {{}} : (i64) -> i64")
+    p.write("product", product, ty, np.full(64, -7, np.int64) ** 64)
+    yield p
 
 
 def reduction_in_a_skipped_loop(rng: Generator, chip: Chip) -> Program:
@@ -75,6 +79,32 @@ def mended_memory(rng: Generator, _: Chip) -> Iterator[Program]:
     p.value(f"memref.atomic_rmw mins {p.read(I16, values[1])}, {shared}[%thread] : (i16, {memory}) -> i16")
     p.lines.append("gpu.barrier")
     p.write("least", p.value(f"memref.load {shared}[%thread] : {memory}"), I16, values.min(axis=0))
+    yield p
+    p, values = Lanes("vectors of the lowest bits", (64, 1, 1), flags=["-O1"]), I32.random(rng, (64, 4))
+    memory = f"memref<64xvector<4xi1>, {WORKGROUP}>"
+    shared, other = p.value(f"memref.alloc() : {memory}"), p.value("arith.subi %c63, %thread : index")
+    bits = p.value(f"arith.trunci {p.read(I32, values)} : vector<4xi32> to vector<4xi1>")
+    p.lines.append(f"memref.store {bits}, {shared}[%thread] : {memory}\ngpu.barrier")
+    p.write("exchanged", p.value(f"memref.load {shared}[{other}] : {memory}"), I1, values[::-1] % 2)
+    yield p
+
+
+@family
+def mended_branches(rng: Generator, _: Chip) -> Iterator[Program]:
+    p, ty = Lanes("a vector from one of three paths", (64, 1, 1), flags=["-O0"]), Type("i64", 64)
+    values, paths = ty.random(rng, (64, 4)), rng.integers(0, 4, 64)
+    vector, path = p.read(ty, values), p.value(f"arith.index_cast {p.read(I32, paths)} : i32 to index")
+    results = p.value(
+        f"""scf.index_switch {path} -> vector<4xi64>, i32
+        case 0 {{ scf.yield {vector}, %i0 : vector<4xi64>, i32 }}
+        case 1 {{ %ones = arith.constant dense<1> : vector<4xi64>
+          %first = gpu.subgroup_broadcast %i1, first_active_lane : i32
+          scf.yield %ones, %first : vector<4xi64>, i32 }}
+        default {{ scf.yield {vector}, %i2 : vector<4xi64>, i32 }}""",
+        2,
+    )
+    p.write("vector", f"{results}#0", ty, np.where(paths[:, None] == 1, 1, values))
+    p.write("path", f"{results}#1", I32, np.minimum(paths, 2))
     yield p
 
 

@@ -43,6 +43,7 @@ impl CodeGenerator for RocdlGenerator {
         division::mend(module);
         integers::mend_products(module);
         integers::mend_single_casts(module);
+        integers::mend_bit_stores(module);
         floats::mend_bfloat_extremes(module);
         if self.chip.version().0 >= 11 {
             integers::mend_byte_swaps(module);

@@ -1,4 +1,4 @@
-//! Keeps products, byte swaps and casts of integers away from faults in LLVM 22's instruction selection.
+//! Keeps products, byte swaps, casts and stores of integers away from faults in LLVM 22's instruction selection.
 
 use crate::llvm::{Builder, Instruction, LlvmModule, Opcode};
 
@@ -66,6 +66,22 @@ pub(super) fn mend_single_casts(module: &mut LlvmModule) {
             let (opcode, ty) = (cast.opcode(), cast.value().ty());
             if matches!(opcode, Opcode::LLVMTrunc | Opcode::LLVMZExt) && ty.lanes() == Some(1) {
                 builder.replace_by_lanes(cast, |builder, [element]| builder.convert(opcode, element, ty.scalar()));
+            }
+        }
+    });
+}
+
+/// No instruction is found for a store of a vector of bits that were cut from wider elements. So the bits are stored as
+/// one integer.
+pub(super) fn mend_bit_stores(module: &mut LlvmModule) {
+    Builder::edit(module, |module, builder| {
+        let instructions = module.functions().into_iter().flat_map(|function| function.instructions());
+        for store in instructions.filter(|it| it.opcode() == Opcode::LLVMStore) {
+            let bits = store.operands()[0];
+            if let (Some(lanes), Some(1)) = (bits.ty().lanes(), bits.ty().scalar().integer_bits()) {
+                builder.replace(store, |builder| {
+                    builder.copy(store, &[builder.reinterpret(bits, builder.integer(lanes))])
+                });
             }
         }
     });
