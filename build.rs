@@ -15,14 +15,17 @@ fn main() -> Result<(), VarError> {
         .files(
             [
                 "branch_results",
-                "lane_moves",
+                "folds",
                 "loop_results",
                 "machine",
                 "module",
+                "narrow_atomics",
                 "optimize",
                 "positions",
                 "spill_lanes",
                 "tools",
+                "variables",
+                "whole_wave_registers",
             ]
             .map(|it| format!("shim/{it}.cpp")),
         )

@@ -131,6 +131,7 @@ class Lanes(Program):
         self.active: Array = np.ones(self.threads, bool)
         self.inputs: list[Array] = [np.zeros(self.threads, np.uint64)]
         self.lines: list[str] = []
+        self.variables = ""  # the globals of the kernel's module
 
     def value(self, text: str, results: int = 1) -> str:
         name = f"%v{len(self.lines)}"
@@ -176,7 +177,9 @@ class Lanes(Program):
             %thread = affine.apply affine_map<(x, y, z) -> (x + {x} * y + {x * y} * z)>(%x, %y, %z)\n"""
         known = f"attributes {{known_block_size = array<i32: {x}, {y}, {z}>}}" if self.known_block else ""
         body = with_constants(body + "\n".join(self.lines))
-        self.kernels = f"gpu.func @lanes(%in: $in, %out: $out) kernel {known} {{\n{body}\ngpu.return\n}}"
+        self.kernels = (
+            f"{self.variables}gpu.func @lanes(%in: $in, %out: $out) kernel {known} {{\n{body}\ngpu.return\n}}"
+        )
         self.host = "gpu.launch_func " + launch_func("lanes", "%in : $in, %out : $out", self.block)
         return super().text()
 

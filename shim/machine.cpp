@@ -1,8 +1,10 @@
 // Target machines: what a back end knows, and code generation.
 #include "branch_results.h"
+#include "folds.h"
 #include "guard.h"
-#include "lane_moves.h"
+#include "narrow_atomics.h"
 #include "spill_lanes.h"
+#include "whole_wave_registers.h"
 
 #include "llvm/Analysis/TargetLibraryInfo.h"
 #include "llvm/IR/LegacyPassManager.h"
@@ -28,10 +30,16 @@ struct BackEndPasses : legacy::PassManager {
   void add(Pass *pass) override {
     const PassInfo *info = Pass::lookupPassInfo(pass->getPassID());
     StringRef name = info ? info->getPassArgument() : "";
+    if (name == "atomic-expand")
+      PassManager::add(createAlignNarrowAtomics());
     if (name == "structurizecfg")
       PassManager::add(createKeepBranchResults());
     if (name == "gcn-dpp-combine")
       PassManager::add(createKeepLaneMoves());
+    if (name == "si-peephole-sdwa")
+      PassManager::add(createKeepSignExtensions());
+    if (name == "si-pre-allocate-wwm-regs")
+      PassManager::add(createConfineWholeWaveResults());
     PassManager::add(pass);
     if (name == "si-lower-sgpr-spills")
       PassManager::add(createKeepSpillLanes());

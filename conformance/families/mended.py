@@ -6,7 +6,7 @@ import numpy as np
 from numpy.random import Generator
 
 from conformance.families.reducing import fold
-from conformance.numbers import I1, I16, I32, Type
+from conformance.numbers import BF16, F16, F32, F64, I1, I8, I16, I32, Type
 from conformance.programs import PRIVATE, WORKGROUP, Chip, Lanes, Program, family
 
 
@@ -33,6 +33,25 @@ def mended_reductions(rng: Generator, chip: Chip) -> Iterator[Program]:
     product = p.value(f"gpu.all_reduce mul {p.value('arith.constant -7 : i64')} uniform {{}} : (i64) -> i64")
     p.write("product", product, ty, np.full(64, -7, np.int64) ** 64)
     yield p
+    yield reduction_beside_kept_values(rng, chip)
+
+
+def reduction_beside_kept_values(rng: Generator, chip: Chip) -> Program:
+    """Lanes that skip the branch keep a vector, in registers that are free within it."""
+    p, ty = Lanes("in a branch that some lanes skip", (chip.lanes, 1, 1)), F64
+    kept, bits = rng.integers(1, 1000, (p.threads, 5)).astype(np.float64), rng.integers(0, 2, (p.threads, 5))
+    takes = rng.integers(0, 2, p.threads) > 0
+    before = p.read(ty, kept)
+    p.lines.append(f"%result = scf.if {p.read(I1, takes.astype(int))} -> vector<5xf64> {{")
+    signs = p.value(f"arith.sitofp {p.read(I1, bits)} : vector<5xi1> to vector<5xf64>")
+    least = p.value(
+        f"gpu.subgroup_reduce minimumf {signs} cluster(size = 2, stride = 4) : (vector<5xf64>) -> vector<5xf64>"
+    )
+    p.lines.append(f"scf.yield {least} : vector<5xf64> }} else {{ scf.yield {before} : vector<5xf64> }}")
+    other = np.arange(p.threads) ^ 4
+    either = bits | (bits[other] * takes[other, None])
+    p.write("kept", "%result", ty, np.where(takes[:, None], -either, kept))
+    return p
 
 
 def reduction_in_a_skipped_loop(rng: Generator, chip: Chip) -> Program:
@@ -80,6 +99,16 @@ def mended_memory(rng: Generator, _: Chip) -> Iterator[Program]:
     p.lines.append("gpu.barrier")
     p.write("least", p.value(f"memref.load {shared}[%thread] : {memory}"), I16, values.min(axis=0))
     yield p
+    p, values = Lanes("a narrow atomic at the start of a word", (64, 1, 1)), I16.random(rng, 64)
+    memory = f"memref<8xi16, {WORKGROUP}>"
+    shared, slots = p.value(f"memref.alloc() : {memory}"), rng.permutation(64) % 4
+    even = p.value(f"arith.index_cast {p.value(f'arith.shli {p.read(I32, slots)}, %i1 : i32')} : i32 to index")
+    p.lines.append(f"memref.store {p.value('arith.constant -32768 : i16')}, {shared}[{even}] : {memory}\ngpu.barrier")
+    p.value(f"memref.atomic_rmw maxs {p.read(I16, values)}, {shared}[{even}] : (i16, {memory}) -> i16")
+    p.lines.append("gpu.barrier")
+    greatest = np.array([values[slots == slot].max() for slot in slots])
+    p.write("greatest", p.value(f"memref.load {shared}[{even}] : {memory}"), I16, greatest)
+    yield p
     p, values = Lanes("vectors of the lowest bits", (64, 1, 1), flags=["-O1"]), I32.random(rng, (64, 4))
     memory = f"memref<64xvector<4xi1>, {WORKGROUP}>"
     shared, other = p.value(f"memref.alloc() : {memory}"), p.value("arith.subi %c63, %thread : index")
@@ -87,6 +116,20 @@ def mended_memory(rng: Generator, _: Chip) -> Iterator[Program]:
     p.lines.append(f"memref.store {bits}, {shared}[%thread] : {memory}\ngpu.barrier")
     p.write("exchanged", p.value(f"memref.load {shared}[{other}] : {memory}"), I1, values[::-1] % 2)
     yield p
+
+
+@family
+def mended_variables(rng: Generator, _: Chip) -> Iterator[Program]:
+    for ty in (I1, Type("i4", 4), Type("i24", 24), Type("i33", 33), Type("i48", 48), F16, BF16):
+        p = Lanes(f"the first values of {ty}", (8, 1, 1))
+        values = rng.integers(1, 99, 9) / 4 if ty.fraction else ty.random(rng, 9)
+        p.variables = f"""memref.global @table : memref<8x{ty}> = dense<{values[:8].tolist()}>
+            memref.global @lone : memref<{ty}> = dense<{values[8]}>\n"""
+        table = p.value(f"memref.get_global @table : memref<8x{ty}>")
+        lone = p.value(f"memref.get_global @lone : memref<{ty}>")
+        p.write("table", p.value(f"memref.load {table}[%thread] : memref<8x{ty}>"), ty, values[:8])
+        p.write("lone", p.value(f"memref.load {lone}[] : memref<{ty}>"), ty, np.full(8, values[8]))
+        yield p
 
 
 @family
@@ -146,6 +189,12 @@ def mended_arithmetic(rng: Generator, _: Chip) -> Iterator[Program]:
     p, bits = Lanes("a product of five signs", (64, 1, 1)), (rng.random((64, 5)) < 0.9).astype(np.int64)
     signs = p.value(f"arith.extsi {p.read(I1, bits)} : vector<5xi1> to vector<5xi32>")
     p.write("product", p.value(f"vector.reduction <mul>, {signs} : vector<5xi32> into i32"), I32, (-bits).prod(axis=1))
+    yield p
+    p, small, words = Lanes("signs in the bits of floats", (64, 1, 1)), I8.random(rng, 64), I32.random(rng, 64)
+    half = p.value(f"arith.bitcast {p.value(f'arith.extsi {p.read(I8, small)} : i8 to i16')} : i16 to f16")
+    p.write("wider", p.value(f"arith.extf {half} : f16 to f32"), F32, F16.decode(I16.encode(small)))
+    single = p.value(f"arith.bitcast {p.value(f'arith.shrsi {p.read(I32, words)}, %i16 : i32')} : i32 to f32")
+    p.write("sum", p.value(f"arith.addf {single}, {p.read(F32, a)} : f32"), F32, np.where(words < 0, np.nan, a), a > 0)
     yield p
     p, wide = Lanes("casts of one element", (64, 1, 1), flags=["-O0"]), I32.random(rng, (64, 1))
     vector, condition = p.read(I32, wide), p.read(I1, a)

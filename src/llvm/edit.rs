@@ -226,6 +226,16 @@ impl LlvmModule {
         }
     }
 
+    /// Makes each defined variable that `is_chosen` an array of the bytes that it holds, unless it holds an address.
+    pub(crate) fn turn_into_bytes(&mut self, is_chosen: impl Fn(Global<'_>) -> bool) {
+        for variable in self.globals().into_iter().filter(|global| global.is_variable() && !global.is_declaration()) {
+            if is_chosen(variable) {
+                // SAFETY: it is a variable with an initializer, and stays the same object.
+                unsafe { super::ffi::gpuOptVariableTurnIntoBytes(variable.raw()) };
+            }
+        }
+    }
+
     /// Adds a constant that is all of the section `section`.
     pub(crate) fn add_section(&self, name: &str, section: &str, contents: &[u8]) {
         let section = CString::new(section).unwrap_or_default();

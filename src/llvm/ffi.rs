@@ -46,6 +46,7 @@ unsafe extern "C" {
     pub fn gpuOptModuleWriteBitcode(module: LLVMModuleRef, output: Sink<'_>);
     pub fn gpuOptSignificantBits(operand: LLVMValueRef, user: LLVMValueRef, is_signed: bool) -> u32;
     pub fn gpuOptFunctionDeleteBody(function: LLVMValueRef);
+    pub fn gpuOptVariableTurnIntoBytes(variable: LLVMValueRef);
     pub fn gpuOptLld(arguments: *const *const c_char, count: usize, log: Sink<'_>, can_run_again: *mut bool) -> bool;
     pub fn gpuOptTrackPositions(module: MlirOperation);
     pub fn gpuOptModuleKeepLineTables(module: LLVMModuleRef, as_directives: bool);

@@ -60,7 +60,7 @@ impl<'m> Type<'m> {
         unsafe { LLVMGetTypeKind(self.0) }
     }
 
-    fn parts(self) -> Vec<Self> {
+    pub fn parts(self) -> Vec<Self> {
         // SAFETY: the type is live, and the buffer has a slot for each part.
         unsafe {
             let mut parts = vec![std::ptr::null_mut(); LLVMGetNumContainedTypes(self.0) as usize];

@@ -3,7 +3,7 @@
 use crate::Result;
 use crate::codegen::addresses::Addressing;
 use crate::codegen::generate::{PlainGenerator, optimize, simplify_addresses};
-use crate::llvm::{Builder, LlvmModule, Opcode};
+use crate::llvm::{Builder, LlvmModule, Opcode, Type};
 use crate::target::{CodeGenerator, Isa, Job, LlvmTarget, Role};
 
 pub(super) struct NvvmGenerator;
@@ -28,12 +28,26 @@ impl CodeGenerator for NvvmGenerator {
     fn mend(&self, target: &LlvmTarget, module: &mut LlvmModule, job: &Job<'_>) -> Result<()> {
         PlainGenerator.mend(target, module, job)?;
         keep_loads_in_place(module);
+        module.turn_into_bytes(|variable| is_misprinted(variable.contents()));
         Ok(())
     }
 
     fn emit_isa(&self, target: &LlvmTarget, mut module: LlvmModule, job: &Job<'_>) -> Result<Isa> {
         keep_sums(&mut module);
         PlainGenerator.emit_isa(target, module, job)
+    }
+}
+
+/// Whether the back end gets a variable of this type wrong. It names types that PTX lacks, such as `.u33`, leaves out the
+/// padding between such integers, and gives a lone 16-bit float the bits of a double.
+fn is_misprinted(ty: Type<'_>) -> bool {
+    ty.float_bits() == Some(16) || has_odd_integers(ty)
+}
+
+fn has_odd_integers(ty: Type<'_>) -> bool {
+    match ty.integer_bits() {
+        Some(bits) => bits < 8 || !bits.is_power_of_two(),
+        None => ty.parts().into_iter().any(has_odd_integers),
     }
 }
 

@@ -89,20 +89,20 @@ fn read_operands(
 }
 
 /// A narrow atomic is a loop of compare-and-swaps on its whole word, which ends when the old word equals the guess. The
-/// neighbours in that word may be unwritten in both, and then make no difference, so they count as written from here on.
-fn forget_neighbours(wave: &mut Wave, context: &Context<'_>, span: Span, old: &mut Value, active: Mask) -> Result<()> {
+/// neighbours in that word may be unwritten in either, and make no difference to the result. So a word that is partly
+/// written counts as written from here on.
+fn forget_neighbours(word: Word) -> Word {
+    if word.unwritten == u64::from(u32::MAX) { word } else { Word::written(word.bits) }
+}
+
+/// The loop compares its guess again after the swap.
+fn forget_neighbours_in_guess(wave: &mut Wave, context: &Context<'_>, span: Span, active: Mask) -> Result<()> {
     let mut guess = wave.vector(context, span, active)?;
-    if guess.unwritten.is_none() || old.unwritten.is_none() {
+    if guess.unwritten.is_none() {
         return Ok(());
     }
     for lane in lanes::each(active) {
-        let shared = guess.word(lane).unwritten & old.word(lane).unwritten;
-        if shared != u64::from(u32::MAX) {
-            for value in [&mut guess, &mut *old] {
-                let Word { bits, unwritten } = value.word(lane);
-                value.set(lane, Word { bits, unwritten: unwritten & !shared });
-            }
-        }
+        guess.set(lane, forget_neighbours(guess.word(lane)));
     }
     wave.set_vector(context, span, &guess, active)
 }
@@ -113,7 +113,7 @@ pub(super) fn decode(decoder: &mut Decoder<'_>, space: Space) -> Option<Step> {
     let (address, operands, destination) = read_operands(decoder, space, &operation)?;
     let size = operation.result.bits as usize / 8;
     let may_be_widened = size == 4 && (stem.starts_with("cmp") || matches!(stem.as_str(), "and" | "or" | "xor"));
-    let guess_position = stem.starts_with("cmp").then_some(if stem == "cmpst" { 0 } else { 1 });
+    let guess_position = (may_be_widened && stem.starts_with("cmp")).then_some(if stem == "cmpst" { 0 } else { 1 });
     let scope = if space == Space::Workgroup { Scope::Block } else { Scope::Device };
     let atomic = Atomic { size, scope, acquires: false, releases: true, writes: true, is_update: true, may_be_widened };
     let mode = Mode { round: NEAREST, is_ieee: false, saturates: false };
@@ -125,12 +125,15 @@ pub(super) fn decode(decoder: &mut Decoder<'_>, space: Space) -> Option<Step> {
         let (source, mut old) =
             (values.iter().any(|it| it.unwritten.is_some()).then_some(wave.source), Value::default());
         context.atomically(atomic, targets.reaching(size), &targets.addresses, source, |lane, words| {
-            old.set(lane, words[0]);
-            let all = [words[0], values[0].word(lane), values[values.len() - 1].word(lane)];
+            let mut all = [words[0], values[0].word(lane), values[values.len() - 1].word(lane)];
+            if guess_position.is_some() {
+                all = all.map(forget_neighbours);
+            }
+            old.set(lane, all[0]);
             [operation.apply(&all[..=values.len()], mode), Word::default()]
         })?;
-        if may_be_widened && let Some(position) = guess_position {
-            forget_neighbours(wave, context, operands[position], &mut old, targets.lanes)?;
+        if let Some(position) = guess_position {
+            forget_neighbours_in_guess(wave, context, operands[position], targets.lanes)?;
         }
         acquire_within_block(context);
         let receipt = address.issue(wave, context, &targets, destination.is_some());

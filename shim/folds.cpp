@@ -1,0 +1,86 @@
+#include "folds.h"
+
+#include "llvm/CodeGen/MachineFunctionPass.h"
+#include "llvm/CodeGen/MachineInstrBuilder.h"
+#include "llvm/CodeGen/MachineRegisterInfo.h"
+#include "llvm/CodeGen/TargetInstrInfo.h"
+#include "llvm/CodeGen/TargetSubtargetInfo.h"
+
+using namespace llvm;
+
+namespace {
+/// Whether the first result takes more than one vector register.
+bool hasWideResult(const MachineInstr &instruction, const MachineRegisterInfo &registers) {
+  if (instruction.getNumExplicitDefs() == 0 || !instruction.getOperand(0).getReg().isVirtual())
+    return false;
+  const TargetRegisterInfo &info = *registers.getTargetRegisterInfo();
+  const TargetRegisterClass *kind = registers.getRegClass(instruction.getOperand(0).getReg());
+  return info.isDivergentRegClass(kind) && info.getRegSizeInBits(*kind) > 32;
+}
+
+/// The folding looks through the joining of registers, so this does too.
+bool feedsWideResult(Register value, const MachineRegisterInfo &registers) {
+  return any_of(registers.use_nodbg_instructions(value), [&](const MachineInstr &user) {
+    return user.isRegSequence() ? feedsWideResult(user.getOperand(0).getReg(), registers)
+                                : hasWideResult(user, registers);
+  });
+}
+
+/// The back end's own headers are not installed, so its opcodes are known only by name.
+StringRef nameOf(const MachineInstr &instruction) {
+  return instruction.getMF()->getSubtarget().getInstrInfo()->getName(instruction.getOpcode());
+}
+
+bool isLaneMoveForWideResult(const MachineInstr &instruction, const MachineRegisterInfo &registers) {
+  StringRef name = nameOf(instruction);
+  bool isLaneMove = name == "V_MOV_B32_dpp" || name == "V_MOV_B64_DPP_PSEUDO";
+  return isLaneMove && feedsWideResult(instruction.getOperand(0).getReg(), registers);
+}
+
+/// A name ends in the type of the operands and then the encoding, as in `V_CVT_F32_F16_e64`.
+bool readsFloats(const MachineInstr &instruction) {
+  StringRef operation = nameOf(instruction).rsplit('_').first;
+  return operation.ends_with("F16") || operation.ends_with("F32");
+}
+
+bool isSignExtensionForFloat(const MachineInstr &instruction, const MachineRegisterInfo &registers) {
+  StringRef name = nameOf(instruction);
+  bool extendsSign = name.starts_with("V_BFE_I32") || name.starts_with("V_ASHRREV_I");
+  return extendsSign && any_of(registers.use_nodbg_instructions(instruction.getOperand(0).getReg()), readsFloats);
+}
+
+struct KeepApart : MachineFunctionPass {
+  using Test = bool (*)(const MachineInstr &, const MachineRegisterInfo &);
+  static inline char id;
+  Test mustStay;
+  explicit KeepApart(Test mustStay) : MachineFunctionPass(id), mustStay(mustStay) {}
+
+  StringRef getPassName() const override { return "Keep instructions apart from their users"; }
+
+  void getAnalysisUsage(AnalysisUsage &usage) const override {
+    usage.setPreservesCFG();
+    MachineFunctionPass::getAnalysisUsage(usage);
+  }
+
+  bool runOnMachineFunction(MachineFunction &function) override {
+    MachineRegisterInfo &registers = function.getRegInfo();
+    SmallVector<MachineInstr *> kept;
+    for (MachineBasicBlock &block : function)
+      for (MachineInstr &instruction : block)
+        if (mustStay(instruction, registers))
+          kept.push_back(&instruction);
+    const MCInstrDesc &copy = function.getSubtarget().getInstrInfo()->get(TargetOpcode::COPY);
+    for (MachineInstr *instruction : kept) {
+      Register used = instruction->getOperand(0).getReg(), result = registers.cloneVirtualRegister(used);
+      instruction->getOperand(0).setReg(result);
+      BuildMI(*instruction->getParent(), std::next(instruction->getIterator()), instruction->getDebugLoc(), copy, used)
+          .addReg(result);
+    }
+    return !kept.empty();
+  }
+};
+} // namespace
+
+Pass *gpu_opt::createKeepLaneMoves() { return new KeepApart(isLaneMoveForWideResult); }
+
+Pass *gpu_opt::createKeepSignExtensions() { return new KeepApart(isSignExtensionForFloat); }
