@@ -22,6 +22,7 @@ fn main() -> Result<(), VarError> {
                 "narrow_atomics",
                 "optimize",
                 "positions",
+                "product_zeros",
                 "spill_lanes",
                 "tools",
                 "variables",

@@ -3,6 +3,7 @@
 #include "folds.h"
 #include "guard.h"
 #include "narrow_atomics.h"
+#include "product_zeros.h"
 #include "spill_lanes.h"
 #include "whole_wave_registers.h"
 
@@ -32,6 +33,8 @@ struct BackEndPasses : legacy::PassManager {
     StringRef name = info ? info->getPassArgument() : "";
     if (name == "atomic-expand")
       PassManager::add(createAlignNarrowAtomics());
+    if (name == "si-fix-sgpr-copies")
+      PassManager::add(createKeepProductZeros());
     if (name == "structurizecfg")
       PassManager::add(createKeepBranchResults());
     if (name == "gcn-dpp-combine")

@@ -196,6 +196,13 @@ def mended_arithmetic(rng: Generator, _: Chip) -> Iterator[Program]:
     single = p.value(f"arith.bitcast {p.value(f'arith.shrsi {p.read(I32, words)}, %i16 : i32')} : i32 to f32")
     p.write("sum", p.value(f"arith.addf {single}, {p.read(F32, a)} : f32"), F32, np.where(words < 0, np.nan, a), a > 0)
     yield p
+    p, factors = Lanes("products of zero as halves", (64, 1, 1)), rng.choice([-3.0, -0.0, 0.0, 2.0], (4, 64))
+    w, x, y, z = (p.read(F32, factor) for factor in factors)
+    product = p.value(f"arith.truncf {p.value(f'arith.mulf {w}, {x} : f32')} : f32 to f16")
+    p.write("product", product, F16, factors[0] * factors[1])
+    fused = p.value(f"math.fma {y}, {z}, {p.value('arith.constant 0.0 : f32')} : f32")
+    p.write("plus zero", p.value(f"arith.truncf {fused} : f32 to f16"), F16, factors[2] * factors[3] + 0.0)
+    yield p
     p, wide = Lanes("casts of one element", (64, 1, 1), flags=["-O0"]), I32.random(rng, (64, 1))
     vector, condition = p.read(I32, wide), p.read(I1, a)
     result = p.value(f"""scf.if {condition} -> vector<1xi32> {{
