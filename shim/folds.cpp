@@ -1,11 +1,10 @@
 #include "folds.h"
+#include "machine_pass.h"
 
-#include "llvm/CodeGen/MachineFunctionPass.h"
 #include "llvm/CodeGen/MachineInstrBuilder.h"
 #include "llvm/CodeGen/MachineRegisterInfo.h"
-#include "llvm/CodeGen/TargetInstrInfo.h"
-#include "llvm/CodeGen/TargetSubtargetInfo.h"
 
+using namespace gpu_opt;
 using namespace llvm;
 
 namespace {
@@ -26,11 +25,6 @@ bool feedsWideResult(Register value, const MachineRegisterInfo &registers) {
   });
 }
 
-/// The back end's own headers are not installed, so its opcodes are known only by name.
-StringRef nameOf(const MachineInstr &instruction) {
-  return instruction.getMF()->getSubtarget().getInstrInfo()->getName(instruction.getOpcode());
-}
-
 bool isLaneMoveForWideResult(const MachineInstr &instruction, const MachineRegisterInfo &registers) {
   StringRef name = nameOf(instruction);
   bool isLaneMove = name == "V_MOV_B32_dpp" || name == "V_MOV_B64_DPP_PSEUDO";
@@ -49,13 +43,10 @@ bool isSignExtensionForFloat(const MachineInstr &instruction, const MachineRegis
   return extendsSign && any_of(registers.use_nodbg_instructions(instruction.getOperand(0).getReg()), readsFloats);
 }
 
-struct KeepApart : MachineFunctionPass {
+struct KeepApart : MachinePass {
   using Test = bool (*)(const MachineInstr &, const MachineRegisterInfo &);
-  static inline char id;
   Test mustStay;
-  explicit KeepApart(Test mustStay) : MachineFunctionPass(id), mustStay(mustStay) {}
-
-  StringRef getPassName() const override { return "Keep instructions apart from their users"; }
+  explicit KeepApart(Test mustStay) : MachinePass("Keep instructions apart from their users"), mustStay(mustStay) {}
 
   void getAnalysisUsage(AnalysisUsage &usage) const override {
     usage.setPreservesCFG();

@@ -1,23 +1,19 @@
 #include "spill_lanes.h"
+#include "machine_pass.h"
 
 #include "llvm/ADT/SCCIterator.h"
 #include "llvm/CodeGen/LiveIntervals.h"
-#include "llvm/CodeGen/MachineFunctionPass.h"
 #include "llvm/CodeGen/MachineRegisterInfo.h"
-#include "llvm/CodeGen/TargetInstrInfo.h"
-#include "llvm/CodeGen/TargetSubtargetInfo.h"
 
+using namespace gpu_opt;
 using namespace llvm;
 
 namespace {
 bool declaresSpillLanes(const MachineInstr &instruction) {
   if (!instruction.isImplicitDef() || !instruction.getOperand(0).getReg().isVirtual())
     return false;
-  const MachineFunction &function = *instruction.getMF();
-  // The back end's own headers are not installed, so its opcodes are known only by name.
-  return any_of(function.getRegInfo().use_instructions(instruction.getOperand(0).getReg()), [&](MachineInstr &user) {
-    return function.getSubtarget().getInstrInfo()->getName(user.getOpcode()) == "SI_RESTORE_S32_FROM_VGPR";
-  });
+  return any_of(instruction.getMF()->getRegInfo().use_instructions(instruction.getOperand(0).getReg()),
+                [](const MachineInstr &user) { return nameOf(user) == "SI_RESTORE_S32_FROM_VGPR"; });
 }
 
 SmallVector<MachineInstr *> declarationsInLoops(MachineFunction &function) {
@@ -33,16 +29,8 @@ SmallVector<MachineInstr *> declarationsInLoops(MachineFunction &function) {
   return found;
 }
 
-struct KeepSpillLanes : MachineFunctionPass {
-  static inline char id;
-  KeepSpillLanes() : MachineFunctionPass(id) {}
-
-  StringRef getPassName() const override { return "Keep spill lanes across loops"; }
-
-  void getAnalysisUsage(AnalysisUsage &usage) const override {
-    usage.setPreservesAll();
-    MachineFunctionPass::getAnalysisUsage(usage);
-  }
+struct KeepSpillLanes : MachinePass {
+  KeepSpillLanes() : MachinePass("Keep spill lanes across loops") {}
 
   bool runOnMachineFunction(MachineFunction &function) override {
     auto *liveness = getAnalysisIfAvailable<LiveIntervalsWrapperPass>();

@@ -1,15 +1,14 @@
 #include "whole_wave_registers.h"
+#include "machine_pass.h"
 
-#include "llvm/CodeGen/MachineFunctionPass.h"
 #include "llvm/CodeGen/MachineRegisterInfo.h"
-#include "llvm/CodeGen/TargetInstrInfo.h"
-#include "llvm/CodeGen/TargetSubtargetInfo.h"
 
+using namespace gpu_opt;
 using namespace llvm;
 
-// The back end's own headers are not installed, so its opcodes and register classes are known only by name.
 namespace {
-/// The VGPRs of a class that has both VGPRs and accumulators; null for any other class.
+/// The VGPRs of a class that has both VGPRs and accumulators; null for any other class. Like opcodes, classes are
+/// known only by name.
 const TargetRegisterClass *vgprsOf(const TargetRegisterClass *kind, const TargetRegisterInfo &info) {
   StringRef width = info.getRegClassName(kind);
   if (!width.consume_front("AV_"))
@@ -34,24 +33,15 @@ bool confineResults(const MachineInstr &instruction, MachineRegisterInfo &regist
   return changed;
 }
 
-struct ConfineWholeWaveResults : MachineFunctionPass {
-  static inline char id;
-  ConfineWholeWaveResults() : MachineFunctionPass(id) {}
-
-  StringRef getPassName() const override { return "Confine whole-wave results to VGPRs"; }
-
-  void getAnalysisUsage(AnalysisUsage &usage) const override {
-    usage.setPreservesAll();
-    MachineFunctionPass::getAnalysisUsage(usage);
-  }
+struct ConfineWholeWaveResults : MachinePass {
+  ConfineWholeWaveResults() : MachinePass("Confine whole-wave results to VGPRs") {}
 
   bool runOnMachineFunction(MachineFunction &function) override {
-    const TargetInstrInfo &instructions = *function.getSubtarget().getInstrInfo();
     bool changed = false;
     for (MachineBasicBlock &block : function) {
       bool isWholeWave = false;
       for (MachineInstr &instruction : block) {
-        StringRef name = instructions.getName(instruction.getOpcode());
+        StringRef name = nameOf(instruction);
         if (name == "ENTER_STRICT_WWM")
           isWholeWave = true;
         else if (name == "EXIT_STRICT_WWM")
