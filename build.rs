@@ -7,7 +7,8 @@ fn main() -> Result<(), VarError> {
     cc::Build::new()
         .cpp(true)
         .std("c++17")
-        .opt_level(1)
+        // The linker takes the first copy of each of LLVM's templates, which is often the shim's.
+        .opt_level(if env::var("PROFILE")? == "release" { 2 } else { 1 })
         .debug(false)
         .define("NDEBUG", None)
         .flags(["-fno-exceptions", "-isystem", &env::var("DEP_GPU_OPT_MLIR_SHIM_LLVM_INCLUDE")?])
@@ -15,6 +16,9 @@ fn main() -> Result<(), VarError> {
         .files(
             [
                 "branch_results",
+                "conditions",
+                "emit",
+                "extract",
                 "folds",
                 "loop_results",
                 "machine",
@@ -36,5 +40,8 @@ fn main() -> Result<(), VarError> {
     }
     // A position-independent executable of this size spends milliseconds of each start on relocations.
     println!("cargo::rustc-link-arg-bins=-no-pie");
+    if env::var_os("CARGO_FEATURE_RELOCATIONS").is_some() {
+        println!("cargo::rustc-link-arg-bin=gpu-opt=-Wl,--emit-relocs");
+    }
     Ok(())
 }

@@ -16,7 +16,7 @@ fn main() -> ExitCode {
     cc::Build::new()
         .cpp(true)
         .std("c++17")
-        .opt_level(1)
+        .opt_level(if std::env::var_os("PROFILE").is_some_and(|profile| profile == "release") { 2 } else { 1 })
         .debug(false)
         .define("NDEBUG", None)
         .flags(["-fno-exceptions", "-isystem", &include])

@@ -1,18 +1,8 @@
-// Target machines: what a back end knows, and code generation.
-#include "branch_results.h"
-#include "folds.h"
+// Target machines, and what a back end knows.
 #include "guard.h"
-#include "narrow_atomics.h"
-#include "product_zeros.h"
-#include "spill_lanes.h"
-#include "whole_wave_registers.h"
 
-#include "llvm/Analysis/TargetLibraryInfo.h"
-#include "llvm/IR/LegacyPassManager.h"
-#include "llvm/IR/Module.h"
 #include "llvm/MC/MCSubtargetInfo.h"
 #include "llvm/MC/TargetRegistry.h"
-#include "llvm/PassInfo.h"
 #include "llvm/Support/TargetSelect.h"
 #include "llvm/Target/TargetMachine.h"
 #include "llvm/TargetParser/TargetParser.h"
@@ -24,31 +14,6 @@ static const Target *findTarget(const Triple &triple) {
   std::string error;
   return TargetRegistry::lookupTarget(triple, error);
 }
-
-namespace {
-/// A back end's passes, with ours in their places among them.
-struct BackEndPasses : legacy::PassManager {
-  void add(Pass *pass) override {
-    const PassInfo *info = Pass::lookupPassInfo(pass->getPassID());
-    StringRef name = info ? info->getPassArgument() : "";
-    if (name == "atomic-expand")
-      PassManager::add(createAlignNarrowAtomics());
-    if (name == "si-fix-sgpr-copies")
-      PassManager::add(createKeepProductZeros());
-    if (name == "structurizecfg")
-      PassManager::add(createKeepBranchResults());
-    if (name == "gcn-dpp-combine")
-      PassManager::add(createKeepLaneMoves());
-    if (name == "si-peephole-sdwa")
-      PassManager::add(createKeepSignExtensions());
-    if (name == "si-pre-allocate-wwm-regs")
-      PassManager::add(createConfineWholeWaveResults());
-    PassManager::add(pass);
-    if (name == "si-lower-sgpr-spills")
-      PassManager::add(createKeepSpillLanes());
-  }
-};
-} // namespace
 
 extern "C" {
 
@@ -83,28 +48,5 @@ TargetMachine *gpuOptMachineCreate(Bytes tripleName, Bytes chip, Bytes features,
   // The default is `.ctors`, which nothing runs if lld does the linking.
   options.UseInitArray = true;
   return target ? target->createTargetMachine(triple, chip, features, options, model, {}, CodeGenOptLevel(level)) : nullptr;
-}
-
-/// Emits an object or assembly. A fatal error frees the module and its context.
-bool gpuOptMachineEmit(TargetMachine *machine, Module *module, bool object, Sink sink) {
-  SmallString<0> output;
-  {
-    auto freeModule = [&] {
-      delete &module->getContext();
-      output.~SmallString();
-    };
-    OnFatalError first(freeModule);
-    raw_svector_ostream stream(output);
-    BackEndPasses passes;
-    auto freePasses = [&] { passes.~BackEndPasses(); };
-    OnFatalError second(freePasses);
-    passes.add(new TargetLibraryInfoWrapperPass(module->getTargetTriple()));
-    auto kind = object ? CodeGenFileType::ObjectFile : CodeGenFileType::AssemblyFile;
-    if (machine->addPassesToEmitFile(passes, stream, nullptr, kind, /*DisableVerify=*/true))
-      return false;
-    passes.run(*module);
-  }
-  sink(output);
-  return true;
 }
 }

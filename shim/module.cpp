@@ -28,14 +28,11 @@ Module *gpuOptTranslate(MlirOperation op, LLVMContext *context) {
   return mlir::translateModuleToLLVMIR(root, *context, "LLVMDialectModule", /*disableVerification=*/true).release();
 }
 
-/// Reads all but the functions' bodies, and the metadata unless `withMetadata`. `bitcode` must outlive the module, or
-/// last until it is materialized.
+/// Reads all but the functions' bodies, and the metadata unless `withMetadata`. `bitcode` must outlive the module.
 Module *gpuOptModuleLoadLazily(LLVMContext *context, Bytes bitcode, bool withMetadata, Sink complaint) {
   auto module = getLazyBitcodeModule(MemoryBufferRef(bitcode, ""), *context, !withMetadata);
   return succeeded(module.takeError(), complaint) ? module->release() : nullptr;
 }
-
-bool gpuOptModuleMaterialize(Module *module, Sink complaint) { return succeeded(module->materializeAll(), complaint); }
 
 /// The bits that LLVM can show to be enough for an integer operand of `user`, read as signed or as unsigned.
 unsigned gpuOptSignificantBits(Value *operand, Instruction *user, bool isSigned) {
@@ -44,8 +41,6 @@ unsigned gpuOptSignificantBits(Value *operand, Instruction *user, bool isSigned)
     return ComputeMaxSignificantBits(operand, layout, nullptr, user);
   return computeKnownBits(operand, layout, nullptr, user).countMaxActiveBits();
 }
-
-void gpuOptFunctionDeleteBody(Function *function) { function->deleteBody(); }
 
 /// Moves the definitions out of `source`, or only those that `destination` needs, and frees `source`.
 bool gpuOptModuleLink(Module *destination, Module *source, bool onlyNeeded) {

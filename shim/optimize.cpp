@@ -1,4 +1,5 @@
 // LLVM's optimizer.
+#include "conditions.h"
 #include "guard.h"
 #include "loop_results.h"
 
@@ -20,7 +21,7 @@ struct Passes {
 } // namespace
 
 /// Runs a pipeline in `opt`'s syntax; false if it does not parse. A fatal error frees the module and its context.
-extern "C" bool gpuOptRunPasses(TargetMachine *machine, Module *module, Bytes pipeline) {
+extern "C" bool gpuOptRunPasses(TargetMachine *machine, Module *module, Bytes pipeline, Sink complaint) {
   auto freeModule = [&] { delete &module->getContext(); };
   OnFatalError first(freeModule);
   // The tuning of MLIR's own serializer, so that the code is the same.
@@ -33,6 +34,7 @@ extern "C" bool gpuOptRunPasses(TargetMachine *machine, Module *module, Bytes pi
     builder.~PassBuilder();
   };
   OnFatalError second(freePasses);
+  registerConditions(builder);
   builder.registerModuleAnalyses(passes.modules);
   builder.registerCGSCCAnalyses(passes.callGraph);
   builder.registerFunctionAnalyses(passes.functions);
@@ -44,8 +46,10 @@ extern "C" bool gpuOptRunPasses(TargetMachine *machine, Module *module, Bytes pi
     manager.addPass(PinLoopResults());
     return true;
   });
-  if (errorToBool(builder.parsePassPipeline(passes.pipeline, pipeline)))
+  if (Error error = builder.parsePassPipeline(passes.pipeline, pipeline)) {
+    complaint(toString(std::move(error)));
     return false;
+  }
   passes.pipeline.run(*module, passes.modules);
   return true;
 }

@@ -12,6 +12,7 @@
 #include "llvm/MC/MCStreamer.h"
 #include "llvm/MC/MCSubtargetInfo.h"
 #include "llvm/MC/TargetRegistry.h"
+#include "llvm/Object/ArchiveWriter.h"
 #include "llvm/Support/SourceMgr.h"
 #include "llvm/Target/TargetMachine.h"
 
@@ -60,6 +61,19 @@ bool gpuOptMachineAssemble(TargetMachine *machine, Bytes text, Sink object, Sink
   if (parser->Run(/*NoInitialTextSection=*/false) || context.hadError())
     return false;
   object(output);
+  return true;
+}
+
+/// Writes `count` objects as an archive without an index.
+bool gpuOptWriteArchive(const Bytes *objects, size_t count, Sink archive) {
+  std::vector<NewArchiveMember> members;
+  for (StringRef object : ArrayRef(objects, count))
+    members.emplace_back(MemoryBufferRef(object, "part.o"));
+  auto buffer = writeArchiveToBuffer(members, SymtabWritingMode::NoSymtab, object::Archive::K_GNU,
+                                     /*Deterministic=*/true, /*Thin=*/false, consumeError);
+  if (!buffer)
+    return !errorToBool(buffer.takeError());
+  archive((*buffer)->getBuffer());
   return true;
 }
 

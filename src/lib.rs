@@ -78,7 +78,7 @@ pub mod target {
     pub(crate) use job::{Shared, Use};
     pub use kind::TargetKind;
     pub use llvm_target::LlvmTarget;
-    pub(crate) use llvm_target::{Fallback, Profile};
+    pub(crate) use llvm_target::{Fallback, OwnPasses, Profile};
     pub use module::GpuModule;
     pub use object::{Object, Property, Serialized, Signature};
     pub use parameters::Parameters;

@@ -52,6 +52,7 @@ fn change(options: Options, name: &str, value: &str) -> Option<Options> {
         "target" => options.target(value),
         "format" => options.payload(value.parse().ok()?),
         "O" => options.opt_level(value.parse().ok()?),
+        "llvm-passes" => options.llvm_passes(value),
         "code-object-version" => options.code_object_version(value.parse().ok()?),
         "subgroup-size" => options.subgroup_size(value.parse().ok()?),
         "bare-pointers" => options.bare_pointers(value.parse().ok()?),
@@ -79,7 +80,7 @@ pub extern "C" fn gpu_opt_compiler_new(threads: usize) -> Box<GpuOptCompiler> {
 }
 
 /// Sets an option as the command's flag of that name does: target, link and assume, which add to a list; g,
-/// bare-pointers, fast-math, preload-arguments and deny-warnings, which are "true" or "false"; format, O,
+/// bare-pointers, fast-math, preload-arguments and deny-warnings, which are "true" or "false"; format, O, llvm-passes,
 /// code-object-version, subgroup-size, index-bitwidth, fp-contract, max-registers, waves-per-eu, rocm-path, cuda-path
 /// or cache. Returns false, and changes nothing, if the name or the form of the value is wrong.
 #[unsafe(no_mangle)]

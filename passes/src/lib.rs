@@ -13,6 +13,8 @@ mod combining;
 pub mod device;
 mod diagnostic;
 #[doc(hidden)]
+pub mod groups;
+#[doc(hidden)]
 pub mod host;
 mod loops;
 #[doc(hidden)]
@@ -32,6 +34,8 @@ pub mod registry;
 mod scalars;
 mod strides;
 mod symbols;
+#[doc(hidden)]
+pub mod units;
 mod vectors;
 
 pub use diagnostic::{Cause, Diagnostic, Error, Kind, Location, Note, Result, Severity};

@@ -105,7 +105,8 @@ fn parse_list(text: &mut &str, depth: usize) -> Result<Vec<Element>> {
 }
 
 /// Whether the operation's `name` is `pattern`, or starts with it if it ends in `*`.
-pub(crate) fn matches(pattern: &str, name: &str) -> bool {
+#[doc(hidden)]
+pub fn matches(pattern: &str, name: &str) -> bool {
     pattern.strip_suffix('*').map_or(name == pattern, |prefix| name.starts_with(prefix))
 }
 

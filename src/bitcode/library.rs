@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use gpu_opt_passes::bail;
 
+use super::Routines;
 use super::archive::{BITCODE_MAGIC, Member, members};
 use crate::llvm::{Complaint, Failure, Global, LazyModule, LlvmModule};
 use crate::support::input::LinkInput;
@@ -18,6 +19,8 @@ pub(crate) struct Library {
     pub bitcode: Arc<[u8]>,
     /// `None` for a device library.
     pub origin: Option<Origin>,
+    /// For a device library: those of its routines that have been optimized.
+    pub routines: Routines,
     symbols: OnceLock<BTreeSet<String>>,
     digest: OnceLock<blake3::Hash>,
 }
@@ -92,7 +95,15 @@ impl Library {
                 if bytes.starts_with(BITCODE_MAGIC) { bytes } else { module.to_bitcode().into() },
             )
         };
-        Ok(Self { name, triple, bitcode, origin: Some(origin), symbols: symbols.into(), digest: OnceLock::new() })
+        Ok(Self {
+            name,
+            triple,
+            bitcode,
+            origin: Some(origin),
+            routines: Routines::default(),
+            symbols: symbols.into(),
+            digest: OnceLock::new(),
+        })
     }
 
     /// A vendor's library, of which nothing is read until it is linked.
@@ -105,6 +116,7 @@ impl Library {
             triple: String::new(),
             bitcode,
             origin: None,
+            routines: Routines::default(),
             symbols: OnceLock::new(),
             digest: OnceLock::new(),
         })

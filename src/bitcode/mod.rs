@@ -2,6 +2,8 @@
 
 mod archive;
 mod library;
+mod routines;
 
 pub(crate) use self::archive::{Member, members};
 pub(crate) use self::library::{Library, Origin};
+pub(crate) use self::routines::{Routine, RoutineKey, Routines};

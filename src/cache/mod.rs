@@ -23,7 +23,7 @@ pub(crate) type Key = blake3::Hash;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct CacheStats {
-    /// The objects that it holds.
+    /// The objects that it holds, and the single kernels.
     pub entries: u64,
     /// Their size.
     pub bytes: u64,

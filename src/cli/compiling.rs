@@ -18,6 +18,9 @@ pub struct Compiling {
     /// Optimization level [default: 2]
     #[arg(short = 'O', value_name = "0..3", value_parser = value_parser!(u8).range(0..=3))]
     opt_level: Option<u8>,
+    /// LLVM's passes, in opt's syntax, in place of the level's
+    #[arg(long, value_name = "TEXT")]
+    llvm_passes: Option<String>,
     /// Add line tables, for the simulator and for profilers
     #[arg(short = 'g')]
     line_tables: bool,
@@ -117,6 +120,7 @@ impl Compiling {
         let mut options = self.targets().fold(self.toolkits.options(), Options::target);
         options = self.link.iter().fold(options, Options::link_file);
         options = self.opt_level.into_iter().fold(options, Options::opt_level);
+        options = self.llvm_passes.iter().fold(options, Options::llvm_passes);
         options = self.jobs.into_iter().fold(options, Options::jobs);
         options = self.code_object_version.into_iter().fold(options, Options::code_object_version);
         options = self.index_bitwidth.into_iter().fold(options, Options::index_bitwidth);

@@ -58,19 +58,25 @@ pub(super) fn check_valid(target: &LlvmTarget, module: &mut LlvmModule, job: &Jo
     })
 }
 
-/// Checks what is left once the optimizer has removed what is never used.
-pub(super) fn check_optimized(target: &LlvmTarget, module: &LlvmModule, job: &Job<'_>) -> Result<()> {
+/// Checks what is left once the optimizer has removed what is never used. Other objects define the symbols `elsewhere`.
+pub(super) fn check_optimized(
+    target: &LlvmTarget,
+    module: &LlvmModule,
+    elsewhere: &[String],
+    job: &Job<'_>,
+) -> Result<()> {
     // Bitcode may be linked with more code later.
     if job.payload() != Payload::Llvm {
-        check_defined(target, module, job)?;
+        check_defined(target, module, elsewhere, job)?;
     }
     check_workgroup_memory(target, module, job)
 }
 
-fn check_defined(target: &LlvmTarget, module: &LlvmModule, job: &Job<'_>) -> Result<()> {
+fn check_defined(target: &LlvmTarget, module: &LlvmModule, elsewhere: &[String], job: &Job<'_>) -> Result<()> {
     // An undefined variable in workgroup memory is the dynamic part, whose size the launch gives.
     let mut missing = module.undefined();
     missing.retain(|global| global.address_space() != WORKGROUP && !target.linker().driver_provides(&global.name()));
+    missing.retain(|global| !elsewhere.contains(&global.name()));
     let describe = |global: Global<'_>| {
         let name = global.name();
         let message = format!("`{}` is used in device code, but is not defined there", readable(&name));

@@ -1,8 +1,8 @@
 //! LLVM's optimizer and code generator, on a target's machine.
 
 use super::addresses::{self, Addressing};
-use super::{conversions, explain, odd_vectors, promises, reductions};
-use crate::llvm::{Failure, FileKind, LlvmModule, Machine, Site};
+use super::{conversions, explain, odd_vectors, pass_lists, promises, reductions};
+use crate::llvm::{EmitPlan, FileKind, LlvmModule, Machines, Site};
 use crate::target::{CodeGenerator, Isa, Job, LlvmTarget, Role};
 use crate::{Payload, Result};
 
@@ -17,7 +17,7 @@ impl Role for PlainGenerator {
 
 impl CodeGenerator for PlainGenerator {
     fn optimize(&self, target: &LlvmTarget, module: &mut LlvmModule, job: &Job<'_>) -> Result<()> {
-        optimize(target, module, target.profile.machine.level, job)
+        optimize(target, module, job)
     }
 
     fn mend(&self, target: &LlvmTarget, module: &mut LlvmModule, job: &Job<'_>) -> Result<()> {
@@ -32,22 +32,33 @@ impl CodeGenerator for PlainGenerator {
         let direct_output = target.profile.direct_output;
         let kind = if job.payload() == Payload::Isa { FileKind::Assembly } else { direct_output };
         let sites = Site::all_in(&module);
-        let code = with_machine(target, &sites, job, |machine| {
+        let plan = EmitPlan { kind, ..pass_lists::back_end(target, job) };
+        let plan = EmitPlan { is_reusable: plan.is_reusable && leaves_no_trace(&module, &sites, kind), ..plan };
+        let unused = Machines::default();
+        let machines = if target.profile.numbers_calls { &unused } else { &job.shared.machines };
+        let code = machines.with(target.machine(job), |machine| {
             if kind != direct_output {
                 // An instruction that cannot be encoded is fatal in an object, but is silently left out of assembly.
-                LlvmModule::parse(&module.to_bitcode())?.emit(machine, direct_output)?;
+                LlvmModule::parse(&module.to_bitcode())?.emit(machine, EmitPlan { kind: direct_output, ..plan })?;
             }
-            module.emit(machine, kind)
-        })?;
+            module.emit(machine, plan)
+        });
+        let code = code.map_err(|failure| explain::explain(&failure, target, &sites, job))?;
         explain::pass_on_warnings(&module, job);
         job.sites().extend(sites);
         Ok(if kind == FileKind::Object { Isa::Object(code) } else { Isa::Assembly(code) })
     }
 }
 
-/// Runs LLVM's own pipeline for `level`.
-pub(crate) fn optimize(target: &LlvmTarget, module: &mut LlvmModule, level: u8, job: &Job<'_>) -> Result<()> {
-    if level == 0 {
+/// Whether reusable passes forget `module` once they have emitted it. LLVM's printer keeps what it has learnt of debug
+/// information, and numbers the pieces of inline assembly that it has seen.
+fn leaves_no_trace(module: &LlvmModule, sites: &[Site], kind: FileKind) -> bool {
+    kind == FileKind::Object && !module.has_debug_info() && !sites.iter().any(|site| site.is_assembly)
+}
+
+/// Runs the passes that the level or the user asks for.
+fn optimize(target: &LlvmTarget, module: &mut LlvmModule, job: &Job<'_>) -> Result<()> {
+    if target.profile.machine.level == 0 && job.options().code.llvm_passes.is_none() {
         return run_passes(target, module, "default<O0>", job);
     }
     reductions::expand_odd_products(module);
@@ -62,7 +73,8 @@ pub(crate) fn optimize(target: &LlvmTarget, module: &mut LlvmModule, level: u8, 
             function.set_flag("alwaysinline");
         }
     }
-    run_passes(target, module, &format!("always-inline,default<O{level}>"), job)
+    let pipeline = pass_lists::pipeline(target, module, job);
+    run_passes(target, module, &pipeline, job)
 }
 
 /// Makes the addresses in an optimized module cheaper.
@@ -80,18 +92,8 @@ pub(crate) fn simplify_addresses(
 
 /// Runs a pipeline in `opt`'s syntax.
 pub(crate) fn run_passes(target: &LlvmTarget, module: &mut LlvmModule, pipeline: &str, job: &Job<'_>) -> Result<()> {
-    with_machine(target, &[], job, |machine| module.run_passes(machine, pipeline))?;
+    let outcome = job.shared.machines.with(target.machine(job), |machine| module.run_passes(machine, pipeline));
+    outcome.map_err(|failure| explain::explain(&failure, target, &[], job))?;
     explain::pass_on_warnings(module, job);
     Ok(())
-}
-
-/// Lends `work` a target machine, and puts any failure in the user's terms.
-fn with_machine<T>(
-    target: &LlvmTarget,
-    sites: &[Site],
-    job: &Job<'_>,
-    work: impl FnOnce(&Machine) -> Result<T, Failure>,
-) -> Result<T> {
-    let outcome = job.shared.machines.with(target.machine(job), work);
-    outcome.map_err(|failure| explain::explain(&failure, target, sites, job).into())
 }

@@ -26,11 +26,17 @@ impl<'m> References<'m> {
 
     /// `start` and every definition and variable that it refers to, directly or not.
     pub fn reachable_from(&self, start: Global<'m>) -> IndexSet<Global<'m>> {
+        self.walk_from(start).collect()
+    }
+
+    /// The same, nearest first, and found only as they are asked for.
+    pub fn walk_from(&self, start: Global<'m>) -> impl Iterator<Item = Global<'m>> {
         let (mut reached, mut next) = (IndexSet::from([start]), 0);
-        while let Some(global) = reached.get_index(next) {
-            reached.extend(self.0.get(global).into_iter().flatten());
+        std::iter::from_fn(move || {
+            let global = *reached.get_index(next)?;
+            reached.extend(self.0.get(&global).into_iter().flatten());
             next += 1;
-        }
-        reached
+            Some(global)
+        })
     }
 }

@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use gpu_opt_passes::bail;
 
-use super::{checks, workgroup};
+use super::routines::{Preparer, Settings};
+use super::{checks, pass_lists, workgroup};
 use crate::bitcode::Library;
 use crate::llvm::{Complaint, Global, LazyModule, LlvmModule, readable};
 use crate::target::{Job, LlvmTarget};
@@ -33,14 +34,19 @@ pub(crate) fn link_users_code(target: &LlvmTarget, module: &mut LlvmModule, job:
 }
 
 /// The second half. `library_for` gives the device library that ought to define a symbol, or an error if that one is
-/// needed and cannot be had.
+/// needed and cannot be had. `settings` is for libraries that ask about the target.
 pub(crate) fn link_device_libraries(
     target: &LlvmTarget,
     module: &mut LlvmModule,
     OwnSymbols(own): OwnSymbols,
+    settings: Option<&Settings<'_>>,
     job: &Job<'_>,
     library_for: impl Fn(&str) -> Result<Option<Arc<Library>>>,
 ) -> Result<()> {
+    if let Some((settings, passes)) = settings.zip(pass_lists::short_list_of(target, job)) {
+        let is_users = |symbol: &str| own.contains(symbol) || from_user(target, symbol).is_some();
+        Preparer { target, passes, settings, job }.link(module, &library_for, &is_users)?;
+    }
     resolve(module, job, |symbol| match from_user(target, symbol) {
         Some(library) => Ok(Some(library)),
         None => library_for(symbol),
@@ -48,6 +54,9 @@ pub(crate) fn link_device_libraries(
     // This waits until now because a later library may need what an earlier one brought in.
     module.globals().into_iter().filter(|global| !own.contains(&global.name())).for_each(Global::internalize);
     retarget(target, module, job);
+    if let Some(settings) = settings {
+        (settings.apply)(module);
+    }
     Ok(())
 }
 

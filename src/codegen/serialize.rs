@@ -1,5 +1,7 @@
 //! The order of the stages: translate, link, optimize, generate code, make the binary, verify.
 
+use std::sync::{Mutex, PoisonError};
+
 use gpu_opt_objects::{CodeObject, Format, Kernel};
 use gpu_opt_passes::Cause;
 
@@ -11,8 +13,11 @@ use crate::{Payload, Result};
 /// Takes a lowered module through `steps`, checking it between them and verifying the result.
 pub fn serialize(steps: &dyn Steps, module: &GpuModule<'_>, job: &Job<'_>) -> Result<Serialized> {
     let kernels: Vec<_> = module.kernels().into_keys().collect();
-    let unit = Unit { steps, job, kernels: &kernels, natives: &[], inspect: &|_| {} };
-    with_fallbacks(steps.base(), job, || unit.finish(job.time("translate", || steps.translate(module, job))?))
+    if job.shared.pool.has_spare_thread() {
+        steps.base().packager().get_ready(steps.base(), job);
+    }
+    let serializer = Serializer::new(steps, job, &kernels);
+    with_fallbacks(steps.base(), job, || serializer.finish(job.time("translate", || steps.translate(module, job))?))
 }
 
 /// Makes `attempt` on each of the target's machines in turn, for as long as an instruction is missing. If none
@@ -34,38 +39,53 @@ pub(crate) fn with_fallbacks<T>(target: &LlvmTarget, job: &Job<'_>, attempt: imp
 }
 
 /// One object in the making, from MLIR or from bitcode.
-pub(crate) struct Unit<'a> {
+pub(crate) struct Serializer<'a> {
     pub steps: &'a dyn Steps,
     pub job: &'a Job<'a>,
     /// The kernels that it must end up with.
     pub kernels: &'a [String],
     /// Relocatable objects to put beside the module's code.
     pub natives: &'a [Isa],
+    /// The symbols that it may leave for another object to define.
+    pub defined_elsewhere: &'a [String],
     /// Is shown each part once that is optimized.
     pub inspect: &'a (dyn Fn(&LlvmModule) + Sync),
 }
 
-impl Unit<'_> {
+impl<'a> Serializer<'a> {
+    pub fn new(steps: &'a dyn Steps, job: &'a Job<'a>, kernels: &'a [String]) -> Self {
+        Self { steps, job, kernels, natives: &[], defined_elsewhere: &[], inspect: &|_| {} }
+    }
+
     /// The stages from linking on.
     pub fn finish(&self, mut module: LlvmModule) -> Result<Serialized> {
+        self.link(&mut module)?;
+        let serialized = if self.job.payload() == Payload::Llvm {
+            self.to_bitcode(module)?
+        } else {
+            let mut parts = self.generate_parts(module)?;
+            parts.extend_from_slice(self.natives);
+            self.steps.make_binary(parts, self.job)?
+        };
+        self.verify(serialized)
+    }
+
+    pub(super) fn link(&self, module: &mut LlvmModule) -> Result<()> {
         let Self { steps, job, .. } = *self;
         job.stage_done("2-input.ll", || module.to_text().into())?;
-        tuning::apply(steps.base(), &module, job)?;
-        job.time("link libraries", || steps.link(&mut module, job))?;
+        tuning::apply(steps.base(), module, job)?;
+        job.time("link libraries", || steps.link(module, job))?;
         if let Some(form) = steps.base().profile.line_tables.filter(|_| job.options().code.line_tables) {
             module.keep_line_tables(form);
         } else if module.has_debug_info() {
             // What is emitted for a library's code must not refer to positions that are only tracked.
             module.forget_positions();
         }
-        job.stage_done("3-linked.ll", || module.to_text().into())?;
-        let serialized = if job.payload() == Payload::Llvm {
-            self.to_bitcode(module)?
-        } else {
-            let mut parts = self.generate_parts(module)?;
-            parts.extend_from_slice(self.natives);
-            steps.make_binary(parts, job)?
-        };
+        job.stage_done("3-linked.ll", || module.to_text().into())
+    }
+
+    pub(super) fn verify(&self, serialized: Serialized) -> Result<Serialized> {
+        let Self { steps, job, .. } = *self;
         job.stage_done(&format!("6-object.{}", serialized.contents.format.extension()), || serialized.bytes.clone())?;
         verify::verify(steps.base(), self.kernels, &serialized.contents, job)?;
         Ok(serialized)
@@ -76,7 +96,7 @@ impl Unit<'_> {
         let Self { steps, job, .. } = *self;
         job.time("optimize (LLVM)", || steps.optimize(module, job))?;
         job.stage_done(&format!("4-optimized{suffix}.ll"), || module.to_text().into())?;
-        checks::check_optimized(steps.base(), module, job)?;
+        checks::check_optimized(steps.base(), module, self.defined_elsewhere, job)?;
         (self.inspect)(module);
         Ok(())
     }
@@ -98,16 +118,18 @@ impl Unit<'_> {
         else {
             return Ok(vec![self.generate(module, "")?]);
         };
-        let bitcode = module.to_bitcode();
-        drop(module);
+        let whole = Mutex::new(module);
         let outcomes = job.shared.pool.map(&parts, |part| {
-            let module = job.time("split", || part.extract(target, &bitcode, job))?;
+            let module = job.time("split", || {
+                let bitcode = part.extract(&mut whole.lock().unwrap_or_else(PoisonError::into_inner))?;
+                part.load(&bitcode)
+            })?;
             self.generate(module, &format!(".{}", part.number))
         });
         outcomes.into_iter().collect()
     }
 
-    fn generate(&self, mut module: LlvmModule, suffix: &str) -> Result<Isa> {
+    pub(super) fn generate(&self, mut module: LlvmModule, suffix: &str) -> Result<Isa> {
         let Self { steps, job, .. } = *self;
         self.optimize(&mut module, suffix)?;
         // In text the facts go last, where they are in no reader's way.

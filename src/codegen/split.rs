@@ -4,13 +4,12 @@
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 
+use gpu_opt_passes::groups::Groups;
 use indexmap::IndexSet;
 
-use super::generate::run_passes;
 use super::graph::{References, WORKGROUP};
-use crate::llvm::{Global, LlvmModule};
-use crate::target::{Job, LlvmTarget};
-use crate::{Diagnostic, Kind, Result};
+use crate::llvm::{Failure, Global, LlvmModule};
+use crate::{Diagnostic, Error, Kind, Result};
 
 /// More parts than this cost more in overhead than they gain on any machine.
 const MAX_PARTS: usize = 128;
@@ -23,7 +22,7 @@ pub(super) struct Part {
     /// The symbols that this part, and no other, exports.
     owned: HashSet<String>,
     /// Those, and all that they refer to.
-    needed: HashSet<String>,
+    needed: IndexSet<String>,
     instructions: usize,
 }
 
@@ -51,32 +50,28 @@ pub(super) fn plan(module: &LlvmModule) -> Option<Vec<Part>> {
     {
         return None;
     }
-    definitions.iter().filter(|global| global.name().is_empty()).for_each(|global| global.rename("unnamed"));
+    module.globals().into_iter().filter(|global| global.name().is_empty()).for_each(|global| global.rename("unnamed"));
     let sizes: HashMap<_, _> = definitions.iter().map(|global| (*global, global.instructions().len())).collect();
     let unique: HashSet<_> = definitions.iter().copied().filter(|global| !can_copy(*global)).collect();
 
-    // Exports that reach the same unique definition form one group, named by its first member.
+    // Exports that reach the same unique definition form one group.
     let references = References::of(module);
     let exports: Vec<_> =
         definitions.iter().filter(|global| !global.is_local()).map(|&it| (it, references.reachable_from(it))).collect();
-    let (mut leaders, mut first_to_reach) = (Vec::from_iter(0..exports.len()), HashMap::new());
+    let (mut joined, mut first_to_reach) = (Groups::new(exports.len()), HashMap::new());
     for (export, (_, reached)) in exports.iter().enumerate() {
         for global in reached.iter().filter(|global| unique.contains(global)) {
-            let (ours, theirs) =
-                (leader(&mut leaders, export), leader(&mut leaders, *first_to_reach.entry(*global).or_insert(export)));
-            leaders[ours.max(theirs)] = ours.min(theirs);
+            joined.join(export, *first_to_reach.entry(*global).or_insert(export));
         }
     }
-    let mut groups = vec![(Vec::new(), IndexSet::new()); exports.len()];
-    for (export, (global, reached)) in exports.into_iter().enumerate() {
-        let (owned, needed) = &mut groups[leader(&mut leaders, export)];
-        owned.push(global);
-        needed.extend(reached);
+    let mut groups = Vec::new();
+    for members in joined.among(0..exports.len()) {
+        let owned = Vec::from_iter(members.iter().map(|&export| exports[export].0));
+        groups.push((owned, IndexSet::from_iter(members.iter().flat_map(|&export| exports[export].1.iter().copied()))));
     }
 
     // Helpers are counted for each group that uses them, since each will probably inline them.
     let size = |needed: &IndexSet<Global<'_>>| needed.iter().filter_map(|global| sizes.get(global)).sum::<usize>();
-    groups.retain(|(owned, _)| !owned.is_empty());
     // Each part repeats some work, so their number grows only with the root of the size. A power of two of equal
     // parts keeps the usual numbers of cores busy to the end.
     let total = groups.iter().map(|(_, needed)| size(needed)).sum::<usize>();
@@ -92,33 +87,26 @@ pub(super) fn plan(module: &LlvmModule) -> Option<Vec<Part>> {
     (count > 1).then_some(parts)
 }
 
-fn leader(leaders: &mut [usize], mut member: usize) -> usize {
-    while leaders[member] != member {
-        leaders[member] = leaders[leaders[member]];
-        member = leaders[member];
-    }
-    member
+fn cannot_split(failure: Failure) -> Error {
+    Diagnostic::error(Kind::Internal, format!("cannot split the module: {}", failure.first_line())).into()
 }
 
 impl Part {
-    /// Makes this part from the whole module's bitcode.
-    pub fn extract(&self, target: &LlvmTarget, bitcode: &[u8], job: &Job<'_>) -> Result<LlvmModule> {
-        let parsed = LlvmModule::parse_some(bitcode, |function| self.needed.contains(function));
-        let mut module = parsed.map_err(|failure| {
-            Diagnostic::error(Kind::Internal, format!("cannot split the module: {}", failure.first_line()))
-        })?;
-        module
-            .globals()
-            .into_iter()
-            .filter(|global| !self.owned.contains(&global.name()))
-            .for_each(Global::internalize);
-        run_passes(target, &mut module, "globaldce", job)?;
-        // PTX parts are joined as text, where even local names must differ.
-        module
-            .globals()
-            .into_iter()
-            .filter(|global| global.is_local())
-            .for_each(|it| it.rename(&format!("{}${}", it.name(), self.number)));
+    /// The bitcode of what this part needs of the `whole` module.
+    pub fn extract(&self, whole: &mut LlvmModule) -> Result<Vec<u8>> {
+        whole.extract(&Vec::from_iter(self.needed.iter().cloned())).map_err(cannot_split)
+    }
+
+    /// Makes this part from that bitcode.
+    pub fn load(&self, bitcode: &[u8]) -> Result<LlvmModule> {
+        let module = LlvmModule::parse(bitcode).map_err(cannot_split)?;
+        for global in module.globals().into_iter().filter(|global| !self.owned.contains(&global.name())) {
+            global.internalize();
+            // PTX parts are joined as text, where even local names must differ.
+            if global.is_local() {
+                global.rename(&format!("{}${}", global.name(), self.number));
+            }
+        }
         Ok(module)
     }
 }

@@ -6,6 +6,16 @@ use super::serialize;
 use crate::Result;
 use crate::target::{GpuModule, Job, LlvmTarget, Lowering, Object, Property, Serialized, Steps, TargetAttr};
 
+impl LlvmTarget {
+    pub(crate) fn add_properties(&self, mut object: Object, job: &Job<'_>) -> Object {
+        object.properties.extend(self.packager().properties(object.payload));
+        if let Some(section) = &job.options.code.section {
+            object.properties.insert("section".into(), Property::String(section.clone()));
+        }
+        object
+    }
+}
+
 impl TargetAttr for LlvmTarget {
     fn name(&self) -> String {
         self.profile.name.clone()
@@ -20,12 +30,11 @@ impl TargetAttr for LlvmTarget {
     }
 
     fn create_object(&self, module: &GpuModule<'_>, serialized: Serialized, job: &Job<'_>) -> Result<Object> {
-        let mut object = Object::new(module, serialized);
-        object.properties.extend(self.packager().properties(object.payload));
-        if let Some(section) = &job.options.code.section {
-            object.properties.insert("section".into(), Property::String(section.clone()));
-        }
-        Ok(object)
+        Ok(self.add_properties(Object::new(module, serialized), job))
+    }
+
+    fn as_llvm_target(&self) -> Option<&LlvmTarget> {
+        Some(self)
     }
 
     fn steps(&self) -> Option<&dyn Steps> {

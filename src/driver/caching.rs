@@ -1,12 +1,17 @@
 //! What a job is looked up by in the cache, and the form in which its result is kept there.
 
-use gpu_opt_passes::mlir::{Op, PrintOptions};
+use std::collections::HashMap;
+
+use gpu_opt_passes::mlir::{AttributeExt, Op, PrintOptions};
+use gpu_opt_passes::units::Unit;
+use indexmap::IndexMap;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::worker::Finished;
-use crate::cache::Key;
+use super::worker::{Finished, UnitCode};
+use crate::cache::{Cache, Key};
 use crate::support::os::build_id;
-use crate::target::{Object, TargetAttr};
+use crate::target::{Object, Signature, TargetAttr};
 use crate::{Diagnostic, Location, Options};
 
 /// A part of every key, so that an entry in another layout is never found.
@@ -46,17 +51,59 @@ pub(crate) fn module_key(module: Op<'_>, target_records_positions: bool) -> Key 
     key
 }
 
+/// Makes keys that stand for units, printing each symbol only once.
+pub(super) struct UnitKeys<'a> {
+    known: HashMap<Op<'a>, Key>,
+    records_positions: bool,
+}
+
+impl<'a> UnitKeys<'a> {
+    pub fn new(records_positions: bool) -> Self {
+        Self { known: HashMap::new(), records_positions }
+    }
+
+    /// Stands for `unit` as [`module_key`] does for `module`, which it was cut from.
+    pub fn of(&mut self, unit: &Unit<'a>, module: Op<'a>) -> Key {
+        let own_attributes = || {
+            let attributes = module.attributes().into_iter().filter(|(name, _)| name != "targets");
+            hash(&[format!("{:?}", Vec::from_iter(attributes.map(|(name, value)| (name, value.to_text())))).as_bytes()])
+        };
+        let mut parts = vec![format!("unit of {}", self.known.entry(module).or_insert_with(own_attributes))];
+        for &(member, holding) in &unit.members {
+            let key = self.known.entry(member).or_insert_with(|| module_key(member, self.records_positions));
+            parts.push(format!("{holding:?} {key}"));
+        }
+        hash(&[parts.join(",").as_bytes()])
+    }
+}
+
+/// The entry under each of `keys`.
+pub(super) fn get(cache: &Cache, keys: &[Option<Key>], warnings: &mut Vec<Diagnostic>) -> Vec<Option<Vec<u8>>> {
+    let present: Vec<_> = keys.iter().flatten().copied().collect();
+    let mut entries = cache.get(&present, warnings).into_iter();
+    keys.iter().map(|key| key.and_then(|_| entries.next().flatten())).collect()
+}
+
 pub(crate) fn job_key(module: &Key, target: &Key) -> Key {
     hash(&[module.as_bytes(), target.as_bytes()])
 }
 
-/// An entry is this as a line of JSON, and then the object's bytes.
+/// An entry is a header as a line of JSON, and then an object's bytes.
+fn join(header: &impl Serialize, bytes: &[u8]) -> Option<Vec<u8>> {
+    Some([&serde_json::to_vec(header).ok()?[..], b"\n", bytes].concat())
+}
+
+fn split<H: DeserializeOwned>(entry: &[u8]) -> Option<(H, Vec<u8>)> {
+    let (header, bytes) = entry.split_at(entry.iter().position(|&byte| byte == b'\n')? + 1);
+    Some((serde_json::from_slice(header).ok()?, bytes.to_vec()))
+}
+
 #[derive(Serialize, Deserialize)]
 struct Header {
     object: Object,
     /// With each position as the number of an operation in the module, so that it holds wherever that moves.
     warnings: Vec<Diagnostic>,
-    chosen: Option<String>,
+    chosen: Vec<String>,
 }
 
 fn relocate(
@@ -84,13 +131,29 @@ pub(crate) fn encode(finished: &Finished, module: Option<Op<'_>>) -> Option<Vec<
         Some(Location::new("", places.iter().position(|place| place.as_ref() == Some(at))? as u32, 0))
     });
     let bytes = std::mem::take(&mut header.object.bytes);
-    Some([serde_json::to_vec(&header).ok()?, b"\n".to_vec(), bytes].concat())
+    join(&header, &bytes)
 }
 
 pub(crate) fn decode(entry: &[u8], module: Option<Op<'_>>) -> Option<Finished> {
-    let (header, bytes) = entry.split_at(entry.iter().position(|&byte| byte == b'\n')? + 1);
-    let Header { mut object, mut warnings, chosen } = serde_json::from_slice(header).ok()?;
-    object.bytes = bytes.to_vec();
+    let (Header { mut object, mut warnings, chosen }, bytes) = split(entry)?;
+    object.bytes = bytes;
     relocate(&mut warnings, module, |places, at| places.get(at.line as usize)?.clone());
     Some(Finished { object: Ok(object), warnings, chosen })
+}
+
+#[derive(Serialize, Deserialize)]
+struct UnitHeader {
+    signatures: IndexMap<String, Signature>,
+    chosen: Vec<String>,
+}
+
+/// `None` for a unit that failed, or that gave a warning, whose place could not be found again.
+pub(super) fn encode_unit(finished: &Finished<UnitCode>) -> Option<Vec<u8>> {
+    let code = finished.object.as_ref().ok().filter(|_| finished.warnings.is_empty())?;
+    join(&UnitHeader { signatures: code.signatures.clone(), chosen: finished.chosen.clone() }, &code.bytes)
+}
+
+pub(super) fn decode_unit(entry: &[u8]) -> Option<Finished<UnitCode>> {
+    let (UnitHeader { signatures, chosen }, bytes) = split(entry)?;
+    Some(Finished { object: Ok(UnitCode { bytes, signatures }), warnings: Vec::new(), chosen })
 }

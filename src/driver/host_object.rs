@@ -6,7 +6,7 @@ use gpu_opt_passes::host::TRANSLATABLE;
 use gpu_opt_passes::lowering::check_lowered;
 use gpu_opt_passes::mlir::{AttributeExt, Ir, Op};
 
-use crate::llvm::{Failure, FileKind, LlvmModule, MachineSpec};
+use crate::llvm::{EmitPlan, Failure, FileKind, LlvmModule, MachineSpec};
 use crate::target::Shared;
 use crate::{Diagnostic, Kind, Options, Payload, Result};
 
@@ -55,7 +55,7 @@ pub(super) fn emit(ir: &Ir<'_>, shared: &Shared, options: &Options) -> Result<Ve
         module.set_machine(machine);
         module.verify().map_err(|(failure, _)| failure)?;
         module.run_passes(machine, &format!("default<O{}>", spec.level))?;
-        module.emit(machine, FileKind::Object)
+        module.emit(machine, EmitPlan::whole(FileKind::Object))
     });
     Ok(object.map_err(failed)?)
 }

@@ -2,6 +2,7 @@
 
 mod attributes;
 mod binaries;
+mod by_kernel;
 pub(crate) mod caching;
 mod checks;
 mod compile;

@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use gpu_opt_passes::mlir::{Attribute, AttributeExt, Context, Op};
 use indexmap::IndexMap;
 
+use super::by_kernel::ByKernel;
 use super::worker::{Finished, Worker};
 use super::{Run, caching};
 use crate::cache::{Cache, Key};
@@ -38,16 +39,17 @@ impl Run<'_> {
     /// The results in the order of the batch's pairings.
     pub(super) fn finish_jobs(&mut self, context: &Context, batch: &Batch<'_>, options: &Options) -> Vec<Finished> {
         let Some(cache) = options.usable_cache().filter(|_| !batch.pairings.is_empty()) else {
-            return self.run_jobs(context, batch, &batch.pairings, options);
+            return self.run_jobs(context, batch, &batch.pairings, options, &[]);
         };
         let timings = self.timings;
-        let keys = timings.time("cache", || keys(batch, options));
+        let target_keys = timings.time("cache", || target_keys(batch, options));
+        let keys = timings.time("cache", || keys(batch, &target_keys, options));
         let mut results = timings.time("cache", || self.look_up(cache, batch, &keys));
         let missing: Vec<_> = (0..results.len()).filter(|&position| results[position].is_none()).collect();
         self.cache_hits += results.len() - missing.len();
 
         let pairings: Vec<_> = missing.iter().map(|&position| batch.pairings[position]).collect();
-        let finished = self.run_jobs(context, batch, &pairings, options);
+        let finished = self.run_jobs(context, batch, &pairings, options, &target_keys);
         timings.time("cache", || {
             let mut entries = Vec::new();
             for (position, finished) in missing.into_iter().zip(finished) {
@@ -65,18 +67,19 @@ impl Run<'_> {
 
     /// What the cache has for each pairing.
     fn look_up(&mut self, cache: &Cache, batch: &Batch<'_>, keys: &[Option<Key>]) -> Vec<Option<Finished>> {
-        let present: Vec<_> = keys.iter().flatten().copied().collect();
-        let mut entries = cache.get(&present, &mut self.warnings).into_iter();
-        let mut results = Vec::new();
-        for (pairing, key) in batch.pairings.iter().zip(keys) {
-            let entry = if key.is_some() { entries.next().flatten() } else { None };
-            results.push(entry.and_then(|entry| caching::decode(&entry, Some(batch.modules[pairing.module]))));
-        }
-        results
+        let entries = caching::get(cache, keys, &mut self.warnings).into_iter().zip(&batch.pairings);
+        entries.map(|(entry, pairing)| caching::decode(&entry?, Some(batch.modules[pairing.module]))).collect()
     }
 
     /// Runs a job for each of `pairings`, and returns their results in that order.
-    fn run_jobs(&self, context: &Context, batch: &Batch<'_>, pairings: &[Pairing], options: &Options) -> Vec<Finished> {
+    fn run_jobs(
+        &mut self,
+        context: &Context,
+        batch: &Batch<'_>,
+        pairings: &[Pairing],
+        options: &Options,
+        target_keys: &[Option<Key>],
+    ) -> Vec<Finished> {
         let mut bytecode = HashMap::new();
         for pairing in pairings {
             bytecode.entry(pairing.module).or_insert_with(|| batch.modules[pairing.module].to_bytecode());
@@ -85,48 +88,43 @@ impl Run<'_> {
         let vendor_dialects: Vec<_> = self.registry.kinds().flat_map(|kind| kind.dialects()).copied().collect();
         let worker = Worker { vendor_dialects: &vendor_dialects, options, shared: self.shared, timings: self.timings };
 
-        // The largest start first, so that no thread is left with one at the end. `None` warms up a lone job's target.
-        let mut queue: Vec<_> = (0..pairings.len()).map(Some).collect();
-        queue.sort_by_key(|position| Reverse(position.map(|position| bytecode[&pairings[position].module].len())));
-        if pairings.len() == 1 && self.shared.pool.has_spare_thread() {
-            queue.push(None);
-        }
-
         let report = |done| {
             if let Some(report) = &options.control.progress {
                 report.0(Progress { done, total: pairings.len() });
             }
         };
         report(0);
-        let (done, fresh) = (AtomicUsize::new(0), || options.context());
-        let outcomes = self.shared.pool.map_with(&queue, context, fresh, |context, position| {
-            let Some(position) = *position else {
-                worker.warm_up(targets[pairings[0].target]);
-                return Ok(None);
-            };
+        let done = AtomicUsize::new(0);
+        let report_one = || report(done.fetch_add(1, Ordering::Relaxed) + 1);
+        let by_kernel = ByKernel { context, batch, worker: &worker, target_keys };
+        let mut results = by_kernel.compile(pairings, &mut self.warnings, &report_one);
+
+        // The largest start first, so that no thread is left with one at the end.
+        let mut queue = Vec::from_iter((0..pairings.len()).filter(|&position| results[position].is_none()));
+        queue.sort_by_key(|&position| Reverse(bytecode[&pairings[position].module].len()));
+        let warm_up = || worker.warm_up(targets[pairings[queue[0]].target]);
+        let outcomes = worker.run_all(&queue, context, warm_up, |context, &position| {
             let Pairing { module, slot, target } = pairings[position];
             let finished = worker.run(context, &bytecode[&module], slot, targets[target]);
-            report(done.fetch_add(1, Ordering::Relaxed) + 1);
-            Ok(Some(finished))
+            report_one();
+            finished
         });
-
-        let mut results = vec![None; pairings.len()];
-        for (position, outcome) in queue.into_iter().zip(outcomes) {
-            let Some(position) = position else { continue };
-            results[position] = outcome
-                .unwrap_or_else(|error| Some(Finished { object: Err(error), warnings: Vec::new(), chosen: None }));
+        for (&position, outcome) in queue.iter().zip(outcomes) {
+            let failed = |error| Finished { object: Err(error), warnings: Vec::new(), chosen: Vec::new() };
+            results[position] = Some(outcome.unwrap_or_else(failed));
         }
         results.into_iter().flatten().collect()
     }
 }
 
-/// Each pairing's key, or `None` if its target cannot be cached.
-fn keys(batch: &Batch<'_>, options: &Options) -> Vec<Option<Key>> {
-    let target_keys: Vec<_> = batch
-        .targets
-        .iter()
-        .map(|(attribute, target)| caching::target_key(target.as_ref(), &attribute.to_text(), options))
-        .collect();
+/// Each target's key, or `None` if it cannot be cached.
+fn target_keys(batch: &Batch<'_>, options: &Options) -> Vec<Option<Key>> {
+    let targets = batch.targets.iter();
+    targets.map(|(attribute, target)| caching::target_key(target.as_ref(), &attribute.to_text(), options)).collect()
+}
+
+/// Each pairing's key, or `None` if its target has none.
+fn keys(batch: &Batch<'_>, target_keys: &[Option<Key>], options: &Options) -> Vec<Option<Key>> {
     let mut module_keys = HashMap::new();
     let key = |pairing: &Pairing| {
         let positions = options.code.line_tables || batch.targets[pairing.target].records_positions();

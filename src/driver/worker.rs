@@ -1,11 +1,16 @@
-//! Takes one module to one object, in whichever context the thread has.
+//! Takes one module to one object, or one unit of it to its code, in whichever context the thread has.
+
+use std::collections::HashMap;
 
 use gpu_opt_passes::mlir::{Context, Ir, Op, catch_panic};
+use gpu_opt_passes::units::Holding;
+use indexmap::IndexMap;
 
 use super::checks::check_module;
 use super::targets::attached_to;
+use crate::codegen::units;
 use crate::support::timing::Timings;
-use crate::target::{GpuModule, Job, Object, Shared, TargetAttr};
+use crate::target::{GpuModule, Job, LlvmTarget, Object, Serialized, Shared, Signature, TargetAttr};
 use crate::{Diagnostic, Kind, Location, Options, Result};
 
 /// What all the jobs of one batch have in common.
@@ -19,11 +24,32 @@ pub(super) struct Worker<'a> {
 
 /// The outcome of a job.
 #[derive(Clone)]
-pub(crate) struct Finished {
-    pub object: Result<Object>,
+pub(crate) struct Finished<T = Object> {
+    pub object: Result<T>,
     pub warnings: Vec<Diagnostic>,
-    /// The passes that were chosen, as a line.
-    pub chosen: Option<String>,
+    /// The passes that were chosen, as lines.
+    pub chosen: Vec<String>,
+}
+
+/// A relocatable object, and the kernels in it.
+#[derive(Clone)]
+pub(super) struct UnitCode {
+    pub bytes: Vec<u8>,
+    pub signatures: IndexMap<String, Signature>,
+}
+
+/// What messages say of a module and its symbols.
+pub(super) struct Places {
+    name: String,
+    module: Option<Location>,
+    symbols: HashMap<String, Location>,
+}
+
+impl Places {
+    pub fn of(module: Op<'_>) -> Self {
+        let symbols = module.children().into_iter().filter_map(|op| Some((op.symbol()?, op.location()?))).collect();
+        Self { name: module.symbol().unwrap_or_default(), module: module.location(), symbols }
+    }
 }
 
 /// The `gpu.module` in the `builtin.module` that parsing wraps it in.
@@ -32,10 +58,90 @@ fn gpu_module<'a>(ir: &'a Ir<'_>) -> Op<'a> {
 }
 
 impl Worker<'_> {
+    /// Applies `work` to each item on the pool, with a context for each thread. `warm_up` runs beside a lone item.
+    pub fn run_all<T: Sync, R: Send>(
+        &self,
+        items: &[T],
+        context: &Context,
+        warm_up: impl Fn() + Sync,
+        work: impl Fn(&Context, &T) -> R + Sync,
+    ) -> Vec<Result<R>> {
+        let mut queue = Vec::from_iter(items.iter().map(Some));
+        if items.len() == 1 && self.shared.pool.has_spare_thread() {
+            queue.push(None);
+        }
+        let outcomes = self.shared.pool.map_with(
+            &queue,
+            context,
+            || self.options.context(),
+            |context, item| {
+                if item.is_none() {
+                    warm_up();
+                }
+                Ok(item.map(|item| work(context, item)))
+            },
+        );
+        outcomes.into_iter().take(items.len()).filter_map(Result::transpose).collect()
+    }
+
     /// Compiles the `gpu.module` in `bytecode` for `target`, which is at `slot` among the module's own.
     pub fn run(&self, context: &Context, bytecode: &[u8], slot: usize, target: &dyn TargetAttr) -> Finished {
+        self.lower_and(context, bytecode, slot, target, |module, warnings| self.serialize(module, target, warnings))
+    }
+
+    /// The same for the unit `number` of a module, which holds its symbols as `holdings` say.
+    pub fn run_unit(
+        &self,
+        context: &Context,
+        bytecode: &[u8],
+        slot: usize,
+        target: &LlvmTarget,
+        number: usize,
+        holdings: &HashMap<String, Holding>,
+    ) -> Finished<UnitCode> {
+        self.lower_and(context, bytecode, slot, target, |module, warnings| {
+            let job = self.job(&Places::of(module.op), &format!("{}.{number}", target.name()));
+            job.stage_done("1-lowered.mlir", || module.op.print(self.options.program.print))?;
+            let bytes = units::compile(target, module, holdings, &job)?;
+            warnings.extend(job.take_warnings());
+            Ok(UnitCode { bytes, signatures: module.kernels() })
+        })
+    }
+
+    /// Makes a module's object from its units', and gives the warnings about it.
+    pub fn link_units(
+        &self,
+        target: &LlvmTarget,
+        places: &Places,
+        objects: Vec<Vec<u8>>,
+        signatures: IndexMap<String, Signature>,
+    ) -> Result<(Object, Vec<Diagnostic>)> {
+        let job = self.job(places, &target.name());
+        let kernels = Vec::from_iter(signatures.keys().cloned());
+        let Serialized { bytes, payload, contents } = units::link(target, objects, &kernels, &job)?;
+        let object = Object { signatures, ..Object::without_table(&places.name, payload, bytes, contents) };
+        let warnings = job.take_warnings().into_iter().map(|warning| warning.at(places.module.clone())).collect();
+        Ok((target.add_properties(object, &job), warnings))
+    }
+
+    fn job(&self, places: &Places, target: &str) -> Job<'_> {
+        let mut job = Job::new(self.options, self.shared, self.timings, &places.name, target);
+        job.module_location.clone_from(&places.module);
+        job.symbol_locations.clone_from(&places.symbols);
+        job
+    }
+
+    /// Lowers the module, and gives it to `finish` with a list for warnings.
+    fn lower_and<T>(
+        &self,
+        context: &Context,
+        bytecode: &[u8],
+        slot: usize,
+        target: &dyn TargetAttr,
+        finish: impl FnOnce(&GpuModule<'_>, &mut Vec<Diagnostic>) -> Result<T>,
+    ) -> Finished<T> {
         if context.has_crashed() {
-            return self.run(&self.options.context(), bytecode, slot, target);
+            return self.lower_and(&self.options.context(), bytecode, slot, target, finish);
         }
         let (mut name, mut location) = (String::new(), None);
         let (mut passes, mut warnings) = (Vec::new(), Vec::new());
@@ -44,7 +150,7 @@ impl Worker<'_> {
             let mut ir = self.timings.time("parse", || Ir::parse(context, "", bytecode))?;
             (name, location) = (gpu_module(&ir).symbol().unwrap_or_default(), gpu_module(&ir).location());
             self.timings.time("lower", || self.lower(&mut ir, slot, target, &mut passes))?;
-            self.serialize(&ir, target, &mut warnings)
+            finish(&GpuModule { context, op: gpu_module(&ir) }, &mut warnings)
         });
         let subject = format!("@{name} for {}", target.name());
         let complete = |mut diagnostic: Diagnostic| {
@@ -56,7 +162,7 @@ impl Worker<'_> {
         Finished {
             object: object.map_err(|error| error.map(complete)),
             warnings: context.take_reported().into_iter().chain(warnings).map(|it| it.at(location.clone())).collect(),
-            chosen: (!passes.is_empty()).then(|| format!("{subject}: {}", passes.join(","))),
+            chosen: Vec::from_iter((!passes.is_empty()).then(|| format!("{subject}: {}", passes.join(",")))),
         }
     }
 
@@ -80,19 +186,20 @@ impl Worker<'_> {
         })
     }
 
-    fn serialize(&self, ir: &Ir<'_>, target: &dyn TargetAttr, warnings: &mut Vec<Diagnostic>) -> Result<Object> {
-        let module = GpuModule { context: ir.context(), op: gpu_module(ir) };
-        let mut job = Job::new(self.options, self.shared, self.timings, &module.name(), &target.name());
-        job.module_location = module.location();
-        let symbols = module.op.children().into_iter();
-        job.symbol_locations = symbols.filter_map(|op| Some((op.symbol()?, op.location()?))).collect();
+    fn serialize(
+        &self,
+        module: &GpuModule<'_>,
+        target: &dyn TargetAttr,
+        warnings: &mut Vec<Diagnostic>,
+    ) -> Result<Object> {
+        let job = self.job(&Places::of(module.op), &target.name());
         job.stage_done("1-lowered.mlir", || module.op.print(self.options.program.print))?;
 
-        let serialized = match target.serialize_to_object(&module, &job) {
-            Err(error) if !ir.context().has_crashed() => Err(error.map(|it| in_its_file(it, module.op))),
+        let serialized = match target.serialize_to_object(module, &job) {
+            Err(error) if !module.context.has_crashed() => Err(error.map(|it| in_its_file(it, module.op))),
             outcome => outcome,
         };
-        let object = target.create_object(&module, serialized?, &job)?;
+        let object = target.create_object(module, serialized?, &job)?;
         warnings.extend(job.take_warnings());
         if object.kernels().is_empty() {
             let warning = Diagnostic::warning(

@@ -10,7 +10,7 @@ use super::endless_loops::warn_of_endless_loops;
 use crate::bitcode::{Library, Member, Origin};
 use crate::codegen::generate::run_passes;
 use crate::codegen::libraries::{import, resolve};
-use crate::codegen::{Unit, math};
+use crate::codegen::{Serializer, math};
 use crate::llvm::{LlvmModule, readable};
 use crate::support::pool::Pool;
 use crate::target::{Isa, Job, Serialized, Steps, Use};
@@ -148,8 +148,12 @@ impl Inputs {
         let defined = module.functions().into_iter().filter(|it| it.is_kernel()).map(|it| it.name());
         let native = self.natives.iter().flat_map(|native| &native.contents.kernels).map(|it| it.name.clone());
         let expected: Vec<_> = defined.chain(native).collect();
-        Unit { steps, job, kernels: &expected, natives: &natives, inspect: &|part| warn_of_endless_loops(part, job) }
-            .finish(module)
+        Serializer {
+            natives: &natives,
+            inspect: &|part| warn_of_endless_loops(part, job),
+            ..Serializer::new(steps, job, &expected)
+        }
+        .finish(module)
     }
 
     fn merge(&self, steps: &dyn Steps, is_kept: impl Fn(&str) -> bool, job: &Job<'_>) -> Result<LlvmModule> {

@@ -117,6 +117,6 @@ impl Link {
                 warning.help("give each entry point the kernel calling convention, as with `extern \"gpu-kernel\"`"),
             );
         }
-        Finished { object, warnings: job.take_warnings(), chosen: None }
+        Finished { object, warnings: job.take_warnings(), chosen: Vec::new() }
     }
 }

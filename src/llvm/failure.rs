@@ -10,6 +10,8 @@ pub(crate) struct Failure {
     pub message: String,
     /// Whether it was fatal, and if so what LLVM says that it was doing.
     pub activity: Option<String>,
+    /// Whether the call into LLVM did not return.
+    pub has_crashed: bool,
     /// Whether what was in use may be in any state.
     pub is_fault: bool,
 }
@@ -38,13 +40,13 @@ pub(crate) enum Complaint<'a> {
 
 impl From<Crash> for Failure {
     fn from(crash: Crash) -> Self {
-        Self { message: crash.cause, activity: Some(crash.activity), is_fault: crash.is_fault }
+        Self { message: crash.cause, activity: Some(crash.activity), has_crashed: true, is_fault: crash.is_fault }
     }
 }
 
 impl Failure {
     pub fn new(message: impl Into<String>) -> Self {
-        Self { message: message.into(), activity: None, is_fault: false }
+        Self { message: message.into(), activity: None, has_crashed: false, is_fault: false }
     }
 
     pub fn first_line(&self) -> &str {

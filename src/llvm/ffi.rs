@@ -7,6 +7,10 @@ use llvm_sys::prelude::*;
 use llvm_sys::target_machine::LLVMTargetMachineRef;
 use mlir_sys::MlirOperation;
 
+/// The `Emitter` of `shim/emit.cpp`.
+#[repr(C)]
+pub struct RawEmitter([u8; 0]);
+
 unsafe extern "C" {
     pub fn gpuOptInitializeAllTargetInfos();
     pub fn gpuOptDescribeBackEnd(
@@ -25,14 +29,21 @@ unsafe extern "C" {
         level: u32,
         relocatable: bool,
     ) -> LLVMTargetMachineRef;
-    pub fn gpuOptMachineEmit(
+    pub fn gpuOptEmitterCreate(
+        machine: LLVMTargetMachineRef,
+        object: bool,
+        omitted: *const Bytes,
+        count: usize,
+    ) -> *mut RawEmitter;
+    pub fn gpuOptEmitterRun(emitter: *mut RawEmitter, module: LLVMModuleRef, output: Sink<'_>);
+    pub fn gpuOptEmitterDispose(emitter: *mut RawEmitter);
+    pub fn gpuOptMachineAssemble(machine: LLVMTargetMachineRef, text: Bytes, object: Sink<'_>, log: Sink<'_>) -> bool;
+    pub fn gpuOptRunPasses(
         machine: LLVMTargetMachineRef,
         module: LLVMModuleRef,
-        object: bool,
-        output: Sink<'_>,
+        pipeline: Bytes,
+        complaint: Sink<'_>,
     ) -> bool;
-    pub fn gpuOptMachineAssemble(machine: LLVMTargetMachineRef, text: Bytes, object: Sink<'_>, log: Sink<'_>) -> bool;
-    pub fn gpuOptRunPasses(machine: LLVMTargetMachineRef, module: LLVMModuleRef, pipeline: Bytes) -> bool;
     pub fn gpuOptTranslate(op: MlirOperation, context: LLVMContextRef) -> LLVMModuleRef;
     pub fn gpuOptModuleLoadLazily(
         context: LLVMContextRef,
@@ -40,13 +51,13 @@ unsafe extern "C" {
         with_metadata: bool,
         complaint: Sink<'_>,
     ) -> LLVMModuleRef;
-    pub fn gpuOptModuleMaterialize(module: LLVMModuleRef, complaint: Sink<'_>) -> bool;
+    pub fn gpuOptModuleExtract(module: LLVMModuleRef, names: *const Bytes, count: usize, output: Sink<'_>);
     pub fn gpuOptModuleLink(destination: LLVMModuleRef, source: LLVMModuleRef, only_needed: bool) -> bool;
     pub fn gpuOptModuleEraseNamedMetadata(module: LLVMModuleRef, name: Bytes);
     pub fn gpuOptModuleWriteBitcode(module: LLVMModuleRef, output: Sink<'_>);
     pub fn gpuOptSignificantBits(operand: LLVMValueRef, user: LLVMValueRef, is_signed: bool) -> u32;
-    pub fn gpuOptFunctionDeleteBody(function: LLVMValueRef);
     pub fn gpuOptVariableTurnIntoBytes(variable: LLVMValueRef);
+    pub fn gpuOptWriteArchive(objects: *const Bytes, count: usize, archive: Sink<'_>) -> bool;
     pub fn gpuOptLld(arguments: *const *const c_char, count: usize, log: Sink<'_>, can_run_again: *mut bool) -> bool;
     pub fn gpuOptTrackPositions(module: MlirOperation);
     pub fn gpuOptModuleKeepLineTables(module: LLVMModuleRef, as_directives: bool);

@@ -6,25 +6,30 @@ use std::sync::{Mutex, PoisonError};
 use gpu_opt_passes::mlir::guard;
 
 use super::Failure;
-use super::ffi::{self, Sink, text};
+use super::ffi::{self, Sink, bytes, text};
 use crate::support::os::{MemoryFile, capture};
 
 /// Links relocatable objects into a shared one.
 pub(crate) fn link_shared(objects: &[Vec<u8>]) -> Result<Vec<u8>, Failure> {
     let unusable = |error| Failure::new(format!("cannot pass objects through /proc/self/fd: {error}"));
-    let files = objects
-        .iter()
-        .map(|object| MemoryFile::with_contents(object))
-        .collect::<Result<Vec<_>, _>>()
-        .map_err(unusable)?;
+    // A file for each could use up this process's descriptors.
+    let input = MemoryFile::with_contents(&archive(objects)?).map_err(unusable)?;
     // Given an ordinary file for its output, lld would make a temporary one beside it and install signal handlers.
     let (outcome, output) = capture(|output| {
         // Its thread pool would outlive the call, and costs more than it saves on objects of this size.
-        let flags = ["ld.lld", "--threads=1", "--error-limit=0", "-shared", "-o", output].map(str::to_owned);
-        run(flags.into_iter().chain(files.iter().map(MemoryFile::path)))
+        let flags = ["ld.lld", "--threads=1", "--error-limit=0", "-shared", "-o", output, "--whole-archive"];
+        run(flags.map(str::to_owned).into_iter().chain([input.path()]))
     })
     .map_err(unusable)?;
     outcome.map(|()| output)
+}
+
+fn archive(objects: &[Vec<u8>]) -> Result<Vec<u8>, Failure> {
+    let (objects, mut archive) = (Vec::from_iter(objects.iter().map(bytes)), Vec::new());
+    // SAFETY: the objects outlive the call.
+    let done =
+        guard(|| unsafe { ffi::gpuOptWriteArchive(objects.as_ptr(), objects.len(), Sink::append_to(&mut archive)) })?;
+    if done { Ok(archive) } else { Err(Failure::new("the objects do not fit in an archive")) }
 }
 
 fn run(arguments: impl Iterator<Item = String>) -> Result<(), Failure> {

@@ -7,7 +7,8 @@ use gpu_opt_passes::mlir::guard;
 use llvm_sys::target::*;
 use llvm_sys::target_machine::*;
 
-use super::ffi::{self, Sink, bytes, gpuOptInitializeAllTargetInfos, take_message, text};
+use super::emitter::{EmitPlan, Emitter};
+use super::ffi::{self, RawEmitter, Sink, bytes, gpuOptInitializeAllTargetInfos, take_message, text};
 use super::{Failure, LlvmModule};
 
 /// Registers the GPU back ends and the host's. They are registered together because LLVM's registry has no lock.
@@ -91,17 +92,13 @@ impl MachineSpec {
     }
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum FileKind {
-    Assembly,
-    Object,
-}
-
 pub(crate) struct Machine {
     pub(super) raw: LLVMTargetMachineRef,
     pub spec: MachineSpec,
     pub data_layout: String,
-    pub(super) has_emitted: Cell<bool>,
+    has_emitted: Cell<bool>,
+    /// The passes that are kept for the next module.
+    emitter: Cell<Option<Emitter>>,
 }
 
 // SAFETY: a target machine has no tie to a thread, and this is its only owner.
@@ -109,7 +106,8 @@ unsafe impl Send for Machine {}
 
 impl Drop for Machine {
     fn drop(&mut self) {
-        // SAFETY: this is the only owner.
+        self.emitter.take();
+        // SAFETY: this is the only owner, and the passes that refer to it are gone.
         unsafe { LLVMDisposeTargetMachine(self.raw) }
     }
 }
@@ -138,7 +136,32 @@ impl Machine {
             LLVMDisposeTargetData(layout);
             data_layout
         };
-        Ok(Self { raw, spec: spec.clone(), data_layout, has_emitted: Cell::new(false) })
+        Ok(Self { raw, spec: spec.clone(), data_layout, has_emitted: Cell::new(false), emitter: Cell::new(None) })
+    }
+
+    /// Lends `work` the passes for `plan`. Those that were lent to a failure are not used again.
+    pub(super) fn with_emitter(
+        &self,
+        plan: EmitPlan,
+        work: impl FnOnce(*mut RawEmitter) -> Result<(), Failure>,
+    ) -> Result<(), Failure> {
+        self.has_emitted.set(true);
+        let kept = if plan.is_reusable { self.emitter.take() } else { None };
+        let emitter = match kept {
+            Some(emitter) if emitter.plan == plan => emitter,
+            _ => Emitter::new(self, plan)?,
+        };
+        if let Err(failure) = work(emitter.raw) {
+            // A crash has freed it, or left it in an unknown state.
+            if failure.has_crashed {
+                std::mem::forget(emitter);
+            }
+            return Err(failure);
+        }
+        if plan.is_reusable {
+            self.emitter.set(Some(emitter));
+        }
+        Ok(())
     }
 
     /// Assembles text into a relocatable object.
@@ -167,12 +190,12 @@ const MAX_IDLE_MACHINES: usize = 128;
 
 impl Machines {
     /// Has a machine compile the IR `sample`, unless it has compiled before. A failure will recur in the real job.
-    pub fn prime(&self, spec: &MachineSpec, sample: &str) {
+    pub fn prime(&self, spec: &MachineSpec, sample: &str, plan: EmitPlan) {
         let _ = self.with(spec, |machine| {
             if !machine.has_emitted.get() {
                 let mut module = LlvmModule::parse(sample.as_bytes())?;
                 module.set_machine(machine);
-                module.emit(machine, FileKind::Object)?;
+                module.emit(machine, plan)?;
             }
             Ok(())
         });

@@ -4,6 +4,7 @@
 
 mod build;
 mod edit;
+mod emitter;
 mod facts;
 mod failure;
 mod ffi;
@@ -16,11 +17,12 @@ mod value;
 
 pub(crate) use build::Builder;
 pub(crate) use edit::BasicBlock;
+pub(crate) use emitter::{EmitPlan, FileKind};
 pub(crate) use facts::Parameter;
 pub(crate) use failure::{Complaint, Failure, gist};
 pub(crate) use lld::link_shared;
 pub(crate) use llvm_sys::{LLVMIntPredicate as Predicate, LLVMOpcode as Opcode};
-pub(crate) use machine::{BackEnd, FileKind, Machine, MachineSpec, Machines, canonical_amd_chip};
+pub(crate) use machine::{BackEnd, Machine, MachineSpec, Machines, canonical_amd_chip};
 pub(crate) use module::LazyModule;
 pub(crate) use module::LineTables;
 pub use module::LlvmModule;

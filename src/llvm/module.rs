@@ -12,7 +12,7 @@ use llvm_sys::prelude::*;
 use llvm_sys::{LLVMDiagnosticSeverity, LLVMModuleFlagBehavior};
 
 use super::ffi::{self, Sink, bytes, take_message, text};
-use super::{Failure, FileKind, Global, Machine, Value};
+use super::{EmitPlan, Failure, Global, Machine, Value};
 use crate::{Kind, Result};
 
 #[derive(Default)]
@@ -144,19 +144,15 @@ impl LlvmModule {
         Ok(this)
     }
 
-    /// Parses bitcode, keeping the bodies of only the functions that `keep` picks by name.
-    pub(crate) fn parse_some(bitcode: &[u8], keep: impl Fn(&str) -> bool) -> Result<Self, Failure> {
-        let mut this = Self::pending();
-        this.raw = this.load_lazily(bitcode, true)?.raw;
-        for function in this.functions().into_iter().filter(|function| !keep(&function.name())) {
-            // SAFETY: it is a function, and no handle into its body exists.
-            unsafe { ffi::gpuOptFunctionDeleteBody(function.raw()) }
-        }
-        let mut complaint = Vec::new();
-        // SAFETY: the module is live, and `bitcode` is not needed after this.
-        let read =
-            this.call(|_, module| unsafe { ffi::gpuOptModuleMaterialize(module, Sink::append_to(&mut complaint)) })?;
-        if read { Ok(this) } else { Err(Failure::new(text(&complaint))) }
+    /// The bitcode of a module that has only the functions and variables with these names, and declares what else those
+    /// refer to, none of which may be an alias.
+    pub(crate) fn extract(&mut self, names: &[String]) -> Result<Vec<u8>, Failure> {
+        let (names, mut bitcode) = (Vec::from_iter(names.iter().map(bytes)), Vec::new());
+        // SAFETY: the module is live, and the names outlive the call.
+        self.call(|_, module| unsafe {
+            ffi::gpuOptModuleExtract(module, names.as_ptr(), names.len(), Sink::append_to(&mut bitcode))
+        })?;
+        Ok(bitcode)
     }
 
     /// Shows `inspect` the symbols of `bitcode` without reading any function's body.
@@ -182,7 +178,11 @@ impl LlvmModule {
         }
         // What LLVM reported first is the cause of any crash that followed.
         match std::mem::take(&mut self.reports.borrow_mut().errors).into_iter().next() {
-            Some(error) => Err(Failure { is_fault: outcome.is_err_and(|crash| crash.is_fault), ..Failure::new(error) }),
+            Some(error) => Err(Failure {
+                has_crashed: outcome.is_err(),
+                is_fault: outcome.is_err_and(|crash| crash.is_fault),
+                ..Failure::new(error)
+            }),
             None => Ok(outcome?),
         }
     }
@@ -240,20 +240,22 @@ impl LlvmModule {
 
     /// Runs a pipeline in `opt`'s syntax.
     pub(crate) fn run_passes(&mut self, machine: &Machine, pipeline: &str) -> Result<(), Failure> {
+        let mut complaint = Vec::new();
         // SAFETY: the machine and the module are live, and `&mut self` shows that no handle into the module exists.
-        let parsed = self.call(|_, module| unsafe { ffi::gpuOptRunPasses(machine.raw, module, bytes(pipeline)) })?;
-        if parsed { Ok(()) } else { Err(Failure::new(format!("`{pipeline}` is not an LLVM pipeline"))) }
+        let parsed = self.call(|_, module| unsafe {
+            ffi::gpuOptRunPasses(machine.raw, module, bytes(pipeline), Sink::append_to(&mut complaint))
+        })?;
+        if parsed { Ok(()) } else { Err(Failure::new(text(&complaint))) }
     }
 
     /// Generates code. This rewrites the module, which is of no further use.
-    pub(crate) fn emit(&mut self, machine: &Machine, kind: FileKind) -> Result<Vec<u8>, Failure> {
+    pub(crate) fn emit(&mut self, machine: &Machine, plan: EmitPlan) -> Result<Vec<u8>, Failure> {
         let mut output = Vec::new();
-        machine.has_emitted.set(true);
-        // SAFETY: as for `run_passes`.
-        let able = self.call(|_, module| unsafe {
-            ffi::gpuOptMachineEmit(machine.raw, module, kind == FileKind::Object, Sink::append_to(&mut output))
+        machine.with_emitter(plan, |emitter| {
+            // SAFETY: as for `run_passes`, and the emitter is live and not in use.
+            self.call(|_, module| unsafe { ffi::gpuOptEmitterRun(emitter, module, Sink::append_to(&mut output)) })
         })?;
-        if able { Ok(output) } else { Err(Failure::new("LLVM cannot emit this kind of file for this target")) }
+        Ok(output)
     }
 
     /// The verifier's complaint, and the name of the function that it is about if there is one.
@@ -333,6 +335,11 @@ impl LlvmModule {
         // SAFETY: the module is live, and owns the string.
         let assembly = unsafe { ffi::counted(|length| LLVMGetModuleInlineAsm(self.raw, length)) };
         !assembly.is_empty() || self.has_debug_info()
+    }
+
+    pub(crate) fn has_named_metadata(&self, name: &str) -> bool {
+        // SAFETY: the module is live, and the name outlives the call.
+        !unsafe { LLVMGetNamedMetadata(self.raw, name.as_ptr().cast(), name.len()) }.is_null()
     }
 
     /// The value of an integer module flag.

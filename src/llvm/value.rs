@@ -278,6 +278,36 @@ impl<'m> Global<'m> {
         }
     }
 
+    /// Lets the linker, and nothing else, take this definition for any other with its name.
+    pub fn make_mergeable(self) {
+        let visibility = self.is_local().then_some(LLVMVisibility::LLVMHiddenVisibility);
+        // SAFETY: the global is live.
+        unsafe {
+            LLVMSetLinkage(self.0, LLVMLinkage::LLVMLinkOnceODRLinkage);
+            visibility.into_iter().for_each(|visibility| LLVMSetVisibility(self.0, visibility));
+        }
+    }
+
+    /// Has the linker keep only the first copy of this variable among its objects. The one that `is_original` is there even
+    /// if nothing uses it.
+    pub fn share_among_objects(self, is_original: bool) {
+        let Some(name) = std::ffi::CString::new(self.name()).ok().filter(|_| self.is_variable()) else { return };
+        // SAFETY: it is a variable in a module, and the name is copied.
+        unsafe {
+            let group = llvm_sys::comdat::LLVMGetOrInsertComdat(LLVMGetGlobalParent(self.0), name.as_ptr());
+            llvm_sys::comdat::LLVMSetComdat(self.0, group);
+        }
+        if !is_original {
+            self.make_mergeable();
+        } else if self.is_local() {
+            // SAFETY: the global is live.
+            unsafe {
+                LLVMSetLinkage(self.0, LLVMLinkage::LLVMExternalLinkage);
+                LLVMSetVisibility(self.0, LLVMVisibility::LLVMHiddenVisibility);
+            }
+        }
+    }
+
     /// A function's signature, or the type of a variable's contents.
     pub fn contents(self) -> Type<'m> {
         // SAFETY: the global is live.

@@ -15,6 +15,8 @@ pub struct CodeOptions {
     pub payload: Option<Payload>,
     /// The optimization level, in place of the target's `O`.
     pub opt_level: Option<u8>,
+    /// LLVM's passes, in place of the level's.
+    pub llvm_passes: Option<String>,
     /// AMD's code object version, in place of the target's `abi`.
     pub code_object_version: Option<u32>,
     /// Which of AMD's device libraries may be linked.

@@ -100,6 +100,8 @@ impl Options {
         fn payload(it, payload: Payload) { it.code.payload = Some(payload) }
         /// Sets the optimization level, from 0 to 3, in place of each target's `O`.
         fn opt_level(it, level: u8) { it.code.opt_level = Some(level) }
+        /// Optimizes kernels with these passes of LLVM's, in `opt`'s syntax, in place of the level's own.
+        fn llvm_passes(it, pipeline: impl Into<String>) { it.code.llvm_passes = Some(pipeline.into()) }
         /// Sets AMD's code object version, 4, 5 or 6, in place of each target's `abi`.
         fn code_object_version(it, version: u32) { it.code.code_object_version = Some(version) }
         /// Limits which of AMD's device libraries may be linked.

@@ -1,6 +1,7 @@
 //! Plumbing that knows nothing of compiling: threads, files, clocks and system calls.
 
 pub(crate) mod callback;
+pub(crate) mod child;
 pub(crate) mod input;
 pub(crate) mod os;
 pub(crate) mod pool;

@@ -5,9 +5,7 @@
 use std::fs::File;
 use std::hash::{BuildHasher, RandomState};
 use std::io::{self, Read, Seek, Write};
-use std::os::fd::{AsRawFd, FromRawFd};
-use std::os::unix::process::CommandExt;
-use std::process::Command;
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, FromRawFd};
 
 /// The path by which this process can open one of its descriptors.
 pub(crate) fn path_of(descriptor: &impl AsRawFd) -> String {
@@ -37,9 +35,8 @@ impl MemoryFile {
         path_of(&self.file)
     }
 
-    /// Another handle, such as for a child's standard input or output.
-    pub fn handle(&self) -> io::Result<File> {
-        self.file.try_clone()
+    pub fn as_fd(&self) -> BorrowedFd<'_> {
+        self.file.as_fd()
     }
 
     pub fn into_contents(mut self) -> io::Result<Vec<u8>> {
@@ -50,15 +47,10 @@ impl MemoryFile {
     }
 }
 
-/// Has the kernel kill the command's process if the thread that starts it ends first, as when this one is killed.
-pub(crate) fn tie_to_this_thread(command: &mut Command) -> &mut Command {
-    // SAFETY: the closure makes one system call, which is safe between fork and exec.
-    unsafe {
-        command.pre_exec(|| {
-            libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL);
-            Ok(())
-        })
-    }
+/// How many bytes an empty pipe takes without blocking.
+pub(crate) fn pipe_capacity(pipe: &impl AsRawFd) -> usize {
+    // SAFETY: this takes no pointers.
+    unsafe { libc::fcntl(pipe.as_raw_fd(), libc::F_GETPIPE_SZ) }.try_into().unwrap_or(0)
 }
 
 /// What `write` writes to the path that it is given, which is a pipe.

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::{GpuModule, Job, Lowering, Object, Serialized, Steps};
+use super::{GpuModule, Job, LlvmTarget, Lowering, Object, Serialized, Steps};
 use crate::Result;
 
 /// One validated target attribute. Its methods are called from many threads at once.
@@ -30,6 +30,12 @@ pub trait TargetAttr: Send + Sync {
 
     /// Its steps, if it goes through LLVM. With them it can [link bitcode](crate::Compiler::link) too.
     fn steps(&self) -> Option<&dyn Steps> {
+        None
+    }
+
+    /// Itself, if it is an [`LlvmTarget`] with nothing around it, whose kernels the driver may then compile one by one.
+    #[doc(hidden)]
+    fn as_llvm_target(&self) -> Option<&LlvmTarget> {
         None
     }
 

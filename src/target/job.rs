@@ -1,5 +1,6 @@
 //! What a target can ask of the compile that it is a part of.
 
+use std::any::Any;
 use std::collections::HashMap;
 use std::sync::atomic::AtomicBool;
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
@@ -33,6 +34,8 @@ pub struct Job<'a> {
     /// The calls that a tool may complain of once the code is no longer LLVM's.
     sites: Mutex<Vec<Site>>,
     warnings: Mutex<Vec<Diagnostic>>,
+    /// What a role has left for a later stage of its own.
+    kept: Mutex<Option<Box<dyn Any + Send>>>,
 }
 
 #[derive(Clone)]
@@ -71,6 +74,7 @@ impl<'a> Job<'a> {
             fallback: Mutex::default(),
             sites: Mutex::default(),
             warnings: Mutex::default(),
+            kept: Mutex::default(),
         }
     }
 
@@ -113,6 +117,16 @@ impl<'a> Job<'a> {
             save.0(&format!("{}.{name}", self.label), &contents());
         }
         self.options.check_cancelled()
+    }
+
+    /// Holds `value` for [`Self::take_kept`], or until the job ends.
+    pub(crate) fn keep(&self, value: impl Any + Send) {
+        *self.kept.lock().unwrap_or_else(PoisonError::into_inner) = Some(Box::new(value));
+    }
+
+    pub(crate) fn take_kept<T: Any>(&self) -> Option<T> {
+        let kept = self.kept.lock().unwrap_or_else(PoisonError::into_inner).take()?;
+        kept.downcast().ok().map(|value| *value)
     }
 
     /// Whether the module came from bitcode, and not from MLIR.

@@ -43,12 +43,19 @@ pub(crate) struct Profile {
     pub controls: Controls,
     pub machine: MachineSpec,
     pub fallback: Fallback,
+    /// Its own passes among those of the short list; `None` if it always takes LLVM's whole pipeline.
+    pub passes: Option<&'static OwnPasses>,
     /// The back end's own passes over LLVM IR that its results depend on.
     pub back_end_passes: Option<&'static str>,
+    /// Whether a machine goes on numbering calls where its last module left off, so that it may emit only one.
+    pub numbers_calls: bool,
     /// What LLVM emits on the way to a binary.
     pub direct_output: FileKind,
     /// Whether a large module may be compiled in parts.
     pub can_split: bool,
+    /// If each kernel may be lowered and compiled alone: the names that lowering or a library may come to refer to. One that
+    /// ends in `*` is a prefix.
+    pub implied_names: Option<&'static [&'static str]>,
     /// Whether its objects hold source positions.
     pub records_positions: bool,
     /// The form in which it takes line tables, if it does.
@@ -59,6 +66,25 @@ pub(crate) struct Profile {
     pub link_files: Vec<PathBuf>,
     /// The options that were given and have no effect on it.
     pub unused_options: Vec<&'static str>,
+}
+
+/// What a back end adds to the short list of passes, and what it can do without. Passes are in `opt`'s syntax, and those
+/// that come before others end with a comma.
+pub(crate) struct OwnPasses {
+    /// Module passes that run first.
+    pub first: &'static str,
+    /// Function passes that run on what is inlined.
+    pub after_inlining: &'static str,
+    /// Function passes that move variables from the stack to registers.
+    pub on_stack: &'static str,
+    /// Module passes that run last.
+    pub last: &'static str,
+    /// The level at whose thresholds a loop is unrolled whole.
+    pub unroll_level: u8,
+    /// The passes of its code generator that would only repeat the list's work, or find none on a GPU.
+    pub omitted: &'static [&'static str],
+    /// Whether its code generator's passes may serve one module after another.
+    pub is_reusable: bool,
 }
 
 /// The machines to try, in order, while the code has an instruction that the last one lacks.
@@ -88,7 +114,8 @@ impl LlvmTarget {
     /// The same target with another linker.
     #[must_use]
     pub fn with_linker(self, linker: impl Linker + 'static) -> Self {
-        Self { linker: Arc::new(linker), ..self }
+        // It may need to see the whole module.
+        Self { linker: Arc::new(linker), profile: Profile { implied_names: None, ..self.profile }, ..self }
     }
 
     /// The same target with another code generator.

@@ -40,7 +40,7 @@ pub trait Linker: Role {
     }
 }
 
-/// Turns LLVM IR into instructions. A large module is cut into parts first, each with some of the kernels.
+/// Turns LLVM IR into instructions. A module may be cut into parts first, each with some of the kernels.
 pub trait CodeGenerator: Role {
     /// Runs LLVM's optimizer.
     fn optimize(&self, target: &LlvmTarget, module: &mut LlvmModule, job: &Job<'_>) -> Result<()>;
@@ -59,6 +59,9 @@ pub trait CodeGenerator: Role {
 
 /// Turns instructions into an object that can be loaded.
 pub trait Packager: Role {
+    /// Starts what can go on beside the job's earlier stages. This is called on the job's thread, if another is idle.
+    fn get_ready(&self, _target: &LlvmTarget, _job: &Job<'_>) {}
+
     /// Assembles and links the parts' code into the payload that the job asks for, and reads its kernels back.
     fn make_binary(&self, target: &LlvmTarget, parts: Vec<Isa>, job: &Job<'_>) -> Result<Serialized>;
 

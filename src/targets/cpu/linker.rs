@@ -42,7 +42,7 @@ impl Linker for CpuLinker {
         let own = link_users_code(target, module, job)?;
         self.optimize_for_the_gpu(target, module, job)?;
         self.move_to_the_host(target, module, job)?;
-        link_device_libraries(target, module, own, job, library_for)?;
+        link_device_libraries(target, module, own, None, job, library_for)?;
         self.configure(module);
         Ok(())
     }

@@ -27,9 +27,12 @@ pub(super) fn build(gpu: LlvmTarget, shared_memory: u64, permute_reach: u32) -> 
         // The kernel table has a section of its own.
         controls: Controls { carry: None, ..gpu.profile.controls.clone() },
         fallback: Fallback::default(),
+        passes: None,
         back_end_passes: None,
+        numbers_calls: false,
         direct_output: FileKind::Object,
         can_split: false,
+        implied_names: None,
         records_positions: true,
         line_tables: None,
         ..gpu.profile.clone()

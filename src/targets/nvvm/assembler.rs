@@ -5,20 +5,23 @@
 
 use std::io;
 use std::path::Path;
-use std::process::{Command, Output, Stdio};
 
 use gpu_opt_objects::nvidia::Chip;
 use gpu_opt_passes::Cause;
 
 use super::log::complaints;
+use super::ptxas::{self, Outcome, Waiting};
 use super::toolkit::Toolkit;
-use crate::support::os::{MemoryFile, tie_to_this_thread};
 use crate::target::Job;
 use crate::{Diagnostic, Kind, Result};
 
 const STAGE: &str = "assemble (ptxas)";
 const FAILURES: &[&str] = &["error", "fatal"];
 const SMALLEST_PTX: &str = ".version 4.0\n.target sm_20\n.address_size 64\n";
+/// From this many kernels, `ptxas` is told to use threads. They cost a fifth more work in all.
+const MANY_KERNELS: usize = 32;
+/// The cubin records this, so it cannot follow the number of cores.
+const SPLIT: &str = "--split-compile=4";
 
 pub(super) struct Assembler<'a> {
     pub toolkit: &'a Toolkit,
@@ -31,11 +34,17 @@ pub(super) struct Assembler<'a> {
 impl Assembler<'_> {
     /// Whether the toolkit's assembler takes this chip; `None` without a toolkit.
     pub fn accepts_chip(&self) -> Option<bool> {
-        let (output, _) = self.run(self.toolkit.ptxas().path.as_deref()?, SMALLEST_PTX).ok()?;
-        Some(
-            !complaints(&String::from_utf8_lossy(&output.stderr), FAILURES)
-                .any(|complaint| complaint.refuses_the_chip()),
-        )
+        let outcome = ptxas::run(self.toolkit.ptxas().path.as_deref()?, &self.plain_options(), SMALLEST_PTX).ok()?;
+        Some(!complaints(&outcome.log, FAILURES).any(|complaint| complaint.refuses_the_chip()))
+    }
+
+    /// Starts the process for a later [`Self::assemble`], unless the user's options could ask for debug information.
+    pub fn start_early(&self, job: &Job<'_>) {
+        if let Some(program) = self.toolkit.ptxas().path.as_deref().filter(|_| self.options.is_empty())
+            && let Ok(waiting) = Waiting::start(program, self.plain_options())
+        {
+            job.keep(waiting);
+        }
     }
 
     /// The cubin and the assembler's log.
@@ -50,37 +59,39 @@ impl Assembler<'_> {
         Ok((cubin, log))
     }
 
-    fn run(&self, program: &Path, ptx: &str) -> io::Result<(Output, Vec<u8>)> {
-        let (input, cubin) = (MemoryFile::with_contents(ptx.as_bytes())?, MemoryFile::with_contents(&[])?);
-        let mut command = Command::new(program);
-        command.args([
-            "-arch",
-            &self.chip.to_string(),
-            "/dev/stdin",
-            "-o",
-            "/dev/stdout",
-            "--opt-level",
-            &self.level.to_string(),
-        ]);
+    fn plain_options(&self) -> Vec<String> {
+        let mut options = vec!["-arch".into(), self.chip.to_string(), "--opt-level".into(), self.level.to_string()];
         // It warns of an option that is given twice.
-        command
-            .args(["-v"].iter().filter(|_| !self.options.iter().any(|option| option == "-v" || option == "--verbose")))
-            .args(self.options);
-        let output = tie_to_this_thread(&mut command)
-            .stdin(input.handle()?)
-            .stdout(cubin.handle()?)
-            .stderr(Stdio::piped())
-            .output()?;
-        Ok((output, cubin.into_contents()?))
+        if !self.options.iter().any(|option| option == "-v" || option == "--verbose") {
+            options.push("-v".into());
+        }
+        [&options, self.options].concat()
+    }
+
+    /// Tries the faster way that suits `ptx`. Only a plain run's failure is believed, since an older `ptxas` may lack that way.
+    fn run(&self, program: &Path, ptx: &str, job: &Job<'_>) -> io::Result<Outcome> {
+        let (plain, waiting) = (self.plain_options(), job.take_kept::<Waiting>());
+        let is_users_choice = self.options.iter().any(|option| option.contains("-split-compile"));
+        let faster = if ptx.matches(".entry ").count() >= MANY_KERNELS && !is_users_choice {
+            drop(waiting);
+            ptxas::run(program, &[&plain[..], &[SPLIT.into()]].concat(), ptx).ok()
+        } else {
+            waiting.and_then(|waiting| waiting.finish(&plain, ptx))
+        };
+        match faster {
+            Some(outcome) if outcome.status.success() => Ok(outcome),
+            // One that was killed says nothing of its options, and another run's bytes could differ from this one's.
+            Some(outcome) if outcome.status.code().is_none() => Ok(outcome),
+            _ => ptxas::run(program, &plain, ptx),
+        }
     }
 
     fn with_ptxas(&self, program: &Path, ptx: &str, job: &Job<'_>) -> Result<(Vec<u8>, String)> {
         let failed = |why: String| Diagnostic::error(Kind::Tool, format!("ptxas failed for {}: {why}", self.chip));
-        let (output, cubin) = self.run(program, ptx).map_err(|error| {
+        let Outcome { status, cubin, log } = self.run(program, ptx, job).map_err(|error| {
             failed(format!("cannot run `{}`: {error}", program.display())).at(job.module_location.clone())
         })?;
-        let log = String::from_utf8_lossy(&output.stderr).into_owned();
-        if output.status.success() {
+        if status.success() {
             return Ok((cubin, log));
         }
         let error = match complaints(&log, FAILURES).next() {
@@ -102,7 +113,7 @@ impl Assembler<'_> {
                 let function = complaint.quoted().chain(complaint.function(ptx)).find_map(|name| job.location_of(name));
                 return Err(error.at(function).at(job.module_location.clone()).into());
             }
-            None => log.lines().take(1).fold(failed(output.status.to_string()), Diagnostic::note),
+            None => log.lines().take(1).fold(failed(status.to_string()), Diagnostic::note),
         };
         Err(error.note(format!("the assembler is `{}`", program.display())).at(job.module_location.clone()).into())
     }

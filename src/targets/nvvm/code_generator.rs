@@ -2,9 +2,21 @@
 
 use crate::Result;
 use crate::codegen::addresses::Addressing;
-use crate::codegen::generate::{PlainGenerator, optimize, simplify_addresses};
+use crate::codegen::generate::{PlainGenerator, simplify_addresses};
 use crate::llvm::{Builder, LlvmModule, Opcode, Type};
-use crate::target::{CodeGenerator, Isa, Job, LlvmTarget, Role};
+use crate::target::{CodeGenerator, Isa, Job, LlvmTarget, OwnPasses, Role};
+
+pub(super) static PASSES: OwnPasses = OwnPasses {
+    first: "nvvm-reflect,function(nvvm-intr-range),",
+    after_inlining: "",
+    on_stack: "",
+    last: "",
+    // At level 2, LLVM unrolls half as much here as for AMD, which leaves a tile's inner loop of 16 turns rolled.
+    unroll_level: 3,
+    omitted: &["mergeicmps", "expand-memcmp", "consthoist", "partially-inline-libcalls"],
+    // Its printer remembers the functions of earlier modules, and crashes on them.
+    is_reusable: false,
+};
 
 pub(super) struct NvvmGenerator;
 
@@ -16,12 +28,7 @@ impl Role for NvvmGenerator {
 
 impl CodeGenerator for NvvmGenerator {
     fn optimize(&self, target: &LlvmTarget, module: &mut LlvmModule, job: &Job<'_>) -> Result<()> {
-        // At level 2, LLVM unrolls half as much here as for AMD, which leaves a tile's inner loop of 16 turns rolled.
-        let level = match target.profile.machine.level {
-            2 => 3,
-            level => level,
-        };
-        optimize(target, module, level, job)?;
+        PlainGenerator.optimize(target, module, job)?;
         simplify_addresses(target, module, Addressing::ScaledIndex, job)
     }
 

@@ -11,6 +11,7 @@ use super::toolkit::Toolkit;
 use crate::bitcode::Library;
 use crate::codegen::libraries::{link_device_libraries, link_users_code, names_in};
 use crate::codegen::math;
+use crate::codegen::routines::Settings;
 use crate::llvm::{Builder, FastMath, LlvmModule};
 use crate::target::{Job, Linker, LlvmTarget, Role};
 use crate::{Diagnostic, Kind, Payload, Result};
@@ -45,12 +46,12 @@ impl Linker for NvvmLinker {
         math::call_library(module, |function, bits| Some(routine(function, bits)));
         call_fast_routines(module);
         math::relax(module, if self.fast { FastMath::UNSAFE } else { 0 });
-        link_device_libraries(target, module, own, job, |symbol| self.library_for(symbol))?;
-        self.answer_reflection(module);
-        if self.ftz {
-            math::flush_denormals(module);
-        }
-        Ok(())
+        let settings = Settings {
+            math_prefix: "__nv_",
+            identity: format!("{:?}", (self.fast, self.ftz)),
+            apply: &|module| self.configure(module),
+        };
+        link_device_libraries(target, module, own, Some(&settings), job, |symbol| self.library_for(symbol))
     }
 
     fn driver_provides(&self, symbol: &str) -> bool {
@@ -65,6 +66,13 @@ impl Linker for NvvmLinker {
 impl NvvmLinker {
     fn library_for(&self, symbol: &str) -> Result<Option<Arc<Library>>> {
         symbol.starts_with("__nv_").then(|| self.toolkit.libdevice(symbol)).transpose()
+    }
+
+    fn configure(&self, module: &mut LlvmModule) {
+        self.answer_reflection(module);
+        if self.ftz {
+            math::flush_denormals(module);
+        }
     }
 
     /// libdevice asks about the modes through `__nvvm_reflect`. LLVM's own answers can be set only for the whole

@@ -8,6 +8,7 @@ mod linker;
 mod log;
 mod packager;
 mod pipelines;
+mod ptxas;
 mod target;
 mod tiles;
 mod toolkit;

@@ -22,6 +22,12 @@ pub(super) struct CubinPackager {
     pub replaces_chip: bool,
 }
 
+impl CubinPackager {
+    fn assembler(&self) -> Assembler<'_> {
+        Assembler { toolkit: &self.toolkit, chip: self.chip, level: self.level, options: &self.assembler_options }
+    }
+}
+
 impl Role for CubinPackager {
     fn fingerprint(&self) -> Option<Vec<u8>> {
         Some(format!("{:?}", (&self.assembler_options, self.toolkit.assembler_version())).into_bytes())
@@ -33,6 +39,12 @@ impl Role for CubinPackager {
 }
 
 impl Packager for CubinPackager {
+    fn get_ready(&self, _: &LlvmTarget, job: &Job<'_>) {
+        if matches!(job.payload(), Payload::Bin | Payload::Fatbin) {
+            self.assembler().start_early(job);
+        }
+    }
+
     fn make_binary(&self, _: &LlvmTarget, parts: Vec<Isa>, job: &Job<'_>) -> Result<Serialized> {
         let internal = |why: String| {
             Diagnostic::error(Kind::Internal, format!("cannot finish the object for {}: {why}", self.chip))
@@ -45,8 +57,7 @@ impl Packager for CubinPackager {
         let parts = parts.into_iter().map(text).collect::<Result<Vec<_>, _>>()?;
         let ptx = join(&parts);
         let read = |bytes: &[u8]| CodeObject::parse(bytes).map_err(|error| internal(error.to_string()));
-        let assembler =
-            Assembler { toolkit: &self.toolkit, chip: self.chip, level: self.level, options: &self.assembler_options };
+        let assembler = self.assembler();
         if job.payload() == Payload::Isa {
             // LLVM vouches for the PTX that it writes, but passes inline assembly through unread.
             if job.has_inline_assembly.load(Ordering::Relaxed) && assembler.accepts_chip() == Some(true) {

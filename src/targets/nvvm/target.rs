@@ -13,6 +13,7 @@ use super::linker::{NvvmLinker, routine};
 use super::packager::CubinPackager;
 use super::toolkit::Toolkit;
 use super::{DIALECTS, TRIPLE};
+use crate::codegen::pass_lists;
 use crate::llvm::{FileKind, LineTables, MachineSpec};
 use crate::target::{Controls, Fallback, Limit, LlvmTarget, Lowering, Parameters, Profile};
 use crate::targets::common::Common;
@@ -84,9 +85,12 @@ pub(super) fn build(attribute: &Parameters<'_>, options: &Options, toolkit: Arc<
         controls: CONTROLS,
         machine: machine(requested.unwrap_or(chip.usual_ptx_version())),
         fallback: Fallback { machines: later_versions.map(machine).collect(), signs: super::log::TOO_OLD },
+        passes: Some(&super::code_generator::PASSES),
         back_end_passes: None,
+        numbers_calls: true,
         direct_output: FileKind::Assembly,
         can_split: true,
+        implied_names: None,
         records_positions: false,
         // The assembler rejects debug sections in code that it is to optimize.
         line_tables: Some(LineTables::Directives),
@@ -94,6 +98,7 @@ pub(super) fn build(attribute: &Parameters<'_>, options: &Options, toolkit: Arc<
         link_files: common.files,
         unused_options: common.unused_options,
     };
+    pass_lists::check_users_passes(&profile.machine, options)?;
     let fast = attribute.has_flag("fast") || options.code.fast_math;
     let linker = NvvmLinker { toolkit: toolkit.clone(), fast, ftz: fast || attribute.has_flag("ftz") };
     let mut assembler_options =

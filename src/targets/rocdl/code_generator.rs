@@ -5,15 +5,40 @@ use gpu_opt_objects::amd::Chip;
 use super::{chip, division, floats, integers, stack};
 use crate::codegen::addresses::Addressing;
 use crate::codegen::generate::{PlainGenerator, run_passes, simplify_addresses};
+use crate::codegen::pass_lists;
 use crate::llvm::{Builder, Instruction, LlvmModule, Value};
-use crate::target::{CodeGenerator, Isa, Job, LlvmTarget, Role};
+use crate::target::{CodeGenerator, Isa, Job, LlvmTarget, OwnPasses, Role};
 use crate::{Payload, Result};
 
 const SMALLEST_KERNEL: &str =
     "define amdgpu_kernel void @k(ptr addrspace(1) %p) { store i32 1, ptr addrspace(1) %p ret void }";
 
 /// The pass of `shim/loop_results.h`.
-const PIN_LOOP_RESULTS: &str = "function(pin-loop-results)";
+const PIN_LOOP_RESULTS: &str = "pin-loop-results";
+
+/// What the back end would do to every function, at a tenth of its time, and is of use in few.
+const REDUCE_STRENGTH: &str = "if-products(separate-const-offset-from-gep,slsr,early-cse,nary-reassociate)";
+
+pub(super) static PASSES: OwnPasses = OwnPasses {
+    first: "",
+    after_inlining: "amdgpu-promote-kernel-arguments,infer-address-spaces,amdgpu-lower-kernel-attributes,",
+    on_stack: "amdgpu-promote-alloca-to-vector,",
+    last: "amdgpu-attributor,",
+    unroll_level: 2,
+    omitted: &[
+        "slsr",
+        "early-cse#1",
+        "nary-reassociate",
+        "early-cse#2",
+        "licm",
+        "machine-cse#1",
+        "mergeicmps",
+        "expand-memcmp",
+        "consthoist",
+        "partially-inline-libcalls",
+    ],
+    is_reusable: true,
+};
 
 pub(super) struct RocdlGenerator {
     pub chip: Chip,
@@ -27,7 +52,7 @@ impl Role for RocdlGenerator {
     /// The back end builds its register tables on its first function, which takes as long as a small kernel does.
     fn warm_up(&self, target: &LlvmTarget, job: &Job<'_>) {
         if job.payload() != Payload::Llvm {
-            job.shared.machines.prime(target.machine(job), SMALLEST_KERNEL);
+            job.shared.machines.prime(target.machine(job), SMALLEST_KERNEL, pass_lists::back_end(target, job));
         }
     }
 }
@@ -64,8 +89,10 @@ impl CodeGenerator for RocdlGenerator {
 
     fn emit_isa(&self, target: &LlvmTarget, mut module: LlvmModule, job: &Job<'_>) -> Result<Isa> {
         // This concerns only the choice of registers, so it is not in `mend`, which the CPU device runs too.
-        if target.profile.machine.level > 0 {
-            run_passes(target, &mut module, PIN_LOOP_RESULTS, job)?;
+        if pass_lists::short_list_of(target, job).is_some() {
+            run_passes(target, &mut module, &format!("function({REDUCE_STRENGTH},{PIN_LOOP_RESULTS})"), job)?;
+        } else if target.profile.machine.level > 0 {
+            run_passes(target, &mut module, &format!("function({PIN_LOOP_RESULTS})"), job)?;
         }
         PlainGenerator.emit_isa(target, module, job)
     }

@@ -9,6 +9,7 @@ use super::libraries::Libraries;
 use crate::codegen::generate::run_passes;
 use crate::codegen::libraries::{link_device_libraries, link_users_code, names_in};
 use crate::codegen::math;
+use crate::codegen::routines::Settings;
 use crate::llvm::{Builder, FastMath, LlvmModule};
 use crate::target::{Job, Linker, LlvmTarget, Parameters, Role};
 use crate::{Diagnostic, Kind, Result};
@@ -76,16 +77,12 @@ impl Linker for RocdlLinker {
         if module.global("printf").is_some_and(|printf| printf.is_declaration()) {
             run_passes(target, module, "amdgpu-printf-runtime-binding", job)?;
         }
-        link_device_libraries(target, module, own, job, |symbol| self.libraries.library_for(symbol))?;
-        for (name, value) in self.control_variables() {
-            if let Some(variable) = module.global(&format!("__oclc_{name}")) {
-                variable.define_as(value.into());
-            }
-        }
-        if self.modes.daz {
-            math::flush_denormals(module);
-        }
-        Ok(())
+        let settings = Settings {
+            math_prefix: "__ocml_",
+            identity: format!("{:?}", self.control_variables()),
+            apply: &|module| self.configure(module),
+        };
+        link_device_libraries(target, module, own, Some(&settings), job, |symbol| self.libraries.library_for(symbol))
     }
 
     fn driver_provides(&self, _: &str) -> bool {
@@ -98,6 +95,17 @@ impl Linker for RocdlLinker {
 }
 
 impl RocdlLinker {
+    fn configure(&self, module: &LlvmModule) {
+        for (name, value) in self.control_variables() {
+            if let Some(variable) = module.global(&format!("__oclc_{name}")) {
+                variable.define_as(value.into());
+            }
+        }
+        if self.modes.daz {
+            math::flush_denormals(module);
+        }
+    }
+
     /// The constants through which ROCm's libraries learn of the target, without their `__oclc_` prefix.
     fn control_variables(&self) -> [(&'static str, u32); 8] {
         let Hardware { id, wave_size, code_object_version, .. } = self.hardware;

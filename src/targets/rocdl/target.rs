@@ -11,6 +11,7 @@ use super::libraries::Libraries;
 use super::linker::{MathModes, RocdlLinker, VERSION_FLAG};
 use super::packager::HsacoPackager;
 use super::{DIALECTS, TRIPLE};
+use crate::codegen::pass_lists;
 use crate::llvm::{FileKind, LineTables, LlvmModule, MachineSpec};
 use crate::target::{Fallback, LlvmTarget, Lowering, Parameters, Profile};
 use crate::targets::common::Common;
@@ -49,16 +50,20 @@ pub(super) fn build(attribute: &Parameters<'_>, options: &Options, libraries: Li
             position_independent: true,
         },
         fallback: Fallback::default(),
+        passes: Some(&super::code_generator::PASSES),
         // This expands divisions. Those that reach instruction selection can be taken for 24-bit ones when they are not.
         back_end_passes: Some("function(amdgpu-codegenprepare)"),
+        numbers_calls: false,
         direct_output: FileKind::Object,
         can_split: true,
+        implied_names: Some(&["__oc*", "__printf*", "printf", "malloc", "free"]),
         records_positions: false,
         line_tables: Some(LineTables::Sections),
         link: common.link,
         link_files: common.files,
         unused_options: common.unused_options,
     };
+    pass_lists::check_users_passes(&profile.machine, options)?;
     let shown_version = attribute.string("abi").unwrap_or_else(|| "600".into());
     let overrides_version = !shown_version.starts_with(&hardware.code_object_version.to_string());
     let target = LlvmTarget {
