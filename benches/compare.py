@@ -1,6 +1,6 @@
 """Time gpu-opt beside mlir-opt, whole process against whole process, and compare the code they emit.
 
-Runs alternate, and the figure is the median of the pairs' ratios. The cache is off except in the warm rows.
+Runs alternate, and the figure is the median of the pairs' ratios. The cache is off except with --warm or --edit.
 Run it through scripts/bench, which installs the tools and puts them on PATH.
 """
 
@@ -20,10 +20,11 @@ from describe_objects import describe, payloads
 LOWERING = {"amd": "convert-gpu-to-rocdl{chipset=gfx942}", "nvidia": "convert-gpu-to-nvvm"}
 # Times faster than mlir-opt, on two cores.
 GOALS = {
-    "amd": {"one-kernel": 3.0, "many-modules": 6.0, "one-module": 2.0, "six-chips": 2.7, "big-tiles": 2.5},
-    "nvidia": {"one-kernel": 1.7, "many-modules": 3.0, "one-module": 1.6, "six-chips": 2.0, "big-tiles": 1.6},
+    "amd": {"one-kernel": 3.8, "many-modules": 8.0, "one-module": 2.8, "six-chips": 3.5, "big-tiles": 3.4},
+    "nvidia": {"one-kernel": 1.9, "many-modules": 3.3, "one-module": 1.9, "six-chips": 2.1, "big-tiles": 2.1},
 }
-WARM_GOAL = 50.0
+WARM_GOALS = {"amd": {"many-modules": 60.0}, "nvidia": {"many-modules": 60.0}}
+EDIT_GOALS = {"amd": {"one-module": 15.0}}
 WORST_CODE = 1.03
 
 
@@ -43,9 +44,20 @@ def cost(output: bytes) -> tuple[int, int, int]:
     return sum(found.kernels for found in objects), registers, instructions
 
 
-def compare(label: str, peer: list[str], ours: list[str], goal: float, runs: int) -> tuple[float, bool]:
+def change_first_constant(source: Path, number: int) -> None:
+    first = re.compile(r"(?<=arith\.constant )\d+\.\d+")
+    source.write_text(first.sub(f"{number}.5", source.read_text(), count=1))
+
+
+def compare(
+    label: str, peer: list[str], ours: list[str], goal: float, runs: int, edited: Path | None
+) -> tuple[float, bool]:
     timed(ours)
-    pairs = [(timed(peer), timed(ours)) for _ in range(runs)]
+    pairs = []
+    for number in range(runs):
+        if edited:
+            change_first_constant(edited, number)
+        pairs.append((timed(peer), timed(ours)))
     ratio = statistics.median(a[0] / b[0] for a, b in pairs)
     (their_time, their_output), (our_time, our_output) = pairs[-1]
     theirs, mine = cost(their_output), cost(our_output)
@@ -65,6 +77,8 @@ def main() -> int:
     parser.add_argument("gpu_opt")
     parser.add_argument("--vendor", choices=GOALS, action="append")
     parser.add_argument("--warm", action="store_true", help="time a second run over a filled cache instead")
+    parser.add_argument("--edit", action="store_true", help="the same, after a change to one kernel of a hundred")
+    parser.add_argument("--level", type=int, default=2, help="gpu-opt's level; mlir-opt's stays 2")
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--scale", type=int, default=1)
@@ -72,19 +86,16 @@ def main() -> int:
     rows = []
     with tempfile.TemporaryDirectory() as folder:
         workloads.write(Path(folder), options.seed, options.scale)
-        for vendor in options.vendor or GOALS:
+        goals = EDIT_GOALS if options.edit else WARM_GOALS if options.warm else GOALS
+        cache = [] if goals is GOALS else [f"--cache={folder}/cache"]
+        for vendor in options.vendor or goals:
             passes = f"gpu.module(convert-scf-to-cf,{LOWERING[vendor]},reconcile-unrealized-casts),gpu-module-to-binary"
-            for name, goal in ({"many-modules": WARM_GOAL} if options.warm else GOALS[vendor]).items():
+            for name, goal in goals.get(vendor, {}).items():
                 source = f"{folder}/{name}.{vendor}.mlir"
                 peer = ["mlir-opt", source, f"--pass-pipeline=builtin.module({passes})"]
-                ours = [
-                    options.gpu_opt,
-                    source,
-                    "--gpu-compile",
-                    *([f"--cache={folder}/cache"] if options.warm else []),
-                ]
+                ours = [options.gpu_opt, source, "--gpu-compile", f"-O{options.level}", *cache]
                 runs = options.runs * (5 if name == "one-kernel" else 1)
-                rows.append(compare(f"{vendor} {name}{' warm' if options.warm else ''}", peer, ours, goal, runs))
+                rows.append(compare(f"{vendor} {name}", peer, ours, goal, runs, Path(source) if options.edit else None))
     mean = statistics.geometric_mean(ratio for ratio, _ in rows)
     print(f"geometric mean {mean:.2f}x, {sum(holds for _, holds in rows)} of {len(rows)} rows at their goal")
     return 0 if all(holds for _, holds in rows) else 1

@@ -25,10 +25,10 @@ class Configuration:
         return judge(kernel.program(self.chip.lanes), self.flags)
 
 
-def configurations(seed: int, more_flags: list[str]) -> list[Configuration]:
+def configurations(seed: int, levels: list[int], more_flags: list[str]) -> list[Configuration]:
     choose, found = random.Random(f"configurations {seed}"), []
     for chip in choose.sample(SIMULATED, 2):
-        flags = [*flags_for(chip), f"-O{choose.randrange(4)}"]
+        flags = [*flags_for(chip), f"-O{choose.choice(levels)}"]
         flags += [flag for flag in ("--bare-pointers", "--index-bitwidth=32") if choose.random() < 0.5]
         found.append(Configuration(chip, flags + more_flags))
     return found
@@ -50,7 +50,7 @@ def shrink(kernel: Kernel, configuration: Configuration) -> Kernel:
 
 def try_seed(arguments: argparse.Namespace, seed: int) -> str | None:
     kernel = Choices(seed).kernel()
-    for configuration in configurations(seed, arguments.flags):
+    for configuration in configurations(seed, arguments.levels, arguments.flags):
         if not (fault := configuration.fault(kernel)):
             continue
         if arguments.keep:
@@ -66,6 +66,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="scripts/conformance random", description=__doc__)
     parser.add_argument("--seed", type=int, default=0, help="the first kernel's seed")
     parser.add_argument("--count", type=int, default=1000)
+    parser.add_argument("--levels", type=int, nargs="+", default=[0, 1, 2, 3], metavar="N", help="draw from these")
     parser.add_argument("--keep", type=Path, metavar="DIR", help="shrink the failing kernels, and write them here")
     parser.add_argument("flags", nargs="*", metavar="-- FLAG", help="more flags for `gpu-opt run`")
     arguments, failures = parser.parse_args(), 0
