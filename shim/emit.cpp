@@ -2,6 +2,7 @@
 #include "branch_results.h"
 #include "folds.h"
 #include "guard.h"
+#include "loop_results.h"
 #include "narrow_atomics.h"
 #include "product_zeros.h"
 #include "spill_lanes.h"
@@ -35,6 +36,8 @@ struct BackEndPasses : legacy::PassManager {
       PassManager::add(createAlignNarrowAtomics());
     if (name == "si-fix-sgpr-copies")
       PassManager::add(createKeepProductZeros());
+    if (name == "amdgpu-late-codegenprepare")
+      PassManager::add(createPinLoopResults());
     if (name == "structurizecfg")
       PassManager::add(createKeepBranchResults());
     if (name == "gcn-dpp-combine")

@@ -36,13 +36,8 @@ Value *pin(IRBuilder<> &builder, Value *value) {
     words = builder.CreateInsertElement(words, pinInRegister(builder, builder.CreateExtractElement(words, n)), n);
   return builder.CreateBitCast(builder.CreateTrunc(builder.CreateBitCast(words, padded), exact), value->getType());
 }
-} // namespace
 
-PreservedAnalyses gpu_opt::PinLoopResults::run(Function &function, FunctionAnalysisManager &analyses) {
-  if (analyses.getResult<CycleAnalysis>(function).toplevel_cycles().empty())
-    return PreservedAnalyses::all();
-  UniformityInfo &uniformity = analyses.getResult<UniformityInfoAnalysis>(function);
-
+bool pinResults(Function &function, const UniformityInfo &uniformity) {
   // All are found before anything changes, since the analysis takes a new instruction for a uniform one.
   SmallVector<std::pair<Instruction *, SmallVector<Use *>>> results;
   for (Instruction &result : instructions(function)) {
@@ -63,5 +58,26 @@ PreservedAnalyses gpu_opt::PinLoopResults::run(Function &function, FunctionAnaly
     for (Use *use : laterUses)
       use->set(pinned);
   }
-  return results.empty() ? PreservedAnalyses::all() : PreservedAnalyses::none();
+  return !results.empty();
 }
+
+struct PinLoopResults : FunctionPass {
+  static inline char id;
+  PinLoopResults() : FunctionPass(id) {}
+
+  StringRef getPassName() const override { return "Pin the results of loops"; }
+
+  void getAnalysisUsage(AnalysisUsage &usage) const override {
+    usage.addRequired<CycleInfoWrapperPass>();
+    usage.addRequired<UniformityInfoWrapperPass>();
+    usage.setPreservesCFG();
+  }
+
+  bool runOnFunction(Function &function) override {
+    return !getAnalysis<CycleInfoWrapperPass>().getResult().toplevel_cycles().empty() &&
+           pinResults(function, getAnalysis<UniformityInfoWrapperPass>().getUniformityInfo());
+  }
+};
+} // namespace
+
+Pass *gpu_opt::createPinLoopResults() { return new PinLoopResults; }

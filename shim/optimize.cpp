@@ -1,7 +1,6 @@
 // LLVM's optimizer.
 #include "conditions.h"
 #include "guard.h"
-#include "loop_results.h"
 
 #include "llvm/IR/Module.h"
 #include "llvm/Passes/PassBuilder.h"
@@ -40,12 +39,6 @@ extern "C" bool gpuOptRunPasses(TargetMachine *machine, Module *module, Bytes pi
   builder.registerFunctionAnalyses(passes.functions);
   builder.registerLoopAnalyses(passes.loops);
   builder.crossRegisterProxies(passes.loops, passes.functions, passes.callGraph, passes.modules);
-  builder.registerPipelineParsingCallback([](StringRef name, FunctionPassManager &manager, auto) {
-    if (name != PinLoopResults::pipelineName)
-      return false;
-    manager.addPass(PinLoopResults());
-    return true;
-  });
   if (Error error = builder.parsePassPipeline(passes.pipeline, pipeline)) {
     complaint(toString(std::move(error)));
     return false;

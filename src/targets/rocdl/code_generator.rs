@@ -13,11 +13,8 @@ use crate::{Payload, Result};
 const SMALLEST_KERNEL: &str =
     "define amdgpu_kernel void @k(ptr addrspace(1) %p) { store i32 1, ptr addrspace(1) %p ret void }";
 
-/// The pass of `shim/loop_results.h`.
-const PIN_LOOP_RESULTS: &str = "pin-loop-results";
-
 /// What the back end would do to every function, at a tenth of its time, and is of use in few.
-const REDUCE_STRENGTH: &str = "if-products(separate-const-offset-from-gep,slsr,early-cse,nary-reassociate)";
+const REDUCE_STRENGTH: &str = "function(if-products(separate-const-offset-from-gep,slsr,early-cse,nary-reassociate))";
 
 pub(super) static PASSES: OwnPasses = OwnPasses {
     first: "",
@@ -88,11 +85,8 @@ impl CodeGenerator for RocdlGenerator {
     }
 
     fn emit_isa(&self, target: &LlvmTarget, mut module: LlvmModule, job: &Job<'_>) -> Result<Isa> {
-        // This concerns only the choice of registers, so it is not in `mend`, which the CPU device runs too.
         if pass_lists::short_list_of(target, job).is_some() {
-            run_passes(target, &mut module, &format!("function({REDUCE_STRENGTH},{PIN_LOOP_RESULTS})"), job)?;
-        } else if target.profile.machine.level > 0 {
-            run_passes(target, &mut module, &format!("function({PIN_LOOP_RESULTS})"), job)?;
+            run_passes(target, &mut module, REDUCE_STRENGTH, job)?;
         }
         PlainGenerator.emit_isa(target, module, job)
     }
