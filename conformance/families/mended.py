@@ -33,6 +33,10 @@ def mended_reductions(rng: Generator, chip: Chip) -> Iterator[Program]:
     product = p.value(f"gpu.all_reduce mul {p.value('arith.constant -7 : i64')} uniform {{}} : (i64) -> i64")
     p.write("product", product, ty, np.full(64, -7, np.int64) ** 64)
     yield p
+    p = Lanes("of a constant that folds through every step", (96, 1, 1))
+    either = p.value(f"gpu.all_reduce or {p.value('arith.constant true')} uniform {{}} : (i1) -> i1")
+    p.write("either", either, I1, np.ones(96, np.int64))
+    yield p
     yield reduction_beside_kept_values(rng, chip)
 
 

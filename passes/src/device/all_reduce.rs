@@ -12,8 +12,10 @@ pub(crate) const WITHIN_32_LANES: &str = "gpu_opt.within_32_lanes";
 const WRITTEN_BY_USER: &str = "gpu_opt.written_by_user";
 
 pub(crate) fn expand_all_reduce(ir: &mut Ir<'_>, _: &PassOptions) -> Result<()> {
+    let mut reduces_a_constant = false;
     for op in ir.root().find("gpu.all_reduce") {
         prepare(ir, op)?;
+        reduces_a_constant |= op.operands().iter().any(|operand| operand.constant().is_some());
     }
     for op in [ir.root().find("gpu.shuffle"), ir.root().find("memref.store")].concat() {
         op.set(WRITTEN_BY_USER, ir.attributes().unit());
@@ -32,6 +34,10 @@ pub(crate) fn expand_all_reduce(ir: &mut Ir<'_>, _: &PassOptions) -> Result<()> 
         if store.remove(WRITTEN_BY_USER).is_none() {
             separate_results(ir, store)?;
         }
+    }
+    // A constant may fold through every step. A conversion would take a round for each, and fails after ten.
+    if reduces_a_constant {
+        ir.run_upstream("sccp", Nesting::Implicit, false)?;
     }
     Ok(())
 }
