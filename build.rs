@@ -27,6 +27,7 @@ fn main() -> Result<(), VarError> {
                 "optimize",
                 "positions",
                 "product_zeros",
+                "runner",
                 "spill_lanes",
                 "tools",
                 "variables",

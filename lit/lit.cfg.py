@@ -77,6 +77,12 @@ config.substitutions += [
     # Unstable features on the stable compiler, and where the source of `core` is.
     ("%unstable", 'env RUSTC_BOOTSTRAP=1 __CARGO_TESTS_ONLY_SRC_ROOT="$RUST_SOURCE"'),
     ("%build", str(gpu_opt.parent)),
+    # Builds `driver.so`, a stand-in for a vendor's driver that writes its calls to `calls`. Add -DCUDA or -DHIP.
+    (
+        "%stand-in",
+        f"""clang -shared -fPIC -w '{root}/runtime/tests/stand_in.cpp' -I"$CUDA_HEADERS" -I"$HIP_HEADERS" """
+        """-DLOG='"calls"' -o driver.so""",
+    ),
     ("%no-gpu", "env GPU_OPT_CUDA_DRIVER=/nowhere GPU_OPT_HIP_DRIVER=/nowhere"),
 ]
 if "gpu" in lit_config.params:

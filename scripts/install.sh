@@ -107,10 +107,17 @@ install_test_tools() {
     has_file "$data/hip-headers/include/hip" || unpack_deb "$data/hip-headers" libamdhip64-dev
     has_file "$data/drivers/lib/libamdhip64.so" ||
         install_conda_packages "$data/drivers" hip-runtime-amd=6.3.3 cuda-compat-impl=595.45.04
+    install_python_packages
     install_rust_source
     export CUDA_ROOT=$data/cuda ROCM_PATH=$data/rocm AMD_COMGR=$data/drivers/lib/libamd_comgr.so
     export CUDA_HEADERS=$data/cuda-runtime/include HIP_HEADERS=$data/hip-headers/include VENDOR_DRIVERS=$data/drivers
     export PATH=$llvm/bin:$data/cuda/bin:$data/cuda-tools/bin:$PATH
+}
+
+# What the Python package needs, and what its tests do.
+install_python_packages() {
+    has_file "$data/venv/bin/pytest" ||
+        pip_install 'numpy>=2,<3' 'tqdm>=4.66' 'ml_dtypes>=0.5' 'distributed>=2025.1' 'pytest>=8,<10'
 }
 
 # Lets cargo build `core` for the GPU targets with the stable compiler, from source of that compiler's version.
@@ -127,5 +134,6 @@ install_rust_source() {
 
 install_linters() {
     apt_install shellcheck
-    has_file "$data/venv/bin/mypy" || pip_install 'py-rattler>=0.20,<1' 'ruff>=0.12,<1' 'mypy>=1.17,<3' 'numpy>=2,<3'
+    install_python_packages
+    has_file "$data/venv/bin/mypy" || pip_install 'py-rattler>=0.20,<1' 'ruff>=0.12,<1' 'mypy>=1.17,<3' types-tqdm
 }

@@ -19,9 +19,16 @@
 //!
 //! The library never prints, exits or panics on input. To add a target, see [`target`].
 
+// The commands use the library by its name, as any other program does.
+#[cfg(feature = "commands")]
+extern crate self as gpu_opt;
+
 mod api;
 mod bitcode;
 mod cache;
+#[cfg(feature = "commands")]
+#[doc(hidden)]
+pub mod cli;
 mod codegen;
 mod driver;
 mod link;

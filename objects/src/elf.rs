@@ -1,6 +1,6 @@
 //! The parts of a 64-bit little-endian ELF file that both vendors' readers need.
 
-use object::elf::{FileHeader64, SHT_DYNSYM, SHT_NOBITS, SHT_SYMTAB, SectionHeader64, Sym64};
+use object::elf::{ET_REL, FileHeader64, SHF_ALLOC, SHT_DYNSYM, SHT_NOBITS, SHT_SYMTAB, SectionHeader64, Sym64};
 use object::read::elf::{FileHeader, SectionHeader, SectionTable, Sym};
 use object::{LittleEndian as LE, SectionIndex};
 
@@ -9,6 +9,8 @@ use crate::bytes::Span;
 
 pub(crate) const MAGIC: &[u8] = b"\x7fELF";
 const MAX_OVERLAP: usize = 4;
+/// The sections among which an address is sought. A linked object has about a dozen.
+const MAX_SEARCHED: usize = 256;
 
 pub(crate) struct Elf<'data> {
     pub data: &'data [u8],
@@ -93,7 +95,17 @@ impl<'data> Elf<'data> {
     pub fn pointee(&self, what: &'static str, symbol: &Symbol<'_>, size: u64) -> Result<Span<'data>, Error> {
         let address = symbol.entry.st_value(LE);
         let outside = || Error::malformed(what, address, format!("`{}` is in no section", text(symbol.name)));
-        let section = self.sections.section(SectionIndex(symbol.entry.st_shndx(LE).into())).map_err(|_| outside())?;
+        let holds_it = |section: &&SectionHeader64<LE>| {
+            section.sh_flags(LE) & u64::from(SHF_ALLOC) != 0
+                && address.checked_sub(section.sh_addr(LE)).is_some_and(|start| start < section.sh_size(LE))
+        };
+        let named = self.sections.section(SectionIndex(symbol.entry.st_shndx(LE).into())).ok();
+        // A loader goes by the address. A tool that removes a section leaves the dynamic symbols' numbers stale.
+        let section = match self.header.e_type(LE) {
+            ET_REL => named,
+            _ => named.filter(holds_it).or_else(|| self.sections.iter().take(MAX_SEARCHED).find(holds_it)),
+        };
+        let section = section.ok_or_else(outside)?;
         let start = address.checked_sub(section.sh_addr(LE)).ok_or_else(outside)?;
         self.contents("section", section)?.part(what, start, size)
     }

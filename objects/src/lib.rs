@@ -25,6 +25,7 @@ mod code_object;
 mod compression;
 #[doc(hidden)]
 pub mod cpu;
+mod driver_versions;
 mod elf;
 mod error;
 #[doc(hidden)]
@@ -46,5 +47,5 @@ pub use kernel::{Argument, Kernel, Metadata};
 pub use occupancy::{Limiter, Occupancy};
 pub use origin::{ArgumentSource, Field, Memref};
 pub use promise::Promise;
-pub use selection::best_for;
+pub use selection::{best_for, best_where};
 pub use unpack::{Image, is_object, unpack};

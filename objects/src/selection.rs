@@ -8,6 +8,16 @@ use crate::{CodeObject, Error, Format, Image, amd, cpu, nvidia};
 /// before its generic chip's, and code for the device's settings before code for any. For NVIDIA, the newest cubin
 /// that runs comes before the newest PTX that does.
 pub fn best_for<'a, 'data>(device: &str, images: &'a [Image<'data>]) -> Result<&'a Image<'data>, Error> {
+    best_where(device, images, |_| true)
+}
+
+/// As [`best_for`], among the images that are `usable`.
+#[doc(hidden)]
+pub fn best_where<'a, 'data>(
+    device: &str,
+    images: &'a [Image<'data>],
+    usable: impl Fn(&Image<'_>) -> bool,
+) -> Result<&'a Image<'data>, Error> {
     let (amd, nvidia) = match device {
         cpu::DEVICE => (None, None),
         _ if device.starts_with("sm_") => (None, Some(device.parse::<nvidia::Chip>()?)),
@@ -20,7 +30,8 @@ pub fn best_for<'a, 'data>(device: &str, images: &'a [Image<'data>]) -> Result<&
         Format::Cpu => (device == cpu::DEVICE).then_some(0),
         _ => None,
     };
-    let fitting = images.iter().rev().filter_map(|image| Some((fit(&image.contents)?, image)));
+    let fitting =
+        images.iter().rev().filter(|image| usable(image)).filter_map(|image| Some((fit(&image.contents)?, image)));
     fitting.max_by_key(|(fit, _)| *fit).map(|(_, image)| image).ok_or_else(|| {
         let name = |image: &Image<'_>| format!("{} ({})", image.contents.target, image.contents.format.extension());
         let present =

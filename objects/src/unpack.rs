@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use object::LittleEndian as LE;
 use object::elf::{EM_AMDGPU, EM_CUDA, STT_OBJECT};
+use object::read::archive::ArchiveFile;
 use object::read::elf::{FileHeader, Sym};
 
 use crate::amd::bundle;
@@ -35,28 +36,32 @@ impl Image<'_> {
 
 /// Whether `bytes` start as a file that [`unpack`] reads does.
 pub fn is_object(bytes: &[u8]) -> bool {
-    bytes.starts_with(elf::MAGIC) || is_container(bytes) || ptx::is_ptx(bytes)
+    bytes.starts_with(elf::MAGIC) || is_container(bytes) || is_archive(bytes) || ptx::is_ptx(bytes)
+}
+
+fn is_archive(bytes: &[u8]) -> bool {
+    bytes.starts_with(&object::archive::MAGIC) || bytes.starts_with(&object::archive::THIN_MAGIC)
 }
 
 fn is_container(bytes: &[u8]) -> bool {
     [bundle::MAGIC, bundle::COMPRESSED_MAGIC, fatbin::MAGIC].iter().any(|magic| bytes.starts_with(magic))
 }
 
-/// The code objects in an hsaco, a cubin, PTX, a fatbin, an offload bundle, or a host's ELF file that embeds those.
+/// The code objects in an hsaco, a cubin, PTX, a fatbin, an offload bundle, a host's ELF file that embeds those, or a
+/// static archive of any of these.
 pub fn unpack(bytes: &[u8]) -> Result<Vec<Image<'_>>, Error> {
-    let (file, mut found) = (Span::new("file", bytes, 0), Unpacker::default());
-    let elf = bytes.starts_with(elf::MAGIC).then(|| Elf::parse(bytes)).transpose()?;
-    let is_device_code =
-        |elf: &Elf<'_>| matches!(elf.header.e_machine(LE), EM_AMDGPU | EM_CUDA) || elf.section(cpu::SECTION).is_some();
-    match elf.filter(|elf| !is_device_code(elf)) {
-        Some(host) => found.host_file(&host)?,
-        None if is_container(bytes) => found.containers(file)?,
-        None => {
-            let bytes = found.borrow(file)?;
-            found.add(file, Image { contents: CodeObject::parse(&bytes)?, bytes })?;
-        }
+    let mut found = Unpacker::default();
+    let nothing = if is_archive(bytes) {
+        found.archive(bytes)?;
+        Some("an archive with no GPU code in its members".to_owned())
+    } else {
+        let host = found.file(bytes)?;
+        host.map(|machine| format!("an ELF file for machine {machine} with no code in `.hip_fatbin` or `.nv_fatbin`"))
+    };
+    match nothing {
+        Some(what) if found.images.is_empty() => Err(Error::Foreign(what)),
+        _ => Ok(found.images),
     }
-    Ok(found.images)
 }
 
 /// What has been found so far, counted against the limits.
@@ -118,18 +123,51 @@ impl<'data> Unpacker<'data> {
         Ok(())
     }
 
+    /// Reads anything but an archive. If it is a host's ELF file, this returns its machine.
+    fn file(&mut self, bytes: &'data [u8]) -> Result<Option<u16>, Error> {
+        let file = Span::new("file", bytes, 0);
+        let elf = bytes.starts_with(elf::MAGIC).then(|| Elf::parse(bytes)).transpose()?;
+        let is_device_code = |elf: &Elf<'_>| {
+            matches!(elf.header.e_machine(LE), EM_AMDGPU | EM_CUDA) || elf.section(cpu::SECTION).is_some()
+        };
+        if let Some(host) = elf.filter(|elf| !is_device_code(elf)) {
+            self.host_file(&host)?;
+            return Ok(Some(host.header.e_machine(LE)));
+        }
+        if is_container(bytes) {
+            self.containers(file)?;
+        } else {
+            let bytes = self.borrow(file)?;
+            self.add(file, Image { contents: CodeObject::parse(&bytes)?, bytes })?;
+        }
+        Ok(None)
+    }
+
+    /// Members of other kinds, such as bitcode and rustc's metadata, are passed over.
+    fn archive(&mut self, bytes: &'data [u8]) -> Result<(), Error> {
+        let whole = Span::new("archive", bytes, 0);
+        let malformed = |error: object::Error| whole.malformed(error.to_string());
+        let archive = ArchiveFile::parse(bytes).map_err(malformed)?;
+        if archive.is_thin() {
+            return Err(Error::Foreign("a thin archive, which has only the names of its members".into()));
+        }
+        for member in archive.members() {
+            let member = member.map_err(malformed)?;
+            let data = member.data(bytes).map_err(malformed)?;
+            if is_object(data) && !is_archive(data) {
+                let place = Span::new("archive member", data, member.file_range().0);
+                self.file(data).map_err(|error| place.around(error))?;
+            }
+        }
+        Ok(())
+    }
+
     fn host_file(&mut self, elf: &Elf<'data>) -> Result<(), Error> {
+        let before = self.images.len();
         for section in elf.sections.iter().filter(|section| HOST_SECTIONS.contains(&elf.name(section))) {
             self.containers(elf.contents("section of GPU code", section)?)?;
         }
-        if self.images.is_empty() {
-            self.embedded_binaries(elf)?;
-        }
-        let nothing = || {
-            let machine = elf.header.e_machine(LE);
-            Error::Foreign(format!("an ELF file for machine {machine} with no code in `.hip_fatbin` or `.nv_fatbin`"))
-        };
-        if self.images.is_empty() { Err(nothing()) } else { Ok(()) }
+        if self.images.len() == before { self.embedded_binaries(elf) } else { Ok(()) }
     }
 
     /// MLIR embeds the `gpu.binary` called NAME as the constant `NAME_binary`.
@@ -142,7 +180,7 @@ impl<'data> Unpacker<'data> {
                 continue;
             }
             let bytes = self.borrow(payload)?;
-            if is_object(&bytes) {
+            if is_object(&bytes) && !is_archive(&bytes) {
                 let contents = CodeObject::parse(&bytes).map_err(|error| payload.around(error))?;
                 self.add(payload, Image { bytes, contents })?;
             }

@@ -94,19 +94,45 @@ void onFault(int number, siginfo_t *info, void *context) {
   }
 }
 
+std::mutex handlersLock;
+unsigned handlerUsers;
+bool isInstalled[NSIG];
+
+struct sigaction currentHandler(int number) {
+  struct sigaction current;
+  sigaction(number, nullptr, &current);
+  return current;
+}
+
 void installHandlers() {
-  for (int number : faults)
-    sigaction(number, nullptr, &earlierHandlers[number]);
-  // This makes LLVM's own exits recoverable. The handlers that it installs neither survive a stack overflow nor
-  // pass on faults from other threads, so they are replaced at once.
-  llvm::CrashRecoveryContext::Enable();
+  bool isMissing[NSIG] = {};
+  for (int number : faults) {
+    struct sigaction current = currentHandler(number);
+    isMissing[number] = !isInstalled[number] || current.sa_handler == SIG_DFL;
+    if (isMissing[number])
+      earlierHandlers[number] = current;
+  }
+  static std::once_flag once;
+  std::call_once(once, [] {
+    // This makes LLVM's own exits recoverable. The handlers that it installs neither survive a stack overflow nor
+    // pass on faults from other threads, so they are replaced at once.
+    llvm::CrashRecoveryContext::Enable();
+    llvm::install_fatal_error_handler(onFatalError);
+    llvm::install_bad_alloc_error_handler(onExhaustion);
+  });
   struct sigaction action = {};
   action.sa_sigaction = onFault;
   action.sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER;
   for (int number : faults)
-    sigaction(number, &action, nullptr);
-  llvm::install_fatal_error_handler(onFatalError);
-  llvm::install_bad_alloc_error_handler(onExhaustion);
+    if (isMissing[number])
+      isInstalled[number] = sigaction(number, &action, nullptr) == 0;
+}
+
+void removeHandlers() {
+  // A handler that has been put over ours passes faults on to it, so then ours stays.
+  for (int number : faults)
+    if (currentHandler(number).sa_sigaction == onFault)
+      isInstalled[number] = sigaction(number, &earlierHandlers[number], nullptr) != 0;
 }
 
 /// A stack on which the handler can run after the thread's own has overflowed.
@@ -140,11 +166,19 @@ OnFatalError::OnFatalError(llvm::function_ref<void()> action) : action(action), 
 }
 OnFatalError::~OnFatalError() { cleanups = previous; }
 
-/// Runs `body`. If it crashes, gives the cause and what LLVM was doing to the sinks. Returns whether the crash was
-/// anything but a fatal error that has been cleaned up after.
+/// Counts one more user of the fault handlers, or one fewer. They are in place only while they have any, so that a
+/// program may change its own between compiles.
+extern "C" void gpuOptUseFaultHandlers(bool starts) {
+  std::lock_guard<std::mutex> held(handlersLock);
+  if (starts && handlerUsers++ == 0)
+    installHandlers();
+  if (!starts && --handlerUsers == 0)
+    removeHandlers();
+}
+
+/// Runs `body`, while the fault handlers are in use. If it crashes, gives the cause and what LLVM was doing to the
+/// sinks. Returns whether the crash was anything but a fatal error that has been cleaned up after.
 extern "C" bool gpuOptGuard(void (*body)(void *), void *state, Sink cause, Sink activity) {
-  static std::once_flag once;
-  std::call_once(once, installHandlers);
   Guard *outer = currentGuard;
   thread_local HandlerStack stack;
 

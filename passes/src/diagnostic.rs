@@ -104,6 +104,8 @@ pub enum Cause {
     ForeignOperation,
     /// The machine lacks an instruction, which a later version of its instruction set may have.
     MissingInstruction,
+    /// The assembler no longer knows the chip, which the driver still does.
+    DroppedChip,
     /// MLIR refused an entry of a target's `link` that is not a string.
     LinkEntryIsNoString,
     /// MLIR could not pass a memref as a bare pointer.

@@ -5,6 +5,7 @@ use std::path::Path;
 use std::str::FromStr;
 use std::sync::Arc;
 
+use gpu_opt_objects::Image;
 use gpu_opt_sim::{KernelStats, Machine};
 
 use crate::driver::{Driver, Handle};
@@ -142,8 +143,12 @@ impl Device {
 
     /// The same from several files, such as the objects of one `gpu.binary`.
     pub fn load_best<'a>(&self, files: impl IntoIterator<Item = &'a [u8]>) -> Result<Module> {
-        let images = files.into_iter().map(gpu_opt_objects::unpack).collect::<Result<Vec<_>, _>>()?;
-        Module::load(self, &images.into_iter().flatten().collect::<Vec<_>>())
+        Module::load(self, &unpack_all(files)?)
+    }
+
+    /// Whether [`load_best`](Self::load_best) would find in `files` only objects that need a later driver.
+    pub fn is_too_old_for<'a>(&self, files: impl IntoIterator<Item = &'a [u8]>) -> bool {
+        unpack_all(files).is_ok_and(|images| matches!(self.driver.choose(&images), Err(Error::OldDriver(_))))
     }
 
     /// Waits for all its streams, and reports a failure that none of them has reported.
@@ -170,16 +175,24 @@ impl Device {
         self.driver.machine().map_or(Vec::new(), Machine::stats)
     }
 
-    /// Has a simulator stop every launch that has been made, each with a report of where it had got to. Any thread may
-    /// call this. It is false for other devices, which cannot.
+    /// Has a simulator or the CPU device stop every launch that has been made, each with an error that says where it had
+    /// got to. Any thread may call this. It is false for a GPU, which cannot.
     pub fn interrupt(&self) -> bool {
-        self.driver.machine().map(Machine::interrupt).is_some()
+        self.driver.interrupt()
     }
 
     pub(crate) fn check_owns(&self, what: &str, owner: &Self) -> Result<()> {
         let is_same = Arc::ptr_eq(&self.driver, &owner.driver);
         if is_same { Ok(()) } else { Err(Error::Invalid(format!("the {what} belongs to another `Device`"))) }
     }
+}
+
+fn unpack_all<'a>(files: impl IntoIterator<Item = &'a [u8]>) -> Result<Vec<Image<'a>>> {
+    let mut images = Vec::new();
+    for file in files {
+        images.extend(gpu_opt_objects::unpack(file)?);
+    }
+    Ok(images)
 }
 
 impl fmt::Debug for Device {

@@ -90,6 +90,16 @@ pub(crate) trait Driver: Send + Sync {
     unsafe fn fill(&self, stream: &Handle, to: u64, pattern: Pattern, count: usize) -> Result<()>;
 
     fn stream(&self) -> Result<Handle>;
+    /// A stream that the vendor's driver has made for someone else.
+    ///
+    /// # Safety
+    /// It must be one of this device's, and outlive the handle.
+    unsafe fn stream_from_raw(&self, _raw: usize) -> Result<Handle> {
+        Err(Error::Invalid("only a GPU can take another library's stream".into()))
+    }
+    fn raw_stream(&self, _stream: &Handle) -> Option<usize> {
+        None
+    }
     fn wait_for_stream(&self, stream: &Handle) -> Result<()>;
     /// An event that happens when the stream has done what it holds now.
     fn record(&self, stream: &Handle) -> Result<Handle>;
@@ -119,6 +129,11 @@ pub(crate) trait Driver: Send + Sync {
     /// The map has been checked, and the device has clusters.
     fn encode_tensor_map(&self, _map: &TensorMap) -> Result<[u8; 128]> {
         Err(Error::Invalid("this driver has no tensor maps".into()))
+    }
+
+    /// Stops every launch that has been made, if it can.
+    fn interrupt(&self) -> bool {
+        self.machine().map(Machine::interrupt).is_some()
     }
 
     /// What is behind it, if it is a simulator.

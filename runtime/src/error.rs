@@ -12,6 +12,9 @@ pub enum Error {
     /// A back end's library is not installed, or is too old.
     #[error("no {0} driver: {1}")]
     NoDriver(Backend, String),
+    /// The only objects for the device need a later driver.
+    #[error("{0}")]
+    OldDriver(String),
     /// A back end has no such device.
     #[error("no {0} device: {1}")]
     NoDevice(Backend, String),
@@ -27,7 +30,7 @@ pub enum Error {
     /// A request that was refused before it reached the driver.
     #[error("{0}")]
     Invalid(String),
-    /// A kernel on the CPU device failed an assertion, trapped, or misused a barrier.
+    /// A kernel on the CPU device failed an assertion, trapped, faulted, misused a barrier or was interrupted.
     #[error("{0}")]
     Fault(String),
     /// The simulator found a fault in a kernel, or cannot run an object.

@@ -17,6 +17,21 @@ pub struct Stream {
 }
 
 impl Stream {
+    /// A `CUstream` or a `hipStream_t` that another library has made, or 0 for the default one. Dropping the result
+    /// leaves it as it is.
+    ///
+    /// # Safety
+    /// It must belong to `device`, in CUDA to its primary context, and outlive the result.
+    pub unsafe fn from_raw(device: &Device, raw: usize) -> Result<Self> {
+        // SAFETY: the caller's promise.
+        Ok(Self { handle: unsafe { device.driver.stream_from_raw(raw) }?, device: device.clone() })
+    }
+
+    /// Its `CUstream` or `hipStream_t`, on a GPU.
+    pub fn as_raw(&self) -> Option<usize> {
+        self.device.driver.raw_stream(&self.handle)
+    }
+
     /// Waits for all that it holds.
     pub fn synchronize(&self) -> Result<()> {
         self.device.driver.wait_for_stream(&self.handle)

@@ -1,5 +1,6 @@
 // A stand-in for either vendor's driver, which appends each call to the file LOG. It is compiled against the vendor's
 // own header, so the names of its constants and the layout of its structures are theirs. Memory is the host's.
+// It refuses what a real driver of the release VERSION would. An NVIDIA one has the chip SM, and takes PTX up to NEWEST_PTX.
 #include <cstdarg>
 #include <cstdint>
 #include <cstdio>
@@ -26,6 +27,9 @@ template <class Handle> static void make(Handle *handle, const char *kind) {
   note("%s %zu\n", kind, handles);
 }
 
+/// A real driver is torn down by an exit handler, which it registers when it starts. A call after that crashes.
+static bool is_torn_down;
+
 #ifdef CUDA
 #include <cuda.h>
 #undef cuEventElapsedTime
@@ -37,16 +41,27 @@ template <class Handle> static void make(Handle *handle, const char *kind) {
 #define PICK(cuda, hip) hip
 #endif
 
+#ifndef VERSION
+#define VERSION PICK(13020, 60443484)
+#endif
+#ifndef NEWEST_PTX
+#define NEWEST_PTX 9.2
+#endif
+#ifndef SM
+#define SM 90
+#endif
+
 using Status = PICK(CUresult, hipError_t);
 using Address = PICK(CUdeviceptr, void *);
 using Stream = PICK(CUstream, hipStream_t);
 using Event = PICK(CUevent, hipEvent_t);
 using Module = PICK(CUmodule, hipModule_t);
 using Function = PICK(CUfunction, hipFunction_t);
-#define DEFINE(cuda, hip, parameters, ...) extern "C" Status PICK(cuda, hip) parameters { __VA_ARGS__; return Status(0); }
+#define DEFINE(cuda, hip, parameters, ...) extern "C" Status PICK(cuda, hip) parameters { if (is_torn_down) abort(); __VA_ARGS__; return Status(0); }
 #define REQUIRE(condition) if (!(condition)) return Status(1)
 
-DEFINE(cuInit, hipInit, (unsigned flags), REQUIRE(flags == 0); note("init\n"))
+DEFINE(cuInit, hipInit, (unsigned flags), REQUIRE(flags == 0); note("init\n"); atexit([] { is_torn_down = true; }))
+DEFINE(cuDriverGetVersion, hipRuntimeGetVersion, (int *version), *version = VERSION)
 DEFINE(cuDeviceGetCount, hipGetDeviceCount, (int *count), *count = 2)
 DEFINE(cuDeviceGet, hipDeviceGet, (int *device, int ordinal), *device = ordinal)
 DEFINE(cuDeviceGetName, hipDeviceGetName, (char *name, int size, int device), snprintf(name, size, "gfx stand-in %d", device))
@@ -74,9 +89,22 @@ DEFINE(cuEventRecord, hipEventRecord, (Event event, Stream stream), note("%zu ma
 DEFINE(cuEventSynchronize, hipEventSynchronize, (Event event), note("sync %zu\n", event))
 DEFINE(cuEventElapsedTime, hipEventElapsedTime, (float *time, Event start, Event end), *time = (uintptr_t)end - (uintptr_t)start)
 DEFINE(cuModuleUnload, hipModuleUnload, (Module module), note("unload %zu\n", module))
-DEFINE(cuModuleGetFunction, hipModuleGetFunction, (Function *function, Module module, const char *name), note("%s of %zu is ", name, module); make(function, "function"))
+
+static bool can_load(const char *image) {
+  if (image[0] != 0x7f)
+    return PICK(atof(strstr(image, ".version") + strlen(".version")) <= NEWEST_PTX, false);
+  // The ELF header's ABI version is 8 in a cubin of CUDA 13, and 4 in AMD's code object version 6.
+  return PICK(image[8] < 8 || VERSION >= 13000, image[8] < 4 || VERSION >= 60300000);
+}
+
+/// A real driver knows from the object which kernels have no arguments. Here they are called `idle`.
+static Function idle;
+
+DEFINE(cuModuleGetFunction, hipModuleGetFunction, (Function *function, Module module, const char *name), note("%s of %zu is ", name, module); make(function, "function");
+       if (!strcmp(name, "idle")) idle = *function)
 // An ELF file is known by its flags, which name the chip.
 DEFINE(cuModuleLoadData, hipModuleLoadData, (Module *module, const void *image), auto *bytes = static_cast<const char *>(image);
+       REQUIRE(can_load(bytes));
        bytes[0] == 0x7f ? note("ELF with flags %x is ", *(uint32_t *)(bytes + 48)) : note("%zu bytes of text is ", strlen(bytes));
        make(module, "module"))
 
@@ -96,14 +124,15 @@ static void dump_arguments(void **parameters, void **extra) {
 
 DEFINE(cuLaunchKernel, hipModuleLaunchKernel,
        (Function function, unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by, unsigned bz, unsigned shared, Stream stream, void **parameters, void **extra),
+       REQUIRE(PICK(true, function != idle || !extra));
        note("launch %zu as %u,%u,%u x %u,%u,%u + %u on %zu:", function, gx, gy, gz, bx, by, bz, shared, stream); dump_arguments(parameters, extra))
 
 #ifdef CUDA
 DEFINE(cuGetErrorName, , (Status status, const char **name), *name = status == CUDA_ERROR_OUT_OF_MEMORY ? "out of memory" : nullptr)
 DEFINE(cuDeviceGetAttribute, , (int *value, CUdevice_attribute which, int),
        switch (which) {
-         case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: *value = 9; break;
-         case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR: *value = 0; break;
+         case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: *value = SM / 10; break;
+         case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR: *value = SM % 10; break;
          case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN: *value = 100000; break;
          default: return Status(1);
        })

@@ -44,8 +44,8 @@ impl Output {
 /// Compiles MLIR. It can be shared between threads, and is faster the second time because it keeps the device
 /// libraries and target machines that it has used.
 ///
-/// A fatal error or a fault inside MLIR, LLVM or lld becomes an [`Error`](crate::Error). To that end the first compile installs
-/// handlers for the fault signals, which pass on any fault that is not the compiler's.
+/// A fatal error or a fault inside MLIR, LLVM or lld becomes an [`Error`](crate::Error). To that end, handlers for the
+/// fault signals are in place while a compile runs. They pass on any fault that is not the compiler's.
 #[derive(Clone)]
 pub struct Compiler {
     options: Options,
@@ -134,8 +134,11 @@ impl Compiler {
         self.registry.kinds().flat_map(TargetKind::names).collect()
     }
 
-    /// The ways to compile for the device whose target is `device`, the best first.
+    /// The ways to compile for the device whose target is `device`, the best first; none if the options name targets.
     pub(super) fn for_device(&self, device: &str) -> Vec<Self> {
+        if !self.options.program.targets.is_empty() {
+            return Vec::new();
+        }
         let own = self.registry.kinds().find_map(|kind| kind.choices_for_device(device, &self.options));
         let choices = own.unwrap_or_else(|| vec![self.options.clone().target(device)]);
         choices.into_iter().map(|options| self.with_options(|_| options)).collect()

@@ -5,7 +5,9 @@ use gpu_opt_passes::{Cause, bail};
 use gpu_opt_runtime::sim::Position;
 use gpu_opt_runtime::{Backend, Device, Kernel, Module};
 
-use crate::{Compiler, Diagnostic, Kind, Location, Object, Options, Output, Payload, ProgramForm, Result, Source};
+use crate::{
+    Compiler, Diagnostic, Kind, Location, Object, Options, Output, Payload, Pipeline, ProgramForm, Result, Source,
+};
 
 /// Turns MLIR into kernels that can be launched, wholly in memory. Any number of threads may share one.
 ///
@@ -35,6 +37,7 @@ pub struct Session {
     preferred: Vec<Compiler>,
     /// The way that serves where none of those can.
     last_resort: Compiler,
+    pipeline: Pipeline,
 }
 
 /// A device's error as the compiler's own are, so that [`render`](crate::render) can quote the lines that a simulator
@@ -59,16 +62,31 @@ pub fn device_diagnostic(error: &gpu_opt_runtime::Error, source: &Source) -> Dia
     diagnostic
 }
 
+impl Compiler {
+    /// A [`Session`] with these options, which shares this compiler's threads, libraries and kinds of target.
+    pub fn session(&self, device: Device) -> Session {
+        let compiler = self.with_options(|options| {
+            let usual = if device.needs_assembly() { Payload::Isa } else { Payload::Bin };
+            let payload = options.code.payload.unwrap_or(usual);
+            let line_tables = options.code.line_tables || device.backend() == Backend::Simulator;
+            options.payload(payload).line_tables(line_tables)
+        });
+        let mut preferred = compiler.for_device(device.target());
+        let last_resort = preferred.pop().unwrap_or(compiler);
+        Session { device, preferred, last_resort, pipeline: Pipeline::new().compiling() }
+    }
+}
+
 impl Session {
     /// A session that compiles for `device`, unless `options` name targets. For a simulator it adds line tables.
     pub fn new(device: Device, options: Options) -> Self {
-        let payload = options.code.payload.unwrap_or(if device.needs_assembly() { Payload::Isa } else { Payload::Bin });
-        let (line_tables, names_targets) =
-            (options.code.line_tables || device.backend() == Backend::Simulator, !options.program.targets.is_empty());
-        let compiler = Compiler::new(options.payload(payload).line_tables(line_tables));
-        let mut preferred = if names_targets { Vec::new() } else { compiler.for_device(device.target()) };
-        let last_resort = preferred.pop().unwrap_or(compiler);
-        Self { device, preferred, last_resort }
+        Compiler::new(options).session(device)
+    }
+
+    /// Runs `pipeline` on each source, and then `gpu-compile` unless one of its passes serializes.
+    #[must_use]
+    pub fn pipeline(self, pipeline: Pipeline) -> Self {
+        Self { pipeline: pipeline.compiling(), ..self }
     }
 
     /// Its device.
@@ -78,25 +96,33 @@ impl Session {
 
     /// Compiles a whole program for the device, as [`Compiler::compile`] does, without loading it.
     pub fn compile(&self, source: &Source) -> Result<Output> {
-        self.first_to_succeed(|compiler| compiler.compile(source))
+        self.first_to_succeed(|compiler| compiler.run(source, &self.pipeline))
     }
 
     fn first_to_succeed(&self, compile: impl Fn(&Compiler) -> Result<Output>) -> Result<Output> {
         for compiler in &self.preferred {
             match compile(compiler) {
-                Err(error) if error.kind() == Kind::MissingTool || error.has_cause(Cause::ForeignOperation) => {}
+                Err(error) if error.kind() == Kind::MissingTool => {}
+                Err(error) if error.has_cause(Cause::ForeignOperation) || error.has_cause(Cause::DroppedChip) => {}
+                Ok(output) if self.needs_later_driver(&output.objects) => {}
                 outcome => return outcome,
             }
         }
         compile(&self.last_resort)
     }
 
+    fn needs_later_driver(&self, objects: &[Object]) -> bool {
+        let mut modules = Object::by_module(objects).into_iter();
+        modules.any(|objects| self.device.is_too_old_for(objects.iter().map(|object| &object.bytes[..])))
+    }
+
     /// Compiles and loads each `gpu.module` and `gpu.launch`, through the cache if the options have one. A source that
     /// has none, but is compiled already, is loaded as it is.
     pub fn add(&self, source: &Source) -> Result<Program> {
         let is_compiled = gpu_opt_objects::is_object(source.bytes());
-        let compile =
-            |compiler: &Compiler| compiler.with_options(|it| it.program_form(ProgramForm::Omitted)).compile(source);
+        let compile = |compiler: &Compiler| {
+            compiler.with_options(|it| it.program_form(ProgramForm::Omitted)).run(source, &self.pipeline)
+        };
         let Output { mut objects, warnings, cache_hits, .. } =
             if is_compiled { Output::default() } else { self.first_to_succeed(compile)? };
         if objects.is_empty() {

@@ -81,11 +81,20 @@ fn scan(
 
 impl Store for Redis {
     fn get(&self, keys: &[Key]) -> Result<Vec<Option<Vec<u8>>>, String> {
-        let mut commands = redis::pipe();
-        for name in keys.iter().map(name) {
-            commands.cmd("GET").arg(&name).cmd("EXPIRE").arg(name).arg(LIFETIME).ignore();
-        }
-        self.within(COMPILE_DEADLINE, move |connection| commands.query(connection))
+        let names = Vec::from_iter(keys.iter().map(name));
+        self.within(COMPILE_DEADLINE, move |connection| {
+            let (mut reads, mut renewals) = (redis::pipe(), redis::pipe());
+            for name in &names {
+                reads.cmd("GET").arg(name);
+                renewals.cmd("EXPIRE").arg(name).arg(LIFETIME);
+            }
+            let entries: Vec<Option<Vec<u8>>> = reads.query(connection)?;
+            if entries.iter().any(Option::is_some) {
+                // A user who may only read, or a replica, refuses this. The entries are good all the same.
+                let _ = renewals.exec(connection);
+            }
+            Ok(entries)
+        })
     }
 
     fn put(&self, entries: Vec<(Key, Vec<u8>)>, _: u64) -> Result<(), String> {

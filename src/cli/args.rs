@@ -5,16 +5,17 @@ use std::path::PathBuf;
 use clap::{Parser, Subcommand, ValueEnum};
 use gpu_opt::Payload;
 
-use crate::cache::CacheArgs;
-use crate::compiling::Compiling;
-use crate::console::DiagnosticForm;
-use crate::doctor::DoctorArgs;
-use crate::drop_in::DropIn;
-use crate::inspect::{ExtractArgs, InspectArgs};
-use crate::launch::LaunchArgs;
-use crate::link::LinkArgs;
-use crate::records::Records;
-use crate::run::RunArgs;
+use super::cache::CacheArgs;
+use super::compiling::Compiling;
+use super::console::DiagnosticForm;
+use super::doctor::DoctorArgs;
+use super::drop_in::DropIn;
+use super::inspect::{ExtractArgs, InspectArgs};
+use super::launch::LaunchArgs;
+use super::link::LinkArgs;
+use super::passes::Passes;
+use super::records::Records;
+use super::run::RunArgs;
 
 const EXAMPLES: &str = "\
 As in mlir-opt, any pass is a flag, run in the order given. Its other flags are taken too:
@@ -58,9 +59,8 @@ pub struct Args {
     /// When to colour them
     #[arg(long, value_enum, value_name = "WHEN", default_value = "auto", global = true)]
     pub color: clap::ColorChoice,
-    /// Run this pipeline, as in builtin.module(gpu.module(cse),gpu-compile)
-    #[arg(long, short, value_name = "TEXT", help_heading = "Passes")]
-    pub pass_pipeline: Option<String>,
+    #[command(flatten)]
+    pub passes: Passes,
     /// Show the passes that were chosen
     #[arg(long, help_heading = "Passes")]
     pub dump_pass_pipeline: bool,

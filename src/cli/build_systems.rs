@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use gpu_opt::{Diagnostic, Kind, Options};
 
-use crate::console::Failure;
+use super::console::Failure;
 
 /// The jobserver of the make or cargo that started this process. It must be asked for before any file is opened.
 pub fn jobserver() -> Option<jobserver::Client> {
@@ -25,23 +25,43 @@ pub fn share_jobs(options: Options, jobserver: Option<jobserver::Client>) -> Opt
 
 /// A rule in make's syntax by which `outputs` depend on `inputs`.
 pub fn depfile<'a>(outputs: impl Iterator<Item = &'a Path>, inputs: &[PathBuf]) -> Result<Vec<u8>, Failure> {
-    let outputs: Vec<_> = outputs.filter(|path| *path != Path::new("-")).map(escape).collect::<Result<_, _>>()?;
+    let outputs = outputs.filter(|path| *path != Path::new("-"));
+    let outputs: Vec<_> = outputs.map(|path| escape(path, Place::Target)).collect::<Result<_, _>>()?;
     if outputs.is_empty() {
         return Err(Diagnostic::error(Kind::Usage, "a depfile needs an output file to be about")
             .help("pass `-o FILE` or `--out-dir=DIR`")
             .into());
     }
-    let inputs: Vec<_> = inputs.iter().map(|path| escape(path)).collect::<Result<_, _>>()?;
+    let places = std::iter::once(Place::FirstInput).chain(std::iter::repeat(Place::LaterInput));
+    let inputs: Vec<_> =
+        inputs.iter().zip(places).map(|(path, place)| escape(path, place)).collect::<Result<_, _>>()?;
     Ok([outputs.join(&b' '), b": ".to_vec(), inputs.join(&b" \\\n  "[..]), b"\n".to_vec()].concat())
 }
 
-fn escape(path: &Path) -> Result<Vec<u8>, Failure> {
+/// Where a path stands in a rule. Ninja knows few of make's escapes, so each is used only where make needs it.
+#[derive(Clone, Copy, PartialEq)]
+enum Place {
+    Target,
+    FirstInput,
+    LaterInput,
+}
+
+fn escape(path: &Path, place: Place) -> Result<Vec<u8>, Failure> {
     let mut escaped = Vec::new();
     for &byte in path.as_os_str().as_bytes() {
         match byte {
             b'\n' | b'\r' => return Err(Diagnostic::error(Kind::Io, format!("a depfile cannot name {path:?}")).into()),
             b' ' | b'\t' | b'#' | b':' => escaped.push(b'\\'),
+            b'%' if place == Place::Target => escaped.push(b'\\'),
+            b'|' if place != Place::Target => escaped.push(b'\\'),
+            // make looks for a recipe twice, and takes backslashes off each time.
+            b';' => escaped.extend(br"\\\"),
             b'$' => escaped.push(b'$'),
+            // No backslash keeps make from reading an assignment here.
+            b'=' if place != Place::LaterInput => {
+                escaped.extend(b"$(strip =)");
+                continue;
+            }
             _ => {}
         }
         escaped.push(byte);

@@ -4,8 +4,8 @@ use std::ffi::OsString;
 
 use gpu_opt::{Cache, Diagnostic, Kind};
 
-use crate::console::Failure;
-use crate::files;
+use super::console::Failure;
+use super::files;
 
 #[derive(clap::Args)]
 pub struct CacheLocation {
@@ -14,7 +14,7 @@ pub struct CacheLocation {
     cache: Option<OsString>,
     /// The most that a cache folder holds, as in 500M [default: 1G]
     #[arg(long, value_name = "SIZE", env = "GPU_OPT_CACHE_SIZE", value_parser = parse_size)]
-    cache_size: Option<u64>,
+    cache_size: Option<Size>,
 }
 
 #[derive(clap::Args)]
@@ -33,21 +33,27 @@ enum Action {
     Clear,
 }
 
-fn parse_size(text: &str) -> Result<u64, &'static str> {
+/// `None` for an empty variable, which counts as unset.
+type Size = Option<u64>;
+
+fn parse_size(text: &str) -> Result<Size, &'static str> {
+    if text.is_empty() {
+        return Ok(None);
+    }
     let (digits, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));
     let unit = unit.to_ascii_uppercase();
     let power =
         ["", "K", "M", "G", "T"].iter().position(|prefix| *prefix == unit.trim_end_matches('B').trim_end_matches('I'));
     let size =
         digits.parse().ok().zip(power).and_then(|(number, power): (u64, _)| number.checked_mul(1 << (10 * power)));
-    size.ok_or("give a whole number, with K, M, G or T after it if need be")
+    size.map(Some).ok_or("give a whole number, with K, M, G or T after it if need be")
 }
 
 impl CacheLocation {
     /// `None` if no cache is named, or the name is empty.
     pub fn open(&self) -> gpu_opt::Result<Option<Cache>> {
         let cache = self.cache.as_ref().filter(|location| !location.is_empty()).map(Cache::new).transpose()?;
-        Ok(cache.map(|cache| self.cache_size.into_iter().fold(cache, Cache::size_limit)))
+        Ok(cache.map(|cache| self.cache_size.flatten().into_iter().fold(cache, Cache::size_limit)))
     }
 }
 

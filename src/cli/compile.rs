@@ -6,19 +6,18 @@ use std::time::Instant;
 
 use gpu_opt::{Compiler, Diagnostic, Kind, Options, Output, Payload, Pipeline, ProgramForm, Source};
 
-use crate::args::{Args, Emit};
-use crate::build_systems::share_jobs;
-use crate::console::{Console, Failure, usage};
-use crate::invocation::Invocation;
-use crate::object_files::{self, ObjectFile};
-use crate::{expected, files};
+use super::args::{Args, Emit};
+use super::build_systems::share_jobs;
+use super::console::{Console, Failure, usage};
+use super::object_files::{self, ObjectFile};
+use super::{expected, files};
 
 /// MLIR can print its passes, but has no way to list its pipelines.
 const UPSTREAM_PIPELINES: [&str; 4] =
     ["buffer-deallocation-pipeline", "gpu-lower-to-xevm-pipeline", "sparsifier", "tosa-to-linalg-pipeline"];
 
-pub fn run(invocation: &Invocation, console: &Console, jobserver: Option<jobserver::Client>) -> Result<(), Failure> {
-    let (args, start) = (&invocation.args, Instant::now());
+pub fn run(args: &Args, console: &Console, jobserver: Option<jobserver::Client>) -> Result<(), Failure> {
+    let start = Instant::now();
     let (form, payload) = match args.emit {
         Emit::Mlir if args.out_dir.is_some() && args.output.is_none() => {
             (ProgramForm::Omitted, args.format.or(Some(Payload::Bin)))
@@ -59,7 +58,7 @@ pub fn run(invocation: &Invocation, console: &Console, jobserver: Option<jobserv
     if args.drop_in.split_input_file && form == ProgramForm::HostObject {
         return Err(usage("`--emit=host-object` makes one object of one program", "leave out `--split-input-file`"));
     }
-    let pipeline = pipeline(invocation, form)?;
+    let pipeline = pipeline(args, form)?;
     let source = files::read(&args.input)?;
     let output = compile(&compiler, &source, &pipeline, args, console)?;
     // Freeing its tables would only delay the exit.
@@ -69,18 +68,8 @@ pub fn run(invocation: &Invocation, console: &Console, jobserver: Option<jobserv
     record.write_with(outputs(args, form, output)?, std::slice::from_ref(&args.input), console)
 }
 
-fn pipeline(invocation: &Invocation, form: ProgramForm) -> Result<Pipeline, Failure> {
-    let Invocation { args, passes } = invocation;
-    let pipeline = match &args.pass_pipeline {
-        Some(_) if !passes.is_empty() => {
-            return Err(usage(
-                "`--pass-pipeline` cannot be used with passes as flags",
-                "put every pass in the pipeline",
-            ));
-        }
-        Some(text) => Pipeline::parse(text)?,
-        None => passes.iter().fold(Pipeline::new(), |pipeline, (name, options)| pipeline.pass(name, options)),
-    };
+fn pipeline(args: &Args, form: ProgramForm) -> Result<Pipeline, Failure> {
+    let pipeline = args.passes.pipeline()?;
     let wants_objects = matches!(form, ProgramForm::Omitted | ProgramForm::HostObject)
         || args.records.wants_objects()
         || args.out_dir.is_some();

@@ -3,11 +3,10 @@
 use std::path::PathBuf;
 
 use clap::value_parser;
-use gpu_opt::{DeviceLibs, FpContract, Options, Promise};
+use gpu_opt::{DeviceLibs, Diagnostic, FpContract, Kind, Options, Promise};
 
-use crate::cache::CacheLocation;
-use crate::console::{Failure, usage};
-use crate::object_files;
+use super::cache::CacheLocation;
+use super::object_files;
 
 /// The options that compiling takes, whatever is done with the result.
 #[derive(clap::Args)]
@@ -26,7 +25,7 @@ pub struct Compiling {
     line_tables: bool,
     /// Threads to use [default: one for each core]
     #[arg(short, long, value_name = "N")]
-    jobs: Option<usize>,
+    pub jobs: Option<usize>,
     /// Take missing definitions from this LLVM bitcode
     #[arg(long, value_name = "FILE")]
     link: Vec<PathBuf>,
@@ -82,9 +81,10 @@ struct Tuning {
 }
 
 impl Tuning {
-    fn add_to(&self, mut options: Options) -> Result<Options, Failure> {
+    fn add_to(&self, mut options: Options) -> gpu_opt::Result<Options> {
         if self.fast_math && self.fp_contract == Some(FpContract::Off) {
-            return Err(usage("`--fast-math` fuses what `--fp-contract=off` keeps apart", "leave out one of them"));
+            let error = Diagnostic::error(Kind::Usage, "`--fast-math` fuses what `--fp-contract=off` keeps apart");
+            return Err(error.help("leave out one of them").into());
         }
         options = self.assume.iter().copied().fold(options, Options::assume);
         options = self.fp_contract.into_iter().fold(options, Options::fp_contract);
@@ -116,7 +116,7 @@ impl Compiling {
         self.target.iter().flat_map(|list| split_targets(list))
     }
 
-    pub fn options(&self) -> Result<Options, Failure> {
+    pub fn options(&self) -> gpu_opt::Result<Options> {
         let mut options = self.targets().fold(self.toolkits.options(), Options::target);
         options = self.link.iter().fold(options, Options::link_file);
         options = self.opt_level.into_iter().fold(options, Options::opt_level);

@@ -5,7 +5,7 @@ use std::io::{IsTerminal, Write};
 use clap::{ColorChoice, ValueEnum};
 use gpu_opt::{Diagnostic, Error, Kind, Severity, Source, render};
 
-use crate::progress::Bar;
+use super::progress::Bar;
 
 /// More than this many in one go help nobody, so the rest are counted.
 const MAX_SHOWN: usize = 20;

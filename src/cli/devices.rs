@@ -6,9 +6,9 @@ use gpu_opt::runtime::sim::Checks;
 use gpu_opt::runtime::{self, Backend, Device, Simulator};
 use gpu_opt::{Diagnostic, Kind, Severity, Source, device_diagnostic};
 
-use crate::compiling::Compiling;
-use crate::console::{Console, Failure, usage};
-use crate::{files, stats};
+use super::compiling::Compiling;
+use super::console::{Console, Failure, usage};
+use super::{files, stats};
 
 #[derive(clap::Args)]
 pub struct DeviceArgs {

@@ -6,9 +6,9 @@ use gpu_opt::Compiler;
 use gpu_opt::runtime::{Backend, Device};
 use serde_json::json;
 
-use crate::compiling::Toolkits;
-use crate::console::Failure;
-use crate::files;
+use super::compiling::Toolkits;
+use super::console::Failure;
+use super::files;
 
 #[derive(clap::Args)]
 pub struct DoctorArgs {

@@ -4,7 +4,7 @@ use std::io::Write;
 
 use gpu_opt::Options;
 
-use crate::expected::Strictness;
+use super::expected::Strictness;
 
 #[derive(clap::Args)]
 pub struct DropIn {

@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 
 use gpu_opt::{Diagnostic, Kind, Source};
 
-use crate::console::Failure;
-use crate::signals;
+use super::console::Failure;
+use super::signals;
 
 /// `-` is standard input.
 pub fn read(path: &Path) -> gpu_opt::Result<Source> {
@@ -59,9 +59,22 @@ pub fn write_all(files: &[(PathBuf, Vec<u8>)]) -> Result<(), Failure> {
     Ok(())
 }
 
+/// The file that `path` leads to through any symbolic links. It need not exist yet.
+fn follow_links(path: &Path) -> io::Result<PathBuf> {
+    /// Linux's own limit.
+    const MOST_LINKS: usize = 40;
+    let mut path = path.to_owned();
+    for _ in 0..=MOST_LINKS {
+        let Ok(next) = path.read_link() else { return Ok(path) };
+        path.pop();
+        path.push(next);
+    }
+    Err(io::Error::from_raw_os_error(libc::ELOOP))
+}
+
 fn stage(path: &Path, contents: &[u8]) -> io::Result<(tempfile::TempPath, PathBuf)> {
     // Replacing a link would cut it off from the file that it points to.
-    let destination = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+    let destination = follow_links(path)?;
     let folder = destination.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
     fs::metadata(folder)?;
     let mut file =

@@ -2,6 +2,7 @@
 
 #![allow(unsafe_code)]
 
+use std::collections::HashMap;
 use std::ffi::c_void;
 use std::path::{Path, PathBuf};
 
@@ -11,13 +12,26 @@ use gpu_opt_passes::bail;
 use gpu_opt_passes::mlir::{AttributeExt, Context, Engine, Ir, LIBRARY_FOLDER, Op};
 use libloading::os::unix::{Library, RTLD_GLOBAL, RTLD_LAZY, RTLD_LOCAL};
 
-use crate::signals;
+use super::signals;
+use crate::driver::host_object::embed_every_object;
 
-/// They are opened in this order, and only while a symbol is missing, since each brings in all of LLVM.
+/// An installed LLVM's are opened in this order, and only while a symbol is missing, since each brings in all of LLVM.
 const RUNNER_UTILITIES: [&str; 3] =
     ["libmlir_runner_utils.so", "libmlir_c_runner_utils.so", "libmlir_async_runtime.so"];
+/// Compiled code may call these without declaring it, and finds them only if they are loaded for everyone.
+const SYSTEM_LIBRARIES: [&str; 2] = ["libm.so.6", "libgcc_s.so.1"];
 /// Tutorials keep large buffers on the stack.
 const STACK_SIZE: usize = 256 << 20;
+
+unsafe extern "C" {
+    fn gpuOptRunnerUtility(name: *const u8, size: usize) -> *const c_void;
+}
+
+/// One of the runner utilities that are built in: those that print, copy and tell the time.
+fn built_in(name: &str) -> Option<*const c_void> {
+    // SAFETY: the name is readable for its length.
+    Some(unsafe { gpuOptRunnerUtility(name.as_ptr(), name.len()) }).filter(|address| !address.is_null())
+}
 
 fn open(path: &Path, flags: i32) -> Result<&'static Library, libloading::Error> {
     // SAFETY: it is the system's or the user's, and is never unloaded.
@@ -29,6 +43,7 @@ fn resolve(root: Op<'_>, shared_libs: &[PathBuf]) -> Result<Vec<(String, *const 
     let unreadable = |error: libloading::Error| Diagnostic::error(Kind::Io, format!("cannot load a library: {error}"));
     let libraries = shared_libs.iter().map(|path| open(&Path::new(".").join(path), RTLD_GLOBAL).map_err(unreadable));
     let mut libraries = libraries.collect::<Result<Vec<_>, _>>()?;
+    libraries.extend(SYSTEM_LIBRARIES.iter().filter_map(|name| open(Path::new(name), RTLD_GLOBAL).ok()));
     libraries.push(Box::leak(Box::new(Library::this())));
     let places = |name| [Path::new(LIBRARY_FOLDER).join(name), PathBuf::from(format!("{name}.22.1"))];
     let mut later =
@@ -38,11 +53,15 @@ fn resolve(root: Op<'_>, shared_libs: &[PathBuf]) -> Result<Vec<(String, *const 
     let mut symbols: Vec<_> = ours.iter().map(|&(name, address)| (name.to_owned(), address)).collect();
     let is_declaration =
         |op: &Op<'_>| matches!(op.name(), "llvm.func" | "llvm.mlir.global") && !op.has_body() && !op.has("value");
-    let uses: Vec<_> =
-        root.walk().into_iter().flat_map(|op| op.symbol_references().into_iter().map(move |path| (path, op))).collect();
+    let mut first_users = HashMap::new();
+    for op in root.walk() {
+        for path in op.symbol_references() {
+            first_users.entry(path).or_insert(op);
+        }
+    }
     for name in root.children().into_iter().filter(is_declaration).filter(is_external).filter_map(Op::symbol) {
-        let user = uses.iter().find(|(path, _)| *path == [name.as_str()]);
-        let Some((_, user)) = user.filter(|_| !name.starts_with("llvm.") && ours.iter().all(|(ours, _)| *ours != name))
+        let user = first_users.get(std::slice::from_ref(&name));
+        let Some(user) = user.filter(|_| !name.starts_with("llvm.") && ours.iter().all(|(ours, _)| *ours != name))
         else {
             continue;
         };
@@ -53,6 +72,7 @@ fn resolve(root: Op<'_>, shared_libs: &[PathBuf]) -> Result<Vec<(String, *const 
         let found = libraries
             .iter()
             .find_map(|it| find(it))
+            .or_else(|| built_in(&name))
             .or_else(|| later.by_ref().inspect(|it| libraries.push(it)).find_map(find));
         let Some(address) = found else {
             let error = user.error(Kind::Link, format!("`{name}` is used in host code, but nothing defines it"));
@@ -97,6 +117,7 @@ pub fn run(bytecode: &[u8], entry: &str, shared_libs: &[PathBuf]) -> Result<()> 
         let context = Context::new(false);
         let ir = Ir::parse(&context, "", bytecode)?;
         let result = result_type(ir.root(), entry)?;
+        embed_every_object(&ir);
         let engine = Engine::new(&ir, 2, &resolve(ir.root(), shared_libs)?)?;
         signals::report_faults();
         // SAFETY: the signature has been checked, and running the user's program is what they asked for.
@@ -124,6 +145,6 @@ pub fn run(bytecode: &[u8], entry: &str, shared_libs: &[PathBuf]) -> Result<()> 
         let thread = std::thread::Builder::new().stack_size(STACK_SIZE).spawn_scoped(scope, work);
         thread.ok().and_then(|thread| thread.join().ok()).ok_or_else(no_thread)?
     })?;
-    value.into_iter().for_each(|value| _ = crate::files::print(format!("{value}\n").as_bytes()));
+    value.into_iter().for_each(|value| _ = super::files::print(format!("{value}\n").as_bytes()));
     Ok(())
 }

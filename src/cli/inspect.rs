@@ -4,10 +4,10 @@ use std::path::{Path, PathBuf};
 
 use gpu_opt::{Compiler, Diagnostic, Diff, Error, Kind, Object, Options, Report};
 
-use crate::budgets::Budgets;
-use crate::console::Failure;
-use crate::files;
-use crate::object_files::{self, ObjectFile};
+use super::budgets::Budgets;
+use super::console::Failure;
+use super::files;
+use super::object_files::{self, ObjectFile};
 
 #[derive(clap::Args)]
 pub struct InspectArgs {

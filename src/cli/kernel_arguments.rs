@@ -9,7 +9,7 @@ use gpu_opt_passes::bail;
 use gpu_opt_passes::mlir::{Attributes, Context, Type, TypeExt};
 use npyz::TypeChar;
 
-use crate::npy::Array;
+use super::npy::Array;
 
 #[derive(Clone)]
 pub enum Argument {

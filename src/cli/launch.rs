@@ -8,12 +8,13 @@ use gpu_opt::runtime::{self, Buffer, Dispatch, Kernel, Stream};
 use gpu_opt::{Diagnostic, Error, Kind, Program, Session, Source};
 use indexmap::IndexMap;
 
-use crate::compiling::Compiling;
-use crate::console::{Console, Failure, usage};
-use crate::devices::{self, DeviceArgs};
-use crate::kernel_arguments::{Argument, Declared, Values};
-use crate::npy::Array;
-use crate::{files, signals};
+use super::compiling::Compiling;
+use super::console::{Console, Failure, usage};
+use super::devices::{self, DeviceArgs};
+use super::kernel_arguments::{Argument, Declared, Values};
+use super::npy::Array;
+use super::passes::Passes;
+use super::{files, signals};
 
 #[derive(clap::Args)]
 pub struct LaunchArgs {
@@ -44,6 +45,8 @@ pub struct LaunchArgs {
     device: DeviceArgs,
     #[command(flatten)]
     compiling: Compiling,
+    #[command(flatten)]
+    passes: Passes,
 }
 
 fn sizes(text: &str) -> Result<[u32; 3], &'static str> {
@@ -57,7 +60,7 @@ type Buffers<'a> = IndexMap<&'a Path, (Array, Buffer)>;
 
 pub fn run(args: &LaunchArgs, console: &Console) -> Result<(), Failure> {
     let (source, options) = (files::read(&args.file)?, args.compiling.options()?);
-    let session = Session::new(args.device.open(&args.compiling, console)?, options);
+    let session = Session::new(args.device.open(&args.compiling, console)?, options).pipeline(args.passes.pipeline()?);
     let in_source = |error: Error| {
         console.show(error.diagnostics(), Some(&source));
         Failure::Shown(error.kind())

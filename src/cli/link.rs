@@ -7,11 +7,11 @@ use clap::ValueEnum;
 use gpu_opt::objects::Format;
 use gpu_opt::{Compiler, Diagnostic, Kind, Link, Object, Options, Payload};
 
-use crate::build_systems::share_jobs;
-use crate::compiling::Compiling;
-use crate::console::{Console, Failure, usage};
-use crate::records::Records;
-use crate::version_script;
+use super::build_systems::share_jobs;
+use super::compiling::Compiling;
+use super::console::{Console, Failure, usage};
+use super::records::Records;
+use super::version_script;
 
 const EXAMPLES: &str = "\
 rustc's own flags for its nvptx64 and amdgcn linkers, the old ptx-linker's, and @FILE are taken too.

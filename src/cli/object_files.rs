@@ -57,14 +57,19 @@ fn make_folder(folder: &Path) -> Result<()> {
     std::fs::create_dir_all(folder).map_err(unmade)
 }
 
+/// A name that must be changed to suit a file gets a digest in front, so that it stays apart from every other.
+fn stage_file_name(name: &str) -> String {
+    // The end of the name tells the stages apart.
+    let fitted = safe(&name[name.ceil_char_boundary(name.len().saturating_sub(MAX_MODULE))..], MAX_MODULE);
+    if fitted == name { fitted } else { format!("{}-{fitted}", &blake3::hash(name.as_bytes()).to_hex()[..12]) }
+}
+
 /// Writes each stage's output into `folder` at once, so that it is there even if a later stage fails.
 pub fn stage_writer(folder: &Path) -> Result<impl Fn(&str, &[u8]) + Send + Sync + use<>> {
     let folder = make_folder(folder).map(|()| folder.to_owned())?;
     Ok(move |name: &str, contents: &[u8]| {
-        // The end of the name tells the stages apart.
-        let path =
-            folder.join(safe(&name[name.ceil_char_boundary(name.len().saturating_sub(MAX_MODULE))..], MAX_MODULE));
-        if crate::files::write_all(&[(path.clone(), contents.to_vec())]).is_err() {
+        let path = folder.join(stage_file_name(name));
+        if super::files::write_all(&[(path.clone(), contents.to_vec())]).is_err() {
             let _ = writeln!(std::io::stderr(), "warning: cannot write `{}`", path.display());
         }
     })

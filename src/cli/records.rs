@@ -6,9 +6,9 @@ use std::time::{Duration, Instant};
 use gpu_opt::{Output, Report};
 use indexmap::IndexMap;
 
-use crate::build_systems::depfile;
-use crate::console::{Console, Failure};
-use crate::files;
+use super::build_systems::depfile;
+use super::console::{Console, Failure};
+use super::files;
 
 #[derive(clap::Args)]
 pub struct Records {

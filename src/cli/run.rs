@@ -5,10 +5,11 @@ use std::path::PathBuf;
 use gpu_opt::runtime::mgpu;
 use gpu_opt::{ProgramForm, Session};
 
-use crate::compiling::Compiling;
-use crate::console::{Console, Failure};
-use crate::devices::{self, DeviceArgs};
-use crate::{files, host_program};
+use super::compiling::Compiling;
+use super::console::{Console, Failure};
+use super::devices::{self, DeviceArgs};
+use super::passes::Passes;
+use super::{files, host_program};
 
 #[derive(clap::Args)]
 pub struct RunArgs {
@@ -25,12 +26,15 @@ pub struct RunArgs {
     device: DeviceArgs,
     #[command(flatten)]
     compiling: Compiling,
+    #[command(flatten)]
+    passes: Passes,
 }
 
 pub fn run(args: &RunArgs, console: &Console) -> Result<(), Failure> {
     let (source, options) = (files::read(&args.input)?, args.compiling.options()?);
     let session =
-        Session::new(args.device.open(&args.compiling, console)?, options.program_form(ProgramForm::Bytecode));
+        Session::new(args.device.open(&args.compiling, console)?, options.program_form(ProgramForm::Bytecode))
+            .pipeline(args.passes.pipeline()?);
     let outcome = session.compile(&source).and_then(|output| {
         console.show(&output.warnings, Some(&source));
         mgpu::use_device(session.device().clone());

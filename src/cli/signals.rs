@@ -80,3 +80,9 @@ fn handle_faults(report: extern "C" fn(libc::c_int)) {
         }
     }
 }
+
+/// Ends the process without running LLVM's static destructors. Everything must have been flushed.
+pub fn exit(status: i32) -> ! {
+    // SAFETY: this takes no pointers.
+    unsafe { libc::_exit(status) }
+}

@@ -107,6 +107,9 @@ impl<'a> Serializer<'a> {
         let mut contents = CodeObject::new(&self.steps.base().profile.name, Format::Bitcode);
         let kernels = module.functions().into_iter().filter(|function| function.is_kernel());
         contents.kernels = kernels.map(|kernel| Kernel::new(kernel.name())).collect();
+        if self.steps.base().profile.hides_kernels {
+            contents.kernels = self.kernels.iter().map(Kernel::new).collect();
+        }
         contents.kernels.sort_by(|a, b| a.name.cmp(&b.name));
         Ok(Serialized::new(module.to_bitcode(), Payload::Llvm, contents))
     }

@@ -12,7 +12,11 @@ use crate::{Diagnostic, Kind, Options, Payload, Result};
 
 /// MLIR embeds only one object of a binary. Unless the program has chosen which, that one is made to hold them all,
 /// in containers one after another, of which a vendor's loader reads the first and our runtime picks the best.
-fn embed_every_object(ir: &Ir<'_>, binary: Op<'_>) {
+pub(crate) fn embed_every_object(ir: &Ir<'_>) {
+    ir.root().find("gpu.binary").into_iter().for_each(|binary| merge_objects(ir, binary));
+}
+
+fn merge_objects(ir: &Ir<'_>, binary: Op<'_>) {
     let attributes = binary.attribute("objects").and_then(AttributeExt::as_array).unwrap_or_default();
     let has_chosen = binary.attribute("offloadingHandler").is_some_and(|it| it.to_text() != "#gpu.select_object");
     let objects: Vec<_> = attributes.iter().filter_map(|object| object.as_object()).collect();
@@ -43,7 +47,7 @@ pub(super) fn emit(ir: &Ir<'_>, shared: &Shared, options: &Options) -> Result<Ve
             .error(Kind::Unsupported, "this nested module cannot be merged into one object with the code around it");
         bail!(error.help("compile it as a file of its own, or give its symbols names that differ from those outside"));
     }
-    root.find("gpu.binary").into_iter().for_each(|binary| embed_every_object(ir, binary));
+    embed_every_object(ir);
     let failed = |failure: Failure| {
         Diagnostic::error(Kind::Unsupported, format!("cannot compile the host side: {}", failure.first_line()))
     };

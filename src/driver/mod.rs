@@ -6,7 +6,7 @@ mod by_kernel;
 pub(crate) mod caching;
 mod checks;
 mod compile;
-mod host_object;
+pub(crate) mod host_object;
 mod pipeline;
 mod plan;
 mod schedule;

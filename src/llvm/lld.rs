@@ -8,20 +8,27 @@ use gpu_opt_passes::mlir::guard;
 use super::Failure;
 use super::ffi::{self, Sink, bytes, text};
 use crate::support::os::{MemoryFile, capture};
+use crate::{Diagnostic, Kind};
 
-/// Links relocatable objects into a shared one.
-pub(crate) fn link_shared(objects: &[Vec<u8>]) -> Result<Vec<u8>, Failure> {
-    let unusable = |error| Failure::new(format!("cannot pass objects through /proc/self/fd: {error}"));
+/// Links relocatable objects into a shared one. `explain` words a failure of lld's own.
+pub(crate) fn link_shared(
+    objects: &[Vec<u8>],
+    explain: impl Fn(&Failure) -> Diagnostic,
+) -> Result<Vec<u8>, Diagnostic> {
+    let refused = |error| {
+        let error = Diagnostic::error(Kind::Io, format!("the system refused what linking needs: {error}"));
+        error.help("raise the limit on processes, open files or memory (see `ulimit -a`), or use fewer jobs with `-j`")
+    };
     // A file for each could use up this process's descriptors.
-    let input = MemoryFile::with_contents(&archive(objects)?).map_err(unusable)?;
+    let input = MemoryFile::with_contents(&archive(objects).map_err(|failure| explain(&failure))?).map_err(refused)?;
     // Given an ordinary file for its output, lld would make a temporary one beside it and install signal handlers.
     let (outcome, output) = capture(|output| {
         // Its thread pool would outlive the call, and costs more than it saves on objects of this size.
         let flags = ["ld.lld", "--threads=1", "--error-limit=0", "-shared", "-o", output, "--whole-archive"];
         run(flags.map(str::to_owned).into_iter().chain([input.path()]))
     })
-    .map_err(unusable)?;
-    outcome.map(|()| output)
+    .map_err(refused)?;
+    outcome.map(|()| output).map_err(|failure| explain(&failure))
 }
 
 fn archive(objects: &[Vec<u8>]) -> Result<Vec<u8>, Failure> {

@@ -38,6 +38,14 @@ pub(super) const COLUMNS: &[Column] = &[
     ("promises", |kernel| Some(Promise::list(kernel.promises.iter().copied())).filter(|list| !list.is_empty())),
 ];
 
+impl Report {
+    /// Each column's title and what it shows for `kernel`, for the Python package's tables.
+    #[doc(hidden)]
+    pub fn cells(kernel: &Kernel) -> Vec<(&'static str, Option<String>)> {
+        COLUMNS.iter().map(|(title, cell)| (*title, cell(kernel))).collect()
+    }
+}
+
 impl ReportEntry {
     /// Such as `@kernels for gfx942`.
     pub(super) fn title(&self) -> String {

@@ -2,10 +2,13 @@
 
 #![allow(unsafe_code)]
 
+use std::ffi::{CStr, OsStr};
 use std::fs::File;
 use std::hash::{BuildHasher, RandomState};
 use std::io::{self, Read, Seek, Write};
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, FromRawFd};
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
 
 /// The path by which this process can open one of its descriptors.
 pub(crate) fn path_of(descriptor: &impl AsRawFd) -> String {
@@ -72,7 +75,9 @@ pub(crate) fn capture<T>(write: impl FnOnce(&str) -> T) -> io::Result<(T, Vec<u8
             all.truncate(all.len() - end.len());
             Ok(all)
         };
-        let reading = std::thread::Builder::new().spawn_scoped(scope, read)?;
+        let reading = std::thread::Builder::new().spawn_scoped(scope, read);
+        let reading =
+            reading.map_err(|error| io::Error::new(error.kind(), format!("cannot start a thread: {error}")))?;
         let value = write(&path_of(&writer));
         let marked = writer.write_all(&end);
         drop(writer);
@@ -117,4 +122,14 @@ pub(crate) fn build_id() -> Vec<u8> {
     // SAFETY: `id` outlives the call.
     unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut id).cast()) };
     id
+}
+
+/// The path of the executable or shared library that this code is in. An executable's may be relative.
+pub(crate) fn own_file() -> Option<PathBuf> {
+    // SAFETY: `dladdr` only fills in the structure, for which zeros are valid. The name lives while this code is loaded.
+    unsafe {
+        let mut info: libc::Dl_info = std::mem::zeroed();
+        let is_found = libc::dladdr(own_file as *const libc::c_void, &raw mut info) != 0 && !info.dli_fname.is_null();
+        is_found.then(|| OsStr::from_bytes(CStr::from_ptr(info.dli_fname).to_bytes()).into())
+    }
 }

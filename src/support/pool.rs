@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread::{self, Scope, ScopedJoinHandle};
 
-use gpu_opt_passes::mlir::catch_panic;
+use gpu_opt_passes::mlir::{FaultHandlers, catch_panic};
 
 use super::callback::Callback;
 use crate::{Diagnostic, Kind, Result};
@@ -28,6 +28,7 @@ fn lost_thread() -> crate::Error {
 
 /// Runs `work` on a thread with a large stack, whatever the caller's is. A panic in it becomes an error.
 pub(crate) fn isolated<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+    let _handlers = FaultHandlers::install();
     thread::scope(|scope| match spawn(scope, || catch_panic("the compiler", work)) {
         Ok(thread) => thread.join().unwrap_or_else(|_| Err(lost_thread())),
         Err(error) => Err(Diagnostic::error(Kind::Io, format!("cannot start a thread: {error}")).into()),

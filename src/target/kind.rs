@@ -29,7 +29,8 @@ pub trait TargetKind: Send + Sync {
     }
 
     /// The options with which to compile for a device, the best first, if the device is one of this kind's and naming
-    /// its target is not enough. A later choice is tried if a tool is missing, or the code is another vendor's.
+    /// its target is not enough. A later choice is tried if a tool is missing or lacks the chip, the code is another
+    /// vendor's, or the device's driver is too old for the object.
     fn choices_for_device(&self, _device: &str, _options: &Options) -> Option<Vec<Options>> {
         None
     }

@@ -51,6 +51,8 @@ pub(crate) struct Profile {
     pub numbers_calls: bool,
     /// What LLVM emits on the way to a binary.
     pub direct_output: FileKind,
+    /// Whether linking turns the kernels into plain functions, which only a table of the object describes.
+    pub hides_kernels: bool,
     /// Whether a large module may be compiled in parts.
     pub can_split: bool,
     /// If each kernel may be lowered and compiled alone: the names that lowering or a library may come to refer to. One that

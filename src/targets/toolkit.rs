@@ -2,6 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
+use indexmap::IndexSet;
+
+use crate::support::os::own_file;
 use crate::{Component, Options};
 
 /// Where one vendor's toolkits are installed. A path may have a `*` at the end of a component.
@@ -15,6 +18,8 @@ pub(super) struct Layout {
     pub wheels: &'static [&'static str],
     /// The folder that `scripts/setup` fills, under the user's data folder.
     pub own: &'static str,
+    /// What installs it, for messages.
+    pub installers: &'static str,
     pub system: &'static [&'static str],
 }
 
@@ -50,7 +55,10 @@ impl Search {
         let prefixes = ["VIRTUAL_ENV", "CONDA_PREFIX"].into_iter().filter_map(variable).map(Path::to_owned);
         let prefixes =
             prefixes.chain(list("PATH").filter_map(|folder| Some(folder.parent()?.to_owned()))).chain(home.clone());
-        let packages = list("PYTHONPATH").chain(
+        // The Python package has this code in a library, one folder below `site-packages`.
+        let own_file = own_file().filter(|file| file.is_absolute());
+        let above_own_file = |levels| own_file.as_ref().and_then(|file| Some(file.ancestors().nth(levels)?.to_owned()));
+        let packages = above_own_file(2).into_iter().chain(list("PYTHONPATH")).chain(
             prefixes
                 .flat_map(|prefix| ["site", "dist"].map(|kind| prefix.join(format!("lib/python3*/{kind}-packages")))),
         );
@@ -60,8 +68,12 @@ impl Search {
         ));
 
         let data = variable("XDG_DATA_HOME").map(Path::to_owned).or(home.map(|home| home.join("share")));
-        // A release archive has its files in `share`, beside the `bin` that the program is in.
-        let shipped = std::env::current_exe().ok().and_then(|program| Some(program.parent()?.parent()?.join("share")));
+        // A release archive has its files in `share`, beside `bin` and `lib`. The Python package has that beside the library.
+        let above_program =
+            std::env::current_exe().ok().and_then(|program| Some(program.ancestors().nth(2)?.to_owned()));
+        let roots =
+            IndexSet::<_>::from_iter([above_own_file(1), above_own_file(2), above_program].into_iter().flatten());
+        let shipped = roots.into_iter().map(|root| root.join("share"));
         let fixed = data
             .into_iter()
             .chain(shipped.filter(|share| share.join("gpu-opt").is_dir()))
@@ -89,8 +101,8 @@ impl Search {
         let (path, searched) = self.locate(files);
         let variable = self.layout.variables.first().unwrap_or(&"PATH");
         let remedy = format!(
-            "run `scripts/setup`, set {variable} or pass {}; `gpu-opt doctor` shows what is installed",
-            self.layout.flag
+            "run {}, set {variable} or pass {}; `gpu-opt doctor` shows what is installed",
+            self.layout.installers, self.layout.flag
         );
         Component { path, searched, ..Component::new(name, purpose, remedy) }
     }

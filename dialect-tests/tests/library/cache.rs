@@ -146,6 +146,18 @@ fn assert_one_warning_without_the_password(output: &Output, reason: &str) {
 }
 
 #[test]
+fn a_user_who_may_only_read_gets_hits() {
+    let server = Server::start("top-secret");
+    let mut setup = Command::new("redis-cli");
+    setup.env("REDISCLI_AUTH", "top-secret").args(["-p", &server.1.to_string()]);
+    let made = setup.args("acl setuser reader on >other-secret ~* +@read +@connection".split(' ')).output().unwrap();
+    assert_eq!(made.stdout, b"OK\n");
+    through(&format!("redis://:top-secret@127.0.0.1:{}", server.1));
+    let output = through(&format!("redis://reader:other-secret@127.0.0.1:{}", server.1));
+    assert_eq!((output.cache_hits, output.warnings), (2, Vec::new()));
+}
+
+#[test]
 fn a_server_shares_objects_between_compilers() {
     let server = Server::start("top-secret");
     let url = format!("redis://:top-secret@127.0.0.1:{}/2", server.1);

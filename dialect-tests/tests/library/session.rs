@@ -98,6 +98,48 @@ fn a_fault_is_reported_once_with_its_line_and_the_stream_goes_on() {
 }
 
 #[test]
+fn a_kernel_that_crashes_is_an_error_and_the_next_one_runs() {
+    let wild = "%far = arith.constant 0x100000000000000 : index\nmemref.store %n, %out[%far] : memref<64xi32>";
+    let deep = "%size = arith.index_cast %n : i32 to index
+        %stack = memref.alloca(%size) : memref<?xi32>
+        memref.store %n, %stack[%i] : memref<?xi32>
+        %at = memref.load %out[%i] : memref<64xi32>
+        %j = arith.index_cast %at : i32 to index
+        %x = memref.load %stack[%j] : memref<?xi32>
+        memref.store %x, %out[%i] : memref<64xi32>";
+    let doubtful = "%same = arith.cmpi eq, %word, %n : i32\ncf.assert %same, \"differs\"";
+    let session = session(Options::new());
+    let stream = session.device().stream().unwrap();
+    let kernel_of = |source: &Source| session.add(source).unwrap().kernel("k").unwrap();
+    for (body, why) in [
+        (doubtful, "Assertion `differs` failed"),
+        ("llvm.intr.trap", "trapped at k.mlir:4:1"),
+        (wild, "memory that is not its own"),
+        (deep, "stack overflow"),
+    ] {
+        let error = run(&kernel_of(&source(body)), &stream, 1 << 24).unwrap_err();
+        assert!(matches!(error, Error::Fault(_)) && error.to_string().contains(why), "{error}");
+        assert_eq!(run(&kernel_of(&adding(1)), &stream, 2), Ok(vec![3; 64]));
+    }
+}
+
+#[test]
+fn an_endless_kernel_can_be_interrupted() {
+    let endless = "cf.br ^again\n^again:\n%old = memref.atomic_rmw addi %n, %out[%i] : (i32, memref<64xi32>) -> i32
+        %odd = arith.trunci %old : i32 to i1\ncf.cond_br %odd, ^end, ^again\n^end:";
+    let session = session(Options::new());
+    let (kernel, device) = (session.add(&source(endless)).unwrap().kernel("k").unwrap(), session.device());
+    std::thread::scope(|scope| {
+        let running = scope.spawn(|| run(&kernel, &device.stream().unwrap(), 2));
+        while !running.is_finished() {
+            std::thread::sleep(std::time::Duration::from_millis(20));
+            assert!(device.interrupt());
+        }
+        assert!(running.join().unwrap().unwrap_err().to_string().contains("interrupted"));
+    });
+}
+
+#[test]
 fn structures_and_packed_blobs_arrive_whole() {
     let text = "gpu.module @m { llvm.func @k(%a: i8, %s: !llvm.ptr {llvm.byval = !llvm.struct<(i8, array<40 x i64>)>}, %out: !llvm.ptr, %b: i16)
         attributes {gpu.kernel} {

@@ -33,13 +33,7 @@ const LIBRARIES: &[&str] = &["src", "passes/src", "objects/src", "runtime/src", 
 
 #[test]
 fn unsafe_code_stays_in_the_wrappers() {
-    let command = [
-        "src/cli/build_systems.rs",
-        "src/cli/host_program.rs",
-        "src/cli/launch.rs",
-        "src/cli/signals.rs",
-        "src/cli/startup.rs",
-    ];
+    let command = ["src/cli/build_systems.rs", "src/cli/host_program.rs", "src/cli/launch.rs", "src/cli/signals.rs"];
     let runtime = ["cpu", "driver.rs", "gpu", "mgpu", "module.rs", "print.rs", "simulator", "stream.rs"]
         .map(|name| format!("runtime/src/{name}"));
     let runtime = runtime.each_ref().map(String::as_str);
@@ -50,6 +44,7 @@ fn unsafe_code_stays_in_the_wrappers() {
             &[
                 "passes/src/mlir",
                 "src/llvm",
+                "src/support/child.rs",
                 "src/support/os.rs",
                 "sim/src/amd/disassembler.rs",
                 "sim/src/machine.rs",
@@ -84,8 +79,8 @@ fn only_the_command_prints_exits_or_panics() {
 
 /// The parts of `src/`, from the top down. Each may use only those after it.
 const LAYERS: &[&str] = &[
-    "api", "link", "driver", "report", "targets", "codegen", "target", "bitcode", "llvm", "source", "options", "cache",
-    "support",
+    "cli", "api", "link", "driver", "report", "targets", "codegen", "target", "bitcode", "llvm", "source", "options",
+    "cache", "support",
 ];
 
 #[test]
@@ -99,7 +94,7 @@ fn the_librarys_imports_run_down_its_layers() {
 
 #[test]
 fn no_parts_use_each_other_in_a_circle() {
-    for start in ["src/cli/main.rs", "passes/src/lib.rs"] {
+    for start in ["src/cli/mod.rs", "passes/src/lib.rs"] {
         assert_eq!(Crate::read(&root().join(start)).circular_references(), Vec::<String>::new(), "{start}");
     }
 }
@@ -128,7 +123,9 @@ fn the_simulators_engine_knows_no_instruction_set() {
 #[test]
 fn each_type_of_the_compiler_has_a_name_of_its_own() {
     let mut homes = BTreeMap::new();
-    for (module, name) in Crate::read(&root().join("src/lib.rs")).types() {
+    for (module, name) in
+        Crate::read(&root().join("src/lib.rs")).types().into_iter().filter(|(module, _)| module[0] != "cli")
+    {
         assert_eq!(homes.insert(name.clone(), module.clone()), None, "{name} is also in {module:?}");
     }
 }

@@ -68,6 +68,19 @@ pub(crate) fn chip(elf: &Elf<'_>) -> Result<Chip, Error> {
     Ok(Chip::new(sm, if exact { Variant::Exact } else { Variant::Portable }))
 }
 
+/// The major number of the toolkit that made it.
+pub(crate) fn major_release(elf: &Elf<'_>) -> Option<u32> {
+    /// After the note's header, its owner's name, its own version and the PTX's chip.
+    const RELEASE: usize = 28;
+    let tenths = match elf.section(".note.nv.cuinfo") {
+        _ if elf.header.e_ident().abi_version <= 7 => elf.header.e_version(LE),
+        Some(note) => elf.contents("note", note).ok()?.u16(RELEASE).ok()?.into(),
+        // CUDA 12 has this format for its newest chips, without that note.
+        None => 120,
+    };
+    Some(tenths / 10)
+}
+
 pub(crate) fn read(elf: &Elf<'_>) -> Result<CodeObject, Error> {
     let chip = chip(elf)?;
     let mut object = CodeObject::new(chip.to_string(), Format::Cubin);

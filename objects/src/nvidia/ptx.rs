@@ -91,7 +91,7 @@ pub(crate) fn is_ptx(source: &[u8]) -> bool {
 }
 
 /// The major and minor numbers of the `.version` directive.
-pub(super) fn version(source: &[u8]) -> Result<(u16, u16), Error> {
+pub(crate) fn version(source: &[u8]) -> Result<(u16, u16), Error> {
     let mut tokens = Tokens::new(source);
     tokens.expect("PTX version")?;
     let major = tokens.number("PTX version")?;

@@ -7,6 +7,7 @@ mod lane_ranges;
 mod lanes;
 mod matrix;
 mod narrow_floats;
+mod prints;
 mod subgroup;
 
 pub(crate) use asserts::lower_asserts;
@@ -15,4 +16,5 @@ pub(crate) use kernels::mark_kernels;
 pub(crate) use lane_ranges::drop_lane_ranges;
 pub(crate) use matrix::lower_matrix_ops;
 pub(crate) use narrow_floats::lower_narrow_floats;
+pub(crate) use prints::lower_prints;
 pub(crate) use subgroup::lower_subgroup_ops;

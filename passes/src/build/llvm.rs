@@ -1,7 +1,7 @@
 //! Operations of the LLVM dialect.
 
 use super::Builder;
-use crate::mlir::{Type, Value, ValueExt};
+use crate::mlir::{Op, Type, Value, ValueExt};
 
 /// Stands in a `llvm.getelementptr`'s constant indices for one that is an operand.
 const DYNAMIC_INDEX: i32 = i32::MIN;
@@ -15,6 +15,16 @@ impl<'a> Builder<'a> {
             self.groups(&[arguments.len(), 0]),
         ];
         self.value("llvm.call_intrinsic", arguments, result, &attributes)
+    }
+
+    /// The results of a call of the `llvm.func` `function`.
+    pub fn call(self, function: Op<'a>, arguments: &[Value<'a>], results: &[Type<'a>]) -> Vec<Value<'a>> {
+        let attributes = [
+            ("callee", self.attributes().symbol(&function.symbol().unwrap_or_default())),
+            ("op_bundle_sizes", self.attributes().i32s(&[])),
+            self.groups(&[arguments.len(), 0]),
+        ];
+        self.op("llvm.call", arguments, results, &attributes).results()
     }
 
     /// For code that has been converted already, and can hold no `arith.constant`.

@@ -14,6 +14,7 @@ mod locations;
 pub(crate) mod matrix;
 pub(crate) mod prints;
 pub(crate) mod reduction;
+pub(crate) mod services;
 pub(crate) mod shuffle;
 mod subgroup;
 pub(crate) mod words;

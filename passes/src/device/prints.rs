@@ -3,6 +3,7 @@
 
 use melior::ir::TypeLike;
 
+use super::services::format_of;
 use crate::build::Builder;
 use crate::mlir::{AttributeExt, Ir, Op, TypeExt, Value, ValueExt};
 use crate::pipeline::PassOptions;
@@ -95,7 +96,7 @@ fn parameters(format: &[u8]) -> Vec<Parameter> {
 /// shift all that follow.
 fn fit_arguments<'a>(ir: &'a Ir<'_>, op: Op<'a>) {
     let (build, mut arguments) = (Builder::before(ir, op), op.operands());
-    let parameters = parameters(op.attribute("format").and_then(AttributeExt::as_bytes).unwrap_or_default());
+    let parameters = parameters(format_of(op));
     let warn = |message: String| ir.context().report(Diagnostic::warning(Kind::Input, message).at(op.location()));
     if parameters.len() > arguments.len() {
         warn(format!("this format reads {} arguments, but is given {}", parameters.len(), arguments.len()));

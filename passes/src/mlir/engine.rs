@@ -5,7 +5,7 @@ use std::ffi::c_void;
 use mlir_sys::*;
 
 use super::Ir;
-use super::ffi::bytes;
+use super::ffi::{bytes, gpuOptCreateEngine};
 use crate::{Kind, Result};
 
 /// Where the build found MLIR's libraries, among which are its runner utilities.
@@ -20,7 +20,7 @@ impl Engine {
         // SAFETY: the root is live and is tested to be a module, and the names are copied.
         let create = || unsafe {
             let module = Some(mlirModuleFromOperation(ir.root().raw())).filter(|module| !module.ptr.is_null())?;
-            let engine = mlirExecutionEngineCreate(module, level.into(), 0, std::ptr::null(), false, true);
+            let engine = gpuOptCreateEngine(module, level.into());
             let engine = (!engine.ptr.is_null()).then(|| Self(engine))?;
             symbols
                 .iter()

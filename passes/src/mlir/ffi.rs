@@ -4,7 +4,8 @@ use std::ffi::c_void;
 use std::marker::PhantomData;
 
 use mlir_sys::{
-    MlirAttribute, MlirContext, MlirOpPrintingFlags, MlirOperation, MlirPassManager, MlirStringRef, MlirType,
+    MlirAttribute, MlirContext, MlirExecutionEngine, MlirModule, MlirOpPrintingFlags, MlirOperation, MlirPassManager,
+    MlirStringRef, MlirType,
 };
 
 /// Borrowed bytes, as C++ takes them.
@@ -80,6 +81,8 @@ pub(super) fn visited<T>(visit: impl FnOnce(Visitor<T>, *mut c_void)) -> Vec<T> 
 }
 
 unsafe extern "C" {
+    pub(super) fn gpuOptUseFaultHandlers(starts: bool);
+    pub(super) fn gpuOptCreateEngine(module: MlirModule, level: u32) -> MlirExecutionEngine;
     pub(super) fn gpuOptGuard(
         body: unsafe extern "C" fn(*mut c_void),
         state: *mut c_void,

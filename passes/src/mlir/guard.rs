@@ -32,6 +32,24 @@ impl Crash {
     }
 }
 
+/// Keeps the handlers for faults in place while it lives. Holding one spares each [`guard`] putting them there.
+pub struct FaultHandlers(());
+
+impl FaultHandlers {
+    pub fn install() -> Self {
+        // SAFETY: this takes no pointers.
+        unsafe { ffi::gpuOptUseFaultHandlers(true) };
+        Self(())
+    }
+}
+
+impl Drop for FaultHandlers {
+    fn drop(&mut self) {
+        // SAFETY: as above.
+        unsafe { ffi::gpuOptUseFaultHandlers(false) };
+    }
+}
+
 /// Runs `body`, and returns an error in place of any crash.
 ///
 /// A crash abandons the frames inside `body` without running their destructors. So `body` must be one call into C++,
@@ -43,6 +61,7 @@ pub fn guard<T, F: FnOnce() -> T>(body: F) -> Result<T, Crash> {
         let (body, outcome) = unsafe { &mut *state.cast::<Call<T, F>>() };
         *outcome = body.take().map(|body| catch_unwind(AssertUnwindSafe(body)));
     }
+    let _handlers = FaultHandlers::install();
     let mut call: Call<T, F> = (Some(body), None);
     let (mut cause, mut activity) = (Vec::new(), Vec::new());
     // SAFETY: every pointer is to a local that outlives the call, and `run` lets no panic reach C++.

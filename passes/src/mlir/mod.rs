@@ -22,7 +22,7 @@ pub use attribute::{AffineResult, Attribute, AttributeExt, Attributes, quote};
 pub use context::Context;
 pub use engine::{Engine, LIBRARY_FOLDER};
 pub use foreign::{bytecode_of, external_pass};
-pub use guard::{Crash, catch_panic, guard};
+pub use guard::{Crash, FaultHandlers, catch_panic, guard};
 pub use ir::{Ir, NewOp, NewRegion};
 pub(crate) use op::fold_to_integer;
 pub use op::{Effect, Op, Value, ValueExt};

@@ -90,6 +90,18 @@ impl<'a> Op<'a> {
             .find_map(|op| unsafe { file_location(mlirOperationGetLocation(op.raw)) })
     }
 
+    /// The name in its location, with which a front end says what function it came from.
+    pub(crate) fn location_name(self) -> Option<String> {
+        // SAFETY: the operation is live, and each accessor follows the test for its kind of location.
+        unsafe {
+            let mut location = mlirOperationGetLocation(self.raw);
+            while mlirLocationIsACallSite(location) {
+                location = mlirLocationCallSiteGetCallee(location);
+            }
+            mlirLocationIsAName(location).then(|| text(slice(mlirIdentifierStr(mlirLocationNameGetName(location)))))
+        }
+    }
+
     /// Gives it the position `file:line:column`.
     pub fn set_location(self, at: &Location) {
         // SAFETY: the operation is live and the file name is copied.

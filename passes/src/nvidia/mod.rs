@@ -6,6 +6,7 @@ mod kernels;
 mod matrix;
 mod mma_sync;
 mod narrow_floats;
+mod prints;
 mod subgroup;
 
 pub(crate) use atomics::fence_atomics;
@@ -14,4 +15,5 @@ pub(crate) use kernels::{erase_descriptor_types, mark_kernels};
 pub(crate) use matrix::{load_small_fragments, lower_matrix_elementwise, match_matrix_layouts};
 pub(crate) use mma_sync::lower_bf16_products;
 pub(crate) use narrow_floats::lower_narrow_floats;
+pub(crate) use prints::lower_prints;
 pub(crate) use subgroup::lower_subgroup_ops;

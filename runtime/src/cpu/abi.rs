@@ -29,6 +29,11 @@ impl Sizes {
         Self { grid, block, unused: [0; 23], dimensions: 3, more_unused: [0; 27], dynamic_shared_memory, rest: [0; 33] }
     }
 
+    pub fn thread_id(&self, number: usize) -> [u32; 3] {
+        let (number, [x, y, _]) = (number as u32, self.block.map(u32::from));
+        [number % x, number / x % y, number / (x * y)]
+    }
+
     pub fn threads(&self) -> usize {
         self.block.iter().map(|&size| usize::from(size)).product()
     }

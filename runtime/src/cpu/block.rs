@@ -5,13 +5,13 @@
 
 use std::cell::{Cell, RefCell};
 
-use corosensei::stack::DefaultStack;
 use corosensei::{Coroutine, CoroutineResult, Yielder};
 
 use super::abi::{Entry, Sizes, Snapshot, Thread, serve};
 use super::library::Function;
 use super::print;
 use super::stacks::Stacks;
+use super::traps::{self, Trap};
 
 /// Why a thread is not running.
 pub(super) enum Stop {
@@ -36,10 +36,11 @@ struct Waiting {
     fiber: Fiber,
 }
 
-type Fiber = Coroutine<(), Stop, (), DefaultStack>;
+type Fiber = traps::Fiber<Stop>;
 
 pub(super) struct Block<'a> {
     shared: Shared<'a>,
+    id: [u32; 3],
     /// The thread that the running fiber is, or will start with.
     current: Cell<usize>,
     /// The threads that are waiting, for each subgroup, in order.
@@ -50,7 +51,7 @@ impl<'a> Block<'a> {
     pub fn new(function: &'a Function, sizes: &'a Sizes, stacks: &'a Stacks) -> Self {
         let snapshot = RefCell::new(Snapshot { active: 0, values: [0; 64] });
         let subgroups = (0..sizes.threads().div_ceil(function.subgroup_size)).map(|_| Vec::new()).collect();
-        Self { shared: Shared { function, sizes, stacks, snapshot }, current: 0.into(), subgroups }
+        Self { shared: Shared { function, sizes, stacks, snapshot }, id: [0; 3], current: 0.into(), subgroups }
     }
 
     /// Runs every thread to its end, or says why not.
@@ -58,6 +59,7 @@ impl<'a> Block<'a> {
     /// # Safety
     /// `entry` must take `arguments`, and touch only valid memory.
     pub unsafe fn run(&mut self, entry: Entry, id: [u32; 3], arguments: *const u8) -> Result<(), String> {
+        self.id = id;
         let mut subgroups = std::mem::take(&mut self.subgroups);
         // SAFETY: the caller's promise. No fiber outlives this call, for any that is left is abandoned below.
         let outcome = unsafe { self.schedule(&mut subgroups, entry, id, arguments) };
@@ -84,9 +86,9 @@ impl<'a> Block<'a> {
             while self.current.get() < end {
                 // SAFETY: the caller's promise.
                 let mut fiber = unsafe { self.start(entry, id, arguments, end) }?;
-                match fiber.resume(()) {
+                match traps::resume(&mut fiber, &self.shared.function.code) {
                     CoroutineResult::Yield(stop) => waiting.push(Waiting { number: self.current.get(), stop, fiber }),
-                    CoroutineResult::Return(()) => self.shared.stacks.give_back(fiber.into_stack()),
+                    CoroutineResult::Return(end) => self.retire(fiber, self.current.get(), end)?,
                 }
                 self.current.update(|number| number + 1);
             }
@@ -105,7 +107,7 @@ impl<'a> Block<'a> {
                 ));
             }
             for waiting in subgroups.iter_mut() {
-                self.release(waiting, |_| true);
+                self.release(waiting, |_| true)?;
                 self.converge(waiting)?;
             }
         }
@@ -129,7 +131,7 @@ impl<'a> Block<'a> {
             let mut thread = Thread {
                 serve,
                 sizes: self.shared.sizes,
-                id: [number as u32 % x, number as u32 / x % y, number as u32 / (x * y)],
+                id: self.shared.sizes.thread_id(number),
                 block_id,
                 lane: (number % width) as u32,
                 subgroup: (number / width) as u32,
@@ -143,7 +145,7 @@ impl<'a> Block<'a> {
                 unsafe { entry(&raw mut thread, arguments) };
                 // If this thread stopped on the way, other fibers have taken the later ones.
                 if self.current.get() != number || number + 1 == end {
-                    return;
+                    return Ok(());
                 }
                 number += 1;
                 self.current.set(number);
@@ -160,21 +162,29 @@ impl<'a> Block<'a> {
     }
 
     /// Lets the threads that `is_ready` picks run to their next stop, in order.
-    fn release(&self, waiting: &mut Vec<Waiting>, is_ready: impl Fn(&Stop) -> bool) {
+    fn release(&self, waiting: &mut Vec<Waiting>, is_ready: impl Fn(&Stop) -> bool) -> Result<(), String> {
         self.current.set(usize::MAX);
         let mut position = 0;
         while let Some(thread) = waiting.get_mut(position) {
             position += 1;
             if is_ready(&thread.stop) {
-                match thread.fiber.resume(()) {
+                match traps::resume(&mut thread.fiber, &self.shared.function.code) {
                     CoroutineResult::Yield(stop) => thread.stop = stop,
-                    CoroutineResult::Return(()) => {
+                    CoroutineResult::Return(end) => {
                         position -= 1;
-                        self.shared.stacks.give_back(waiting.remove(position).fiber.into_stack());
+                        let Waiting { number, fiber, .. } = waiting.remove(position);
+                        self.retire(fiber, number, end)?;
                     }
                 }
             }
         }
+        Ok(())
+    }
+
+    /// Takes back the stack of a fiber that has ended, as the thread `number`.
+    fn retire(&self, fiber: Fiber, number: usize, end: Result<(), Trap>) -> Result<(), String> {
+        self.shared.stacks.give_back(fiber.into_stack());
+        end.map_err(|trap| format!("thread {:?} of block {:?} {trap}", self.shared.sizes.thread_id(number), self.id))
     }
 
     /// Runs one subgroup until each of its threads has ended or is at a barrier.
@@ -203,7 +213,7 @@ impl<'a> Block<'a> {
                 }
             }
             drop(snapshot);
-            self.release(waiting, |stop| stop.exchange().is_some_and(|(site, _)| site == lowest));
+            self.release(waiting, |stop| stop.exchange().is_some_and(|(site, _)| site == lowest))?;
         }
     }
 }

@@ -8,6 +8,8 @@ use super::abi::Sizes;
 use super::block::Block;
 use super::library::Function;
 use super::stacks::Stacks;
+use super::traps::{self, Trap};
+use super::workers::Workers;
 use crate::driver::lock;
 use crate::{Dispatch, Error, Result};
 
@@ -20,11 +22,17 @@ pub(super) struct Grid {
     function: Arc<Function>,
     sizes: Sizes,
     segment: Vec<u8>,
+    workers: Arc<Workers>,
+    era: u64,
 }
 
 impl Grid {
-    pub fn new(function: Arc<Function>, dispatch: &Dispatch, segment: Vec<u8>) -> Self {
-        Self { function, sizes: Sizes::new(dispatch), segment }
+    pub fn new(function: Arc<Function>, dispatch: &Dispatch, segment: Vec<u8>, workers: Arc<Workers>) -> Self {
+        Self { function, sizes: Sizes::new(dispatch), segment, era: workers.era(), workers }
+    }
+
+    fn check_interrupted(&self, block: [u32; 3]) -> Result<(), String> {
+        if self.workers.era() == self.era { Ok(()) } else { Err(format!("block {block:?} {}", Trap::Interrupted)) }
     }
 
     /// # Safety
@@ -38,12 +46,13 @@ impl Grid {
         let (next, failure) = (AtomicU64::new(0), Mutex::new(None::<(u64, String)>));
         let claim = || Some(next.fetch_add(batch, Ordering::Relaxed)).map(|at| at..blocks.min(at + batch));
         let work = || {
-            let stacks = Stacks::new();
+            let (_worker, stacks) = (self.workers.join(self.era), Stacks::new());
             let mut block = Block::new(&self.function, &self.sizes, &stacks);
             for number in std::iter::from_fn(claim).take_while(|range: &Range<u64>| !range.is_empty()).flatten() {
                 let id = [number % x, number / x % y, number / (x * y)].map(|it| it as u32);
                 // SAFETY: the caller's promise, and the segment was packed for this entry.
-                if let Err(why) = unsafe { block.run(self.function.entry, id, self.segment.as_ptr()) } {
+                let run = |()| unsafe { block.run(self.function.entry, id, self.segment.as_ptr()) };
+                if let Err(why) = self.check_interrupted(id).and_then(run) {
                     // Earlier blocks have been claimed and will finish, so the first to fail is always the one reported.
                     next.store(blocks, Ordering::Relaxed);
                     let mut failure = lock(&failure);
@@ -52,6 +61,7 @@ impl Grid {
                 }
             }
         };
+        let _handling = traps::catch();
         std::thread::scope(|scope| {
             // With fewer threads than were asked for, it only takes longer.
             (1..workers)

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::fs::File;
 use std::io::Write;
+use std::ops::Range;
 use std::os::fd::{AsRawFd, FromRawFd};
 use std::sync::{Arc, Once};
 
@@ -64,6 +65,8 @@ impl Library {
 pub(super) struct Function {
     pub name: String,
     pub entry: Entry,
+    /// The addresses of all its library's code.
+    pub code: Range<usize>,
     pub subgroup_size: usize,
     pub library: Arc<Library>,
 }
@@ -74,6 +77,29 @@ impl Function {
         // SAFETY: the table names an entry function, and `library` is kept with its address.
         let entry = unsafe { *library.library.get::<Entry>(symbol.as_bytes()).map_err(refused)? };
         let subgroup_size = if kernel.wavefront_size == Some(64) { 64 } else { 32 };
-        Ok(Self { name: kernel.name.clone(), entry, subgroup_size, library })
+        Ok(Self { name: kernel.name.clone(), entry, code: segment_around(entry as usize), subgroup_size, library })
     }
+}
+
+/// The loaded segment that holds `address`.
+fn segment_around(address: usize) -> Range<usize> {
+    unsafe extern "C" fn visit(info: *mut libc::dl_phdr_info, _: usize, found: *mut libc::c_void) -> libc::c_int {
+        // SAFETY: the loader passes a description of a mapped object, and `found` is the range below.
+        let (info, found) = unsafe { (&*info, &mut *found.cast::<Range<usize>>()) };
+        // SAFETY: the description has this many headers.
+        let headers = unsafe { std::slice::from_raw_parts(info.dlpi_phdr, info.dlpi_phnum.into()) };
+        for header in headers.iter().filter(|header| header.p_type == libc::PT_LOAD) {
+            let start = info.dlpi_addr.wrapping_add(header.p_vaddr) as usize;
+            let segment = start..start + header.p_memsz as usize;
+            if segment.contains(&found.start) {
+                *found = segment;
+                return 1;
+            }
+        }
+        0
+    }
+    let mut found = address..address;
+    // SAFETY: the range outlives the call.
+    unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut found).cast()) };
+    found
 }

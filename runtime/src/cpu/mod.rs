@@ -7,7 +7,10 @@ mod block;
 mod grid;
 mod library;
 mod print;
+mod signals;
 mod stacks;
+mod traps;
+mod workers;
 
 use std::alloc::{self, Layout};
 use std::sync::Arc;
@@ -17,6 +20,7 @@ use gpu_opt_objects::{Image, Kernel, cpu};
 
 use self::grid::Grid;
 use self::library::{Function, Library};
+use self::workers::Workers;
 use crate::driver::{Driver, Handle, Launch, Pattern, Properties, downcast};
 use crate::queue::{Marker, Queue, Queues, time_between};
 use crate::{Error, Result, launch};
@@ -28,6 +32,7 @@ pub(crate) struct Cpu {
     properties: Properties,
     cores: usize,
     queues: Queues,
+    workers: Arc<Workers>,
 }
 
 struct Memory(usize, Layout);
@@ -55,7 +60,7 @@ impl Cpu {
             max_shared_memory: None,
             has_clusters: false,
         };
-        Self { properties, cores, queues: Queues::default() }
+        Self { properties, cores, queues: Queues::default(), workers: Arc::default() }
     }
 }
 
@@ -126,8 +131,13 @@ impl Driver for Cpu {
     unsafe fn launch(&self, stream: &Handle, function: &Handle, launch: Launch<'_>) -> Result<()> {
         let (function, cores) = (downcast::<Function>(function)?, self.cores);
         launch::check_shared_memory(launch.kernel, launch.dispatch, function.library.shared_memory_limit)?;
-        let grid = Grid::new(function, launch.dispatch, launch.segment);
+        let grid = Grid::new(function, launch.dispatch, launch.segment, self.workers.clone());
         // SAFETY: the caller's promise.
         downcast::<Queue>(stream)?.push(move |so_far| so_far.and_then(|()| unsafe { grid.run(cores) }))
+    }
+
+    fn interrupt(&self) -> bool {
+        self.workers.interrupt();
+        true
     }
 }

@@ -8,7 +8,7 @@ use corosensei::stack::DefaultStack;
 use crate::driver::lock;
 
 /// NVIDIA's limit on a thread's local memory, and room for the calls that a kernel makes.
-const STACK_SIZE: usize = (512 + 128) << 10;
+pub(super) const STACK_SIZE: usize = (512 + 128) << 10;
 const MAX_IDLE_STACKS: usize = 4096;
 
 /// A worker's idle stacks. They are kept between launches, since mapping one costs more than most threads do.

@@ -47,6 +47,7 @@ pub(super) use functions;
 
 functions!(Api {
     init(c_uint) = ["cuInit", "hipInit"];
+    version(*mut c_int) = ["cuDriverGetVersion", "hipRuntimeGetVersion"];
     device_count(*mut c_int) = ["cuDeviceGetCount", "hipGetDeviceCount"];
     device(*mut c_int, c_int) = ["cuDeviceGet", "hipDeviceGet"];
     device_name(*mut c_char, c_int, c_int) = ["cuDeviceGetName", "hipDeviceGetName"];

@@ -81,6 +81,13 @@ impl Vendor for Cuda {
     const BACKEND: Backend = Backend::Cuda;
     const COLUMN: usize = 0;
     const VARIABLE: &str = "GPU_OPT_CUDA_DRIVER";
+    const PRODUCT: &str = "CUDA";
+    const REMEDY: &str =
+        "compile with an older toolkit, or to PTX with `--format=isa` for a chip that the driver knows";
+
+    fn release(version: u32) -> (u32, u32) {
+        (version / 1000, version % 1000 / 10)
+    }
 
     fn libraries() -> Vec<PathBuf> {
         vec!["libcuda.so.1".into()]

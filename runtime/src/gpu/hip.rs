@@ -4,6 +4,7 @@ use std::ffi::{c_char, c_int, c_void};
 use std::path::{Path, PathBuf};
 use std::ptr::null_mut;
 
+use gpu_opt_objects::CodeObject;
 use gpu_opt_objects::amd::TargetId;
 use libloading::Library;
 
@@ -44,6 +45,24 @@ impl Vendor for Hip {
     const BACKEND: Backend = Backend::Hip;
     const COLUMN: usize = 1;
     const VARIABLE: &str = "GPU_OPT_HIP_DRIVER";
+    const PRODUCT: &str = "ROCm";
+    const REMEDY: &str = "compile with `--code-object-version=5`";
+
+    fn release(version: u32) -> (u32, u32) {
+        (version / 10_000_000, version / 100_000 % 100)
+    }
+
+    fn check(object: &CodeObject) -> Result<()> {
+        let formats = object.metadata.get("amdhsa.printf").and_then(|formats| formats.as_array());
+        // HIP's own buffered `printf` lists its formats here too, all with the number 0.
+        if formats.into_iter().flatten().filter_map(|format| format.as_str()).any(|format| !format.starts_with("0:0:"))
+        {
+            let why =
+                "the object prints in OpenCL's format, which HIP cannot read; lower `gpu.printf` with `runtime=HIP`";
+            return Err(Error::Invalid(why.into()));
+        }
+        Ok(())
+    }
 
     fn libraries() -> Vec<PathBuf> {
         let names = ["libamdhip64.so", "libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so.5"];
@@ -98,7 +117,9 @@ impl Vendor for Hip {
         let (start, size) = (launch.segment.as_mut_ptr().expose_provenance(), launch.segment.len());
         let mut extra =
             [LAUNCH_BUFFER_POINTER, start, LAUNCH_BUFFER_SIZE, (&raw const size).expose_provenance(), LAUNCH_END];
-        let extra = if size == 0 { null_mut() } else { extra.as_mut_ptr() };
+        // It refuses a buffer for a kernel that has only hidden arguments.
+        let has_none = size == 0 || launch.layout.parameters().is_some_and(<[_]>::is_empty);
+        let extra = if has_none { null_mut() } else { extra.as_mut_ptr() };
         let ([gx, gy, gz], [bx, by, bz]) = (launch.dispatch.grid, launch.dispatch.block);
         let shared_memory = launch.dispatch.dynamic_shared_memory;
         // SAFETY: the caller's promise.

@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use gpu_opt_objects::{Image, Kernel};
+use gpu_opt_objects::{CodeObject, Image, Kernel, best_for, best_where};
 use libloading::Library;
 
 use self::api::{Api, Function, Raw, Status, call};
@@ -27,7 +27,17 @@ trait Vendor: Send + Sync + Sized + 'static {
     const COLUMN: usize;
     /// The environment variable that names its library.
     const VARIABLE: &str;
+    /// The product whose releases its driver is numbered by.
+    const PRODUCT: &str;
+    /// What to do about an object that is too new, besides updating the driver.
+    const REMEDY: &str;
 
+    /// The major and minor numbers in the version that its driver gives.
+    fn release(version: u32) -> (u32, u32);
+    /// Refuses an object that the driver would load, and then run wrongly.
+    fn check(_object: &CodeObject) -> Result<()> {
+        Ok(())
+    }
     /// Where its library may be, in order.
     fn libraries() -> Vec<PathBuf>;
     /// # Safety
@@ -55,6 +65,7 @@ struct Context<V> {
     api: Api,
     vendor: V,
     properties: Properties,
+    release: (u32, u32),
 }
 
 struct Gpu<V>(Arc<Context<V>>);
@@ -115,7 +126,7 @@ fn open<V: Vendor>(ordinal: u32, library: Option<&Path>) -> Result<Arc<dyn Drive
     // SAFETY: the signatures are held against the vendors' headers, and the library is never unloaded.
     let (api, mut vendor) =
         unsafe { (Api::load(library, V::COLUMN).map_err(unusable)?, V::load(library).map_err(unusable)?) };
-    let (mut count, mut device, mut name) = (0, 0, [0_u8; 256]);
+    let (mut version, mut count, mut device, mut name) = (0, 0, 0, [0_u8; 256]);
     // SAFETY: each pointer is to a local of the size that the call writes.
     unsafe {
         let counted = call!(vendor, api.init, 0).and_then(|()| call!(vendor, api.device_count, &raw mut count));
@@ -126,12 +137,13 @@ fn open<V: Vendor>(ordinal: u32, library: Option<&Path>) -> Result<Arc<dyn Drive
                 format!("the driver has {count}, so none has the number {ordinal}"),
             ));
         }
+        call!(vendor, api.version, &raw mut version)?;
         call!(vendor, api.device, &raw mut device, ordinal as c_int)?;
         call!(vendor, api.device_name, name.as_mut_ptr().cast(), 255, device)?;
     }
     let name = CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy().into_owned();
     let properties = vendor.attach(device, name)?;
-    Ok(Arc::new(Gpu(Arc::new(Context { api, vendor, properties }))))
+    Ok(Arc::new(Gpu(Arc::new(Context { api, vendor, properties, release: V::release(version.unsigned_abs()) }))))
 }
 
 impl<V: Vendor> Gpu<V> {
@@ -212,6 +224,14 @@ impl<V: Vendor> Driver for Gpu<V> {
         Ok(self.own(stream, api.stream_destroy, false))
     }
 
+    unsafe fn stream_from_raw(&self, raw: usize) -> Result<Handle> {
+        Ok(Arc::new(Resource { raw, release: None, waits: false, context: self.0.clone(), _owner: None }))
+    }
+
+    fn raw_stream(&self, stream: &Handle) -> Option<usize> {
+        Self::raw(stream).ok()
+    }
+
     fn wait_for_stream(&self, stream: &Handle) -> Result<()> {
         let (vendor, api) = self.enter()?;
         // SAFETY: as above.
@@ -247,7 +267,20 @@ impl<V: Vendor> Driver for Gpu<V> {
         Ok(Duration::try_from_secs_f64(f64::from(milliseconds) / 1e3).unwrap_or_default())
     }
 
+    fn choose<'a, 'data>(&self, images: &'a [Image<'data>]) -> Result<&'a Image<'data>> {
+        let (target, own) = (&self.0.properties.target, self.0.release);
+        best_for(target, images)?;
+        let suitable = images.iter().filter(|image| best_for(target, std::slice::from_ref(image)).is_ok());
+        if let Some(needed) = suitable.map(Image::oldest_driver).min().flatten().filter(|&needed| needed > own) {
+            let name = |(major, minor)| format!("{} {major}.{minor}", V::PRODUCT);
+            let why = format!("the object needs a driver for {}, and this one is for {}", name(needed), name(own));
+            return Err(Error::OldDriver(format!("{why}; update it, or {}", V::REMEDY)));
+        }
+        Ok(best_where(target, images, |image| image.oldest_driver() <= Some(own))?)
+    }
+
     fn load(&self, image: &Image<'_>) -> Result<Handle> {
+        V::check(&image.contents)?;
         let ((vendor, api), mut module) = (self.enter()?, 0);
         // PTX must end in a zero, a driver may read an ELF file by words, and HIP goes on reading it after this call.
         let mut words = vec![0_u64; image.bytes.len() / 8 + 1];

@@ -143,11 +143,7 @@ exports! {
         Binary::load(CStr::from_ptr(text).to_bytes()).map(leak)
     }
     fn mgpuModuleUnload(binary: *mut Binary) {
-        // This runs as the program ends, which is the last chance to report a launch that nothing waited for. A
-        // vendor's driver may be gone by now, so only a kernel's own fault counts.
-        let outcome = device()?.synchronize();
-        drop(Box::from_raw(binary));
-        outcome.or_else(|error| if matches!(error, Error::Fault(_) | Error::Report(_)) { Err(error) } else { Ok(()) })
+        Binary::unload(*Box::from_raw(binary))
     }
     fn mgpuModuleGetFunction(binary: *const Binary, name: *const c_char) -> *const Kernel {
         (*binary).kernel(&CStr::from_ptr(name).to_string_lossy())

@@ -19,6 +19,9 @@ pub(super) static BUFFERS: LazyLock<Mutex<HashMap<u64, Buffer>>> = LazyLock::new
 /// By the host's address: the size, and the address on the device.
 pub(super) static REGISTERED: Mutex<BTreeMap<u64, (usize, u64, Handle)>> = Mutex::new(BTreeMap::new());
 
+/// Binaries that the program is done with, which are still on a GPU.
+static RETIRED: Mutex<Vec<Binary>> = Mutex::new(Vec::new());
+
 thread_local! {
     pub(super) static ORDINAL: Cell<u32> = const { Cell::new(0) };
 }
@@ -66,9 +69,20 @@ struct Loaded {
 
 impl Binary {
     pub fn load(file: &[u8]) -> Result<Self> {
+        lock(&RETIRED).clear();
         let images = gpu_opt_objects::unpack(file)?.into_iter().map(Image::into_owned).collect();
         let binary = Self { images, loaded: Mutex::default() };
         binary.with_loaded(|_| Ok(())).map(|()| binary)
+    }
+
+    /// This is mostly called as the process ends, perhaps after a vendor's driver has been torn down. So a GPU keeps the
+    /// binary until the next is loaded. On another device, it is the last chance to report a launch's fault.
+    pub fn unload(self) -> Result<()> {
+        if FIRST.get().is_some_and(|first| matches!(first.backend(), Backend::Cpu | Backend::Simulator)) {
+            return device()?.synchronize();
+        }
+        lock(&RETIRED).push(self);
+        Ok(())
     }
 
     fn with_loaded<T>(&self, work: impl FnOnce(&mut Loaded) -> Result<T>) -> Result<T> {

@@ -28,7 +28,7 @@ impl Packager for LibraryPackager {
                 .at(job.module_location.clone())),
         };
         let objects = parts.into_iter().map(object).collect::<Result<Vec<_>, _>>()?;
-        let library = job.timings.time("link (lld)", || link_shared(&objects)).map_err(|it| failed(it.first_line()))?;
+        let library = job.timings.time("link (lld)", || link_shared(&objects, |it| failed(it.first_line())))?;
         let contents = CodeObject::parse(&library).map_err(|error| failed(&error.to_string()))?;
         Ok(Serialized::new(library, Payload::Bin, contents))
     }

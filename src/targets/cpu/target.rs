@@ -31,6 +31,7 @@ pub(super) fn build(gpu: LlvmTarget, shared_memory: u64, permute_reach: u32) -> 
         back_end_passes: None,
         numbers_calls: false,
         direct_output: FileKind::Object,
+        hides_kernels: true,
         can_split: false,
         implied_names: None,
         records_positions: true,

@@ -98,7 +98,7 @@ impl Assembler<'_> {
             Some(complaint) if complaint.refuses_the_chip() => {
                 let error =
                     Diagnostic::error(Kind::Target, format!("this toolkit's ptxas cannot assemble for {}", self.chip));
-                error.help(
+                error.because(Cause::DroppedChip).help(
                     "choose another chip or toolkit (CUDA 13 starts at sm_75), or stop at PTX with `--format=isa`",
                 )
             }

@@ -67,7 +67,7 @@ pub(super) fn later_ptx_versions(version: u32) -> impl Iterator<Item = u32> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::llvm::{FileKind, LlvmModule, MachineSpec, Machines};
+    use crate::llvm::{EmitPlan, FileKind, LlvmModule, MachineSpec, Machines};
 
     #[test]
     fn the_oldest_ptx_versions_are_llvms() {
@@ -82,7 +82,7 @@ mod tests {
             let emit = |machine: &_| {
                 let mut module = LlvmModule::parse(b"")?;
                 module.set_machine(machine);
-                module.emit(machine, FileKind::Assembly)
+                module.emit(machine, EmitPlan::whole(FileKind::Assembly))
             };
             let (ptx, version) = (
                 String::from_utf8(Machines::default().with(&spec, emit).unwrap()).unwrap(),

@@ -3,14 +3,23 @@
 use super::chip;
 use crate::{Options, Payload};
 
-/// `None` unless `device` is NVIDIA's. Without the assembler, or for a chip newer than LLVM, the driver assembles PTX
-/// itself.
+/// `None` unless `device` is NVIDIA's. The driver assembles PTX itself where the toolkit is missing, lacks the chip or is
+/// newer than the driver, and for a chip that is newer than LLVM.
 pub(super) fn choices_for_device(device: &str, options: &Options) -> Option<Vec<Options>> {
     let known = || chip::known().iter().map(ToString::to_string).collect::<Vec<_>>();
     let target = device.starts_with("sm_").then(|| best_target(device, &known()))?;
-    let options = options.clone().target(&target);
-    let machine_code = (target.trim_end_matches('a') == device).then(|| options.clone());
-    Some(machine_code.into_iter().chain([options.payload(Payload::Isa)]).collect())
+    let portable = target.trim_end_matches('a');
+    let ptx_for = |chip: &str| options.clone().target(chip).payload(Payload::Isa);
+    let mut choices = Vec::new();
+    if portable == device {
+        choices.push(options.clone().target(&target));
+    }
+    choices.push(ptx_for(&target));
+    // The suffix can need a later PTX than the chip's first driver takes.
+    if portable != target {
+        choices.push(ptx_for(portable));
+    }
+    Some(choices)
 }
 
 /// The device's own chip, with the suffix that allows all its instructions, or else the newest one before it.

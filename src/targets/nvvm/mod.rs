@@ -6,6 +6,7 @@ mod code_generator;
 mod device;
 mod linker;
 mod log;
+mod option_files;
 mod packager;
 mod pipelines;
 mod ptxas;
@@ -17,8 +18,7 @@ use std::sync::Arc;
 
 use gpu_opt_passes::mlir::quote;
 
-use self::toolkit::Toolkit;
-use super::device_libraries::DeviceLibraries;
+use self::toolkit::{Known, Toolkit};
 use crate::target::{LlvmTarget, Parameters, TargetAttr, TargetKind};
 use crate::{Component, Options, Result};
 
@@ -28,13 +28,13 @@ const DIALECTS: &[&str] = &["nvvm", "nvgpu"];
 /// The built-in kind for `#nvvm.target`.
 #[derive(Default)]
 pub struct Nvvm {
-    libraries: Arc<DeviceLibraries>,
+    known: Arc<Known>,
 }
 
 impl Nvvm {
     /// Validates an `#nvvm.target`, for a target that builds on this one.
     pub fn target(&self, attribute: &Parameters<'_>, options: &Options) -> Result<LlvmTarget> {
-        target::build(attribute, options, Toolkit::new(options, self.libraries.clone()))
+        target::build(attribute, options, Toolkit::new(options, self.known.clone()))
     }
 }
 
@@ -66,7 +66,7 @@ impl TargetKind for Nvvm {
     }
 
     fn components(&self, options: &Options) -> Vec<Component> {
-        Toolkit::new(options, self.libraries.clone()).components()
+        Toolkit::new(options, self.known.clone()).components()
     }
 
     fn choices_for_device(&self, device: &str, options: &Options) -> Option<Vec<Options>> {

@@ -8,8 +8,8 @@ use gpu_opt_objects::nvidia::{Chip, Variant, add_section, fatbin};
 use gpu_opt_objects::{CodeObject, Format, interface};
 
 use super::assembler::Assembler;
-use super::log;
 use super::toolkit::Toolkit;
+use super::{log, option_files};
 use crate::target::{Isa, Job, LlvmTarget, Packager, Property, Role, Serialized};
 use crate::{Diagnostic, Kind, Payload, Result};
 
@@ -30,11 +30,12 @@ impl CubinPackager {
 
 impl Role for CubinPackager {
     fn fingerprint(&self) -> Option<Vec<u8>> {
-        Some(format!("{:?}", (&self.assembler_options, self.toolkit.assembler_version())).into_bytes())
+        let files = option_files::named_by(&self.assembler_options);
+        Some(format!("{:?}", (&self.assembler_options, files, self.toolkit.assembler_version())).into_bytes())
     }
 
     fn input_files(&self) -> Vec<PathBuf> {
-        self.toolkit.files()
+        self.toolkit.files().into_iter().chain(option_files::named_by(&self.assembler_options).into_keys()).collect()
     }
 }
 

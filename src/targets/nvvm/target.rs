@@ -89,6 +89,7 @@ pub(super) fn build(attribute: &Parameters<'_>, options: &Options, toolkit: Arc<
         back_end_passes: None,
         numbers_calls: true,
         direct_output: FileKind::Assembly,
+        hides_kernels: false,
         can_split: true,
         implied_names: None,
         records_positions: false,
@@ -128,6 +129,7 @@ fn lowering(chip: Chip, conversion_options: &str) -> Lowering {
         .when(&["gpu.shuffle", "gpu.subgroup_*"], format!("gpu-subgroup-to-nvvm{{chip={chip}}}"))
         .when(&["gpu.block_dim", "gpu.global_id"], "gpu-fold-block-sizes")
         .when(&["llvm.atomicrmw"], "nvvm-fence-atomics")
+        .when(&["gpu.printf", "cf.assert"], "gpu-prints-to-nvvm")
         .then(recipes::device_conversion(&format!("convert-gpu-to-nvvm{{{conversion_options}}}")))
         .when(&["nvvm.wmma.load"], "nvvm-load-small-fragments")
         .when(&["nvvm.*"], "convert-nvvm-to-llvm")

@@ -1,8 +1,10 @@
 //! Finds NVIDIA's assembler and libdevice. Nothing is sought until it is needed.
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 use std::process::Command;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::time::SystemTime;
 
 use crate::bitcode::Library;
 use crate::targets::device_libraries::DeviceLibraries;
@@ -15,19 +17,31 @@ static LAYOUT: Layout = Layout {
     programs: &["ptxas", "nvcc"],
     wheels: &["nvidia/cu1*", "nvidia/cuda_nvcc"],
     own: "cuda",
+    installers: "`scripts/setup` or `pip install nvidia-cuda-nvcc nvidia-nvvm`",
     system: &["/usr/local/cuda", "/usr/local/cuda-*", "/opt/cuda", "/usr/lib/cuda", "/usr/lib/nvidia-cuda-toolkit"],
 };
 
+/// A file's path, size and time of change.
+type Stamp = (PathBuf, u64, SystemTime);
+
+/// What a compiler has learnt of toolkits, and keeps for its later compiles.
+#[derive(Default)]
+pub(super) struct Known {
+    libraries: DeviceLibraries,
+    /// Asking an assembler for its version takes longer than a cached compile.
+    versions: Mutex<HashMap<Stamp, Vec<u8>>>,
+}
+
 pub(super) struct Toolkit {
     options: Options,
-    libraries: Arc<DeviceLibraries>,
+    known: Arc<Known>,
     ptxas: OnceLock<Component>,
     libdevice: OnceLock<Component>,
 }
 
 impl Toolkit {
-    pub fn new(options: &Options, libraries: Arc<DeviceLibraries>) -> Arc<Self> {
-        Arc::new(Self { options: options.clone(), libraries, ptxas: OnceLock::new(), libdevice: OnceLock::new() })
+    pub fn new(options: &Options, known: Arc<Known>) -> Arc<Self> {
+        Arc::new(Self { options: options.clone(), known, ptxas: OnceLock::new(), libdevice: OnceLock::new() })
     }
 
     fn search(&self) -> Search {
@@ -45,12 +59,19 @@ impl Toolkit {
 
     /// libdevice, for the sake of `symbol`.
     pub fn libdevice(&self, symbol: &str) -> Result<Arc<Library>> {
-        let library = self.libraries.get("libdevice", &self.options, "this code", || self.libdevice_file());
+        let library = self.known.libraries.get("libdevice", &self.options, "this code", || self.libdevice_file());
         library.map_err(|error| error.map(|it| it.note(format!("it calls `{symbol}`"))))
     }
 
     pub fn assembler_version(&self) -> Option<Vec<u8>> {
-        Some(Command::new(self.ptxas().path.as_ref()?).arg("--version").output().ok()?.stdout)
+        let program = self.ptxas().path.as_ref()?;
+        let metadata = program.metadata().ok()?;
+        let stamp = (program.clone(), metadata.len(), metadata.modified().ok()?);
+        let mut versions = self.known.versions.lock().unwrap_or_else(PoisonError::into_inner);
+        if !versions.contains_key(&stamp) {
+            versions.insert(stamp.clone(), Command::new(program).arg("--version").output().ok()?.stdout);
+        }
+        versions.get(&stamp).cloned()
     }
 
     pub fn files(&self) -> Vec<PathBuf> {

@@ -16,6 +16,7 @@ static LAYOUT: Layout = Layout {
     programs: &["hipcc", "amdclang", "rocminfo"],
     wheels: &["_rocm_sdk_core", "triton/backends/amd/lib"],
     own: "rocm",
+    installers: "`scripts/setup`",
     system: &["/opt/rocm", "/opt/rocm-*", "/usr"],
 };
 

@@ -80,6 +80,13 @@ impl TargetKind for Rocdl {
         libraries::components(options)
     }
 
+    fn choices_for_device(&self, device: &str, options: &Options) -> Option<Vec<Options>> {
+        let usual = options.clone().target(device);
+        let is_open = device.starts_with("gfx") && options.code.code_object_version.is_none();
+        // ROCm before 6.3 cannot load version 6.
+        is_open.then(|| vec![usual.clone(), usual.code_object_version(5)])
+    }
+
     fn replace_pass(&self, name: &str, options: &str) -> Result<Option<String>> {
         pipelines::replace(name, options)
     }

@@ -51,8 +51,7 @@ impl Packager for HsacoPackager {
         }
         let hsaco = job
             .timings
-            .time("link (lld)", || link_shared(&objects))
-            .map_err(|failure| self.tool_failure("lld", &failure, job))?;
+            .time("link (lld)", || link_shared(&objects, |failure| self.tool_failure("lld", failure, job)))?;
         let mut contents = CodeObject::parse(&hsaco).map_err(unreadable)?;
         Ok(match assembly.filter(|_| job.payload() == Payload::Isa) {
             Some(assembly) => {

@@ -55,6 +55,7 @@ pub(super) fn build(attribute: &Parameters<'_>, options: &Options, libraries: Li
         back_end_passes: Some("function(amdgpu-codegenprepare)"),
         numbers_calls: false,
         direct_output: FileKind::Object,
+        hides_kernels: false,
         can_split: true,
         implied_names: Some(&["__oc*", "__printf*", "printf", "malloc", "free"]),
         records_positions: false,
@@ -110,6 +111,7 @@ fn lowering(hardware: &Hardware, conversion_options: &str) -> Lowering {
         .then(recipes::narrow_floats(&format!("gpu-narrow-floats-to-rocdl{{chip={}}}", id.chip)))
         .when(&["gpu.shuffle", "gpu.subgroup_*"], format!("gpu-subgroup-to-rocdl{wave}"))
         .when(&["cf.assert"], "gpu-assert-to-trap")
+        .when(&["gpu.printf"], "gpu-prints-to-rocdl")
         .when(
             &["gpu.block_dim", "gpu.block_id", "gpu.grid_dim", "gpu.global_id"],
             format!("gpu-dims-to-rocdl{{code-object-version={code_object_version}}}"),

@@ -1,0 +1,102 @@
+//! Options, and compiling with them.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use gpu_opt::cli::Flags;
+use gpu_opt::objects::{CodeObject, Kernel};
+use gpu_opt::{Compiler, Options, Pipeline, Report, Source};
+use pyo3::prelude::*;
+use pyo3::types::PyBytes;
+use serde_json::{Value, json};
+
+use crate::errors::{describe, raise};
+use crate::process::Compiling;
+use crate::waiting::interruptibly;
+
+/// The process's compiler for each number of threads. They keep the libraries and machines that they have used.
+static COMPILERS: Mutex<BTreeMap<usize, Compiler>> = Mutex::new(BTreeMap::new());
+
+/// What some of the command's flags say.
+#[pyclass(frozen, module = "gpu_opt._native")]
+pub struct Settings {
+    compiler: Compiler,
+    pipeline: Pipeline,
+}
+
+impl Settings {
+    /// Does `work` with the compiler and the pipeline, until Ctrl-C cancels it.
+    pub fn run<T: Send + 'static>(
+        &self,
+        py: Python<'_>,
+        source: &Arc<Source>,
+        work: impl FnOnce(Compiler, Pipeline, &Source) -> gpu_opt::Result<T> + Send + 'static,
+    ) -> PyResult<T> {
+        let cancelled = Arc::new(AtomicBool::new(false));
+        let is_cancelled = cancelled.clone();
+        let compiler = self.compiler.with_options(|options| {
+            options.environment(std::env::vars_os()).cancel_when(move || is_cancelled.load(Ordering::Relaxed))
+        });
+        let (pipeline, input, compiling) = (self.pipeline.clone(), source.clone(), Compiling::start(py));
+        let compile = move || {
+            let _compiling = compiling;
+            work(compiler, pipeline, &input)
+        };
+        let cancel = || {
+            cancelled.store(true, Ordering::Relaxed);
+            // One of LLVM's stages may take long to end.
+            false
+        };
+        interruptibly(py, compile, cancel)?.map_err(|error| raise(error.diagnostics(), Some(source)))
+    }
+}
+
+#[pymethods]
+impl Settings {
+    #[new]
+    fn new(flags: Vec<OsString>) -> PyResult<Self> {
+        let Flags { options, pipeline, jobs } =
+            Flags::parse(flags).map_err(|error| raise(error.diagnostics(), None))?;
+        let mut compilers = COMPILERS.lock().unwrap_or_else(PoisonError::into_inner);
+        let compiler = compilers.entry(jobs).or_insert_with(|| Compiler::new(Options::default().jobs(jobs)));
+        Ok(Self { compiler: compiler.with_options(|_| options), pipeline: pipeline.compiling() })
+    }
+
+    /// Returns the program, each object's bytes, and the rest of the output as JSON.
+    fn compile<'py>(
+        &self,
+        py: Python<'py>,
+        name: &str,
+        contents: &[u8],
+    ) -> PyResult<(String, Vec<Bound<'py, PyBytes>>, String)> {
+        let source = Arc::new(Source::new(name, contents));
+        let output = self.run(py, &source, |compiler, pipeline, source| compiler.run(source, &pipeline))?;
+        let objects = output.objects.iter().map(|object| describe_object(&object.module, &object.contents));
+        let rest = json!({
+            "objects": Value::from_iter(objects),
+            "warnings": describe(&output.warnings, Some(&source)),
+            "cache_hits": output.cache_hits,
+        });
+        let bytes = output.objects.iter().map(|object| PyBytes::new(py, &object.bytes)).collect();
+        Ok((String::from_utf8_lossy(&output.program).into_owned(), bytes, rest.to_string()))
+    }
+}
+
+pub fn describe_object(module: &str, contents: &CodeObject) -> Value {
+    let kernels = Value::from_iter(contents.kernels.iter().map(describe_kernel));
+    json!({ "module": module, "target": contents.target, "format": contents.format, "kernels": kernels })
+}
+
+fn describe_kernel(kernel: &Kernel) -> Value {
+    json!({
+        "name": kernel.name,
+        "registers": kernel.registers(),
+        "shared_memory": kernel.shared_memory(),
+        "scratch": kernel.scratch(),
+        "spills": kernel.spills(),
+        "entry": kernel,
+        "cells": Report::cells(kernel),
+    })
+}

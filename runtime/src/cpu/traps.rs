@@ -1,0 +1,139 @@
+//! Ends a fiber whose kernel has faulted or is to be interrupted, so that its launch fails and the process goes on.
+
+use std::cell::Cell;
+use std::ffi::{c_int, c_void};
+use std::fmt;
+use std::ops::Range;
+
+use corosensei::stack::DefaultStack;
+use corosensei::trap::{CoroutineTrapHandler, TrapHandlerRegs};
+use corosensei::{Coroutine, CoroutineResult};
+
+use super::signals::{Handling, INTERRUPTION, pass_on};
+use super::stacks::STACK_SIZE;
+
+/// Why a thread was stopped.
+#[derive(Clone, Copy)]
+pub(super) enum Trap {
+    StackOverflow,
+    Access(usize),
+    Division,
+    Abort,
+    Instruction,
+    Interrupted,
+}
+
+impl fmt::Display for Trap {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::StackOverflow => write!(
+                f,
+                "had a stack overflow: a thread has {} KiB for its calls and its `memref.alloca`s",
+                STACK_SIZE >> 10
+            ),
+            Self::Access(address) => {
+                write!(
+                    f,
+                    "stopped on an access to memory that is not its own, at {address:#x}; the simulator finds the line"
+                )
+            }
+            Self::Division => f.write_str("stopped on an integer division by zero, or one that overflowed"),
+            Self::Abort => f.write_str("aborted"),
+            Self::Instruction => f.write_str("stopped on a trap"),
+            Self::Interrupted => f.write_str("was interrupted"),
+        }
+    }
+}
+
+pub(super) type Fiber<Stop> = Coroutine<(), Stop, Result<(), Trap>, DefaultStack>;
+
+#[derive(Clone, Copy)]
+struct Running {
+    fiber: CoroutineTrapHandler<Result<(), Trap>>,
+    /// The start and the end of its kernel's code.
+    code: (usize, usize),
+}
+
+thread_local! {
+    static RUNNING: Cell<Option<Running>> = const { Cell::new(None) };
+}
+
+/// Its address tells our interruptions from other uses of their signal.
+static MARK: u8 = 0;
+
+fn mark() -> *mut c_void {
+    (&raw const MARK).cast_mut().cast()
+}
+
+/// Traps are caught while the result lives.
+pub(super) fn catch() -> Handling {
+    Handling::new(on_signal)
+}
+
+/// Runs `fiber`, whose kernel lies in `code`, to its next stop, its end or a trap.
+pub(super) fn resume<Stop>(fiber: &mut Fiber<Stop>, code: &Range<usize>) -> CoroutineResult<Stop, Result<(), Trap>> {
+    let outer = RUNNING.replace(Some(Running { fiber: fiber.trap_handler(), code: (code.start, code.end) }));
+    let result = fiber.resume(());
+    RUNNING.set(outer);
+    result
+}
+
+/// Stops the fiber that `thread` is running, if that is in its kernel's own code just now, where it holds no lock.
+///
+/// # Safety
+/// The thread must not have ended.
+pub(super) unsafe fn interrupt(thread: libc::pthread_t) {
+    // SAFETY: the caller's promise.
+    unsafe { libc::pthread_sigqueue(thread, INTERRUPTION, libc::sigval { sival_ptr: mark() }) };
+}
+
+extern "C" fn on_signal(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
+    // SAFETY: the system passes the signal's description and the thread's registers. A fiber's frames are compiled
+    // code's and `serve`'s, which own nothing but memory, and the registers are set as the fiber's handler says.
+    unsafe {
+        let (registers, running) = (&mut (*context.cast::<libc::ucontext_t>()).uc_mcontext, RUNNING.get());
+        let is_ours =
+            signal == INTERRUPTION && (*info).si_code == libc::SI_QUEUE && (*info).si_value().sival_ptr == mark();
+        let Some(Running { fiber, code }) = running.filter(|_| signal != INTERRUPTION || is_ours) else {
+            if !is_ours {
+                pass_on(signal, info, context);
+            }
+            return;
+        };
+        let trap = match signal {
+            INTERRUPTION if (code.0..code.1).contains(&next_instruction(registers)) => Trap::Interrupted,
+            INTERRUPTION => return,
+            libc::SIGSEGV if fiber.stack_ptr_in_bounds((*info).si_addr().addr()) => Trap::StackOverflow,
+            libc::SIGSEGV | libc::SIGBUS => Trap::Access((*info).si_addr().addr()),
+            libc::SIGFPE => Trap::Division,
+            libc::SIGABRT => Trap::Abort,
+            _ => Trap::Instruction,
+        };
+        go_on_with(registers, fiber.setup_trap_handler(move || Err(trap)));
+    }
+}
+
+#[cfg(target_arch = "x86_64")]
+fn next_instruction(registers: &libc::mcontext_t) -> usize {
+    registers.gregs[libc::REG_RIP as usize] as usize
+}
+
+#[cfg(target_arch = "x86_64")]
+fn go_on_with(registers: &mut libc::mcontext_t, TrapHandlerRegs { rip, rsp, rbp, rdi, rsi }: TrapHandlerRegs) {
+    let changes =
+        [(libc::REG_RIP, rip), (libc::REG_RSP, rsp), (libc::REG_RBP, rbp), (libc::REG_RDI, rdi), (libc::REG_RSI, rsi)];
+    for (register, value) in changes {
+        registers.gregs[register as usize] = value as i64;
+    }
+}
+
+#[cfg(target_arch = "aarch64")]
+fn next_instruction(registers: &libc::mcontext_t) -> usize {
+    registers.pc as usize
+}
+
+#[cfg(target_arch = "aarch64")]
+fn go_on_with(registers: &mut libc::mcontext_t, TrapHandlerRegs { pc, sp, x0, x1, x29, lr }: TrapHandlerRegs) {
+    (registers.pc, registers.sp) = (pc, sp);
+    (registers.regs[0], registers.regs[1], registers.regs[29], registers.regs[30]) = (x0, x1, x29, lr);
+}
