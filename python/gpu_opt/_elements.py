@@ -94,7 +94,9 @@ def _narrow_float_bytes(value: object, ty: str, name: str) -> bytes:
     try:
         import ml_dtypes
     except ImportError:
-        raise Unfit("converting a number to it needs `ml_dtypes`; install that, or give its bits as `np.uint8`") from None
+        raise Unfit(
+            "converting a number to it needs `ml_dtypes`; install that, or give its bits as `np.uint8`"
+        ) from None
     return np.array(float(value), getattr(ml_dtypes, name)).tobytes()
 
 
@@ -103,7 +105,7 @@ def value_bytes(value: object, ty: str, size: int) -> bytes:
     if isinstance(value, np.ndarray) and value.ndim == 0:
         value = value[()]
     if isinstance(value, bytes | bytearray | np.void):
-        raw = bytes(value)
+        raw = value.tobytes() if isinstance(value, np.void) else bytes(value)
     elif bits := 8 * size if ty == "index" else _integer_bits(ty):
         raw = integer_bytes(value, bits, size)
     elif name := _ml_dtype(ty):

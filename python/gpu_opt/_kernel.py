@@ -35,7 +35,7 @@ def _is_size(number: object) -> bool:
 
 
 def _sizes(what: str, given: Sizes) -> list[int]:
-    sizes = list(given) if isinstance(given, Sequence) or np.ndim(given) == 1 else [given]  # type: ignore[call-overload]
+    sizes = list(given) if isinstance(given, Sequence) or np.ndim(given) == 1 else [given]  # type: ignore[arg-type]
     if not 1 <= len(sizes) <= 3 or not all(map(_is_size, sizes)):
         raise usage(f"`{what}` is one to three whole numbers below 2^32, and not {given!r}")
     return [int(size) for size in sizes] + [1] * (3 - len(sizes))

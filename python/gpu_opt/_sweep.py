@@ -1,7 +1,7 @@
 """Compiles many sources, on any executor."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor, as_completed
 from typing import TypeAlias, Unpack
 
@@ -60,11 +60,11 @@ def compile_many(
     with tqdm(total=len(inputs), disable=None if progress is None else not progress, unit="source", leave=False) as bar:
         if executor is not None:
             size = batch_size or max(1, min(_LARGEST_BATCH, len(inputs) // _LEAST_BATCHES))
-            outcomes |= _distribute(executor, inputs, flags, size, bar)
+            outcomes |= _distribute(executor, inputs, flags, size, bar.update)
         else:
             threads = ThreadPoolExecutor(cores, "gpu-opt")
             try:
-                outcomes |= _distribute(threads, inputs, flags, batch_size or 1, bar)
+                outcomes |= _distribute(threads, inputs, flags, batch_size or 1, bar.update)
             finally:
                 threads.shutdown(wait=False, cancel_futures=True)
     return [outcomes[position] for position in range(len(outcomes))]
@@ -82,7 +82,11 @@ def compile_batch(inputs: list[_sources.Input], flags: tuple[str, ...]) -> list[
 
 
 def _distribute(
-    executor: Executor, inputs: dict[int, _sources.Input], flags: tuple[str, ...], size: int, bar: tqdm
+    executor: Executor,
+    inputs: dict[int, _sources.Input],
+    flags: tuple[str, ...],
+    size: int,
+    advance: Callable[[int], object],
 ) -> dict[int, Outcome]:
     outcomes: dict[int, Outcome] = {}
 
@@ -99,7 +103,7 @@ def _distribute(
             for future in as_completed(futures):
                 try:
                     outcomes.update(zip(futures[future], future.result(), strict=True))
-                    bar.update(len(futures[future]))
+                    advance(len(futures[future]))
                 except (Exception, CancelledError) as failure:
                     lost |= dict.fromkeys(futures[future], failure)
         except BaseException:

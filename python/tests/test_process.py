@@ -64,7 +64,9 @@ def test_ctrl_c_stops_a_kernel(name):
 def test_ctrl_c_stops_a_compile(tmp_path):
     # The assembler interrupts its parent, and ends only once that has gone on.
     ptxas = tmp_path / "ptxas"
-    ptxas.write_text("#!/bin/sh\n[ -e once ] && exit 1\ntouch once\nkill -INT $PPID\nuntil [ -e done ]; do sleep 0.1; done")
+    ptxas.write_text(
+        "#!/bin/sh\n[ -e once ] && exit 1\ntouch once\nkill -INT $PPID\nuntil [ -e done ]; do sleep 0.1; done"
+    )
     ptxas.chmod(0o755)
     script = """
         import signal, gpu_opt
@@ -90,7 +92,7 @@ def test_a_forked_worker_compiles_and_launches():
                 gpu_opt.Device(name).compile(adding(constant))["k"].launch(4, 16, x)
             return int(x.min())
         work(1)
-        busy = threading.Thread(target=gpu_opt.compile_many, args=[map(adding, range(30))], kwargs={"targets": "gfx942"})
+        busy = threading.Thread(target=lambda: gpu_opt.compile_many(map(adding, range(30)), targets="gfx942"))
         busy.start()
         with multiprocessing.get_context("fork").Pool(2, maxtasksperchild=1) as pool:
             print(pool.map(work, range(4), chunksize=1))

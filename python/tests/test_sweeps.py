@@ -38,7 +38,9 @@ def redis():
 
 
 def test_results_are_in_order_and_a_failure_is_its_own(expected):
-    first, unread, wrong, *rest = gpu_opt.compile_many([SOURCES[0], ROOT / "none", "oops", *SOURCES[1:]], targets=TARGETS)
+    first, unread, wrong, *rest = gpu_opt.compile_many(
+        [SOURCES[0], ROOT / "none", "oops", *SOURCES[1:]], targets=TARGETS
+    )
     assert [first, *rest] == expected
     assert (unread.kind, wrong.kind) == ("io", "input")
     with pytest.raises(gpu_opt.Error, match="no option `tragets`"):
