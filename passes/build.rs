@@ -20,7 +20,7 @@ fn main() -> ExitCode {
         .debug(false)
         .define("NDEBUG", None)
         .flags(["-fno-exceptions", "-isystem", &include])
-        .files(["shim/engine.cpp", "shim/guard.cpp", "shim/ir.cpp", "shim/patterns.cpp"])
+        .files(["shim/engine.cpp", "shim/guard.cpp", "shim/ir.cpp", "shim/patterns.cpp", "shim/sizes.cpp"])
         .compile("gpu_opt_mlir_shim");
     println!("cargo::rustc-env=LLVM_LIBRARY_FOLDER={libraries}");
     println!("cargo::metadata=llvm_include={include}");

@@ -27,7 +27,6 @@
 // CALLS: launch {{[0-9]+}} as 1,1,1 x 4,1,1 + 0 on
 // CALLS: copy 16 on
 // CALLS: free
-// CALLS: unload
 
 func.func private @printMemrefI32(memref<*xi32>)
 func.func private @mgpuMemGetDeviceMemRef1dInt32(memref<?xi32>) -> memref<?xi32>

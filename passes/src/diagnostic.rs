@@ -104,6 +104,10 @@ pub enum Cause {
     ForeignOperation,
     /// The machine lacks an instruction, which a later version of its instruction set may have.
     MissingInstruction,
+    /// The assembler says that the chip lacks an instruction.
+    MissingFromChip,
+    /// An operation is left after the lowering, which may have made it from another.
+    NotLowered,
     /// The assembler no longer knows the chip, which the driver still does.
     DroppedChip,
     /// MLIR refused an entry of a target's `link` that is not a string.
@@ -188,6 +192,11 @@ impl Diagnostic {
     #[doc(hidden)]
     pub fn because(self, cause: impl Into<Option<Cause>>) -> Self {
         Self { cause: cause.into(), ..self }
+    }
+
+    #[doc(hidden)]
+    pub fn has_cause(&self, cause: Cause) -> bool {
+        self.cause == Some(cause)
     }
 
     /// Adds a further fact.

@@ -16,6 +16,7 @@ mod diagnostic;
 pub mod groups;
 #[doc(hidden)]
 pub mod host;
+mod leftovers;
 mod loops;
 #[doc(hidden)]
 pub mod lowering;

@@ -2,12 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use melior::ir::TypeLike;
-
-use crate::mlir::{AttributeExt, Ir, Nesting, Op, TypeExt, Value, ValueExt};
+use crate::Result;
+pub use crate::leftovers::check_lowered;
+use crate::mlir::{Ir, Nesting, Op};
 use crate::pipeline::{self, Element, matches};
 use crate::registry::Pass;
-use crate::{Kind, Result, bail};
 
 /// Passes in order, each with the operations that call for it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -77,32 +76,4 @@ fn operation_names(root: Op<'_>) -> Vec<String> {
     let mut seen = BTreeSet::new();
     let names = root.walk().into_iter().map(Op::name).filter(|name| seen.insert(name.as_ptr()));
     names.filter(|name| *name != "gpu.module").map(str::to_owned).collect()
-}
-
-/// Fails at the first operation inside `root` that is not one of `lowered`, naming it and `destination`.
-pub fn check_lowered(root: Op<'_>, lowered: &[&str], destination: &str) -> Result<()> {
-    let mut left = root.walk();
-    left.retain(|op| {
-        op.dialect() != "llvm" && *op != root && !lowered.iter().any(|pattern| matches(pattern, op.name()))
-    });
-    // A cast is what remains beside an operation that did not convert. A parent fails because of its children, unless
-    // it is itself on tensors.
-    let is_on_tensors = |op: &Op<'_>| op.operands().iter().chain(&op.results()).any(|value| value.ty().is_tensor());
-    let is_cause =
-        |op: &&Op<'_>| op.name() != "builtin.unrealized_conversion_cast" && (!op.has_body() || is_on_tensors(op));
-    let Some(op) = left.iter().find(is_cause).or_else(|| left.iter().find(|op| op.has_body())).or(left.first()) else {
-        return Ok(());
-    };
-    let list =
-        |values: Vec<Value<'_>>| values.into_iter().map(|value| value.ty().to_text()).collect::<Vec<_>>().join(", ");
-    let types = op
-        .attribute("function_type")
-        .map_or_else(|| format!("({}) -> ({})", list(op.operands()), list(op.results())), AttributeExt::to_text);
-    let error = op.error(Kind::Unsupported, format!("`{}` cannot be lowered for {destination}", op.name()));
-    let error = error.note(format!("its type is {types}"));
-    bail!(if types.contains("tensor<") {
-        error.help("bufferize the program first, as with `--one-shot-bufferize`")
-    } else {
-        error
-    })
 }

@@ -2,6 +2,9 @@
 
 use crate::lowering::Lowering;
 
+/// What is recorded for a rollback grows with the square of the number of branches in a block.
+const LOOPS_TO_BRANCHES: &str = "convert-scf-to-cf{allow-pattern-rollback=false}";
+
 /// Moves all device code in one `builtin.module` into `gpu.module`s.
 pub fn outlining() -> Lowering {
     Lowering::new()
@@ -25,7 +28,7 @@ pub fn host_lowering(bare_kernels: bool, bare_host: bool) -> Lowering {
         .then(narrow_floats("gpu-expand-narrow-floats"))
         .then(address_arithmetic())
         .when(&["async.*"], format!("{asynchronous},convert-async-to-llvm"))
-        .when(&["scf.*"], "convert-scf-to-cf")
+        .when(&["scf.*"], LOOPS_TO_BRANCHES)
         .always(&to_llvm)
         .when(&["math.*"], format!("convert-math-to-libm,{to_llvm}"))
         .when(&["llvm.cmpxchg"], "gpu-expand-atomics")
@@ -69,7 +72,7 @@ pub fn device_conversion(convert: &str) -> Lowering {
         "vector.*",
     ];
     Lowering::new()
-        .when(&["scf.*"], "convert-scf-to-cf")
+        .when(&["scf.*"], LOOPS_TO_BRANCHES)
         .when(&["func.func"], "gpu-strip-c-wrappers")
         .when(&unconverted, format!("gpu-raise-math-intrinsics,{convert}"))
         .when(&["math.*"], "convert-math-to-llvm")

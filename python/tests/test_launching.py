@@ -18,7 +18,7 @@ class Tensor:
 def test_saxpy_agrees_with_numpy(device):
     x, y = np.random.default_rng(1).standard_normal((2, 300), np.float32)
     expected = np.tanh(2 * x + y)
-    device.compile(ROOT / "examples/saxpy.mlir")["saxpy_kernel"].launch(2, 256, 300, x, y, 2.0)
+    device.compile(ROOT / "examples/saxpy.mlir")["saxpy_kernel"].launch(2, 256, x, y, 2.0)
     np.testing.assert_allclose(y, expected, atol=1e-6)
 
 

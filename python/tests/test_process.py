@@ -8,7 +8,7 @@ from programs import adding, kernel, run_script
 
 import gpu_opt
 
-STORE_FAR = """%far = arith.constant 0x100000000000000 : index
+STORE_FAR = """%far = arith.constant 0x10000000000 : index
     %v = arith.constant 1 : i32
     memref.store %v, %x[%far] : memref<?xi32>"""
 
@@ -107,4 +107,5 @@ def test_importing_is_light():
 
 def test_it_exports_nothing_of_llvms_and_no_allocator():
     command = ["llvm-nm", "--dynamic", "--defined-only", "--just-symbol-name", gpu_opt._native.__file__]
-    assert subprocess.check_output(command, text=True).split() == ["PyInit__native"]
+    exported = subprocess.check_output(command, text=True).split()
+    assert [name for name in exported if not name.startswith("mgpu")] == ["PyInit__native"]

@@ -80,10 +80,13 @@ fn check_defined(target: &LlvmTarget, module: &LlvmModule, elsewhere: &[String],
     let describe = |global: Global<'_>| {
         let name = global.name();
         let message = format!("`{}` is used in device code, but is not defined there", readable(&name));
-        let error = job.at_use(Diagnostic::error(Kind::Link, message), global).help(match job.is_linking() {
+        let mut error = job.at_use(Diagnostic::error(Kind::Link, message), global).help(match job.is_linking() {
             true => "define it, or add the file that does",
             false => "define it in the `gpu.module`, or link bitcode that does with `--link`",
         });
+        for library in target.profile.link.iter().filter(|library| library.symbols().is_empty()) {
+            error = error.note(format!("the linked file `{}` is empty, or exports nothing", library.name));
+        }
         let linked = target.profile.link.iter().flat_map(|library| library.symbols().clone());
         let own = module.globals().into_iter().filter(|it| !it.is_declaration() && !it.is_kernel()).map(|it| it.name());
         error.suggest(&name, linked.chain(target.linker().names_beside(&name)).chain(own))

@@ -31,6 +31,7 @@ fn describe(failure: &Failure, target: &LlvmTarget, sites: &[Site]) -> Diagnosti
         }
         (Complaint::MissingInstruction { operation, types }, _) => {
             unsupported(format!("{chip} has no instruction for this (`{operation}` on {types})"))
+                .help("use another type or address space here, or another chip")
                 .because(Cause::MissingInstruction)
         }
         (Complaint::MissingRoutine, _) => {

@@ -16,6 +16,11 @@ const MAX_PARTS: usize = 128;
 /// About how many LLVM instructions take as long to compile as the fixed cost of one more part.
 const PART_SIZE: usize = 1500;
 
+/// A larger table is kept once, with all the kernels that read it in one part.
+const LARGEST_COPIED_TABLE: u64 = 256;
+/// The address space of constant memory, of which an NVIDIA object has too little for any copy.
+const CONSTANT: u32 = 4;
+
 #[derive(Default)]
 pub(super) struct Part {
     pub number: usize,
@@ -26,7 +31,7 @@ pub(super) struct Part {
     instructions: usize,
 }
 
-/// Whether a program cannot tell if each part has its own copy of `global`.
+/// Whether each part may have its own copy of `global`, without a program being able to tell.
 fn can_copy(global: Global<'_>) -> bool {
     if global.is_function() {
         // A function whose address is taken could be compared with its copy.
@@ -34,8 +39,9 @@ fn can_copy(global: Global<'_>) -> bool {
     } else {
         // Device libraries have tables that are never written, yet not marked constant.
         let is_table = global.is_local() && (global.is_constant() || global.value().is_only_read());
+        let is_cheap = global.size() <= LARGEST_COPIED_TABLE && global.address_space() != CONSTANT;
         // Workgroup memory belongs to one launch of one kernel.
-        is_table || global.address_space() == WORKGROUP
+        is_table && is_cheap || global.address_space() == WORKGROUP
     }
 }
 

@@ -4,6 +4,7 @@ use gpu_opt_passes::device::{check_bare_pointers, is_kernel};
 use gpu_opt_passes::mlir::Op;
 use gpu_opt_passes::{Cause, bail};
 
+use super::limits;
 use crate::target::TargetAttr;
 use crate::{Kind, Options, Result};
 
@@ -14,9 +15,11 @@ pub(super) fn check_module(
     vendor_dialects: &[&str],
     options: &Options,
 ) -> Result<()> {
+    let operations = module.walk();
+    limits::check_vectors(&operations)?;
     let is_foreign =
         |op: &Op<'_>| vendor_dialects.contains(&op.dialect()) && !target.dialects().contains(&op.dialect());
-    if let Some(op) = module.walk().into_iter().find(is_foreign) {
+    if let Some(op) = operations.into_iter().find(is_foreign) {
         let error = op.error(
             Kind::Unsupported,
             format!("`{}` is for another vendor's GPUs, so {} cannot run it", op.name(), target.name()),

@@ -5,8 +5,8 @@ use gpu_opt_passes::lowering::{Lowering, check_lowered};
 use gpu_opt_passes::mlir::{Ir, Op};
 use gpu_opt_passes::recipes;
 
-use super::Run;
 use super::targets::Targets;
+use super::{Run, limits};
 use crate::llvm::LlvmModule;
 use crate::{Diagnostic, Kind, ProgramForm, Result};
 
@@ -73,6 +73,7 @@ impl Run<'_> {
         if options.program.program_form == ProgramForm::Omitted {
             return Ok(());
         }
+        limits::check_vectors(&ir.root().walk())?;
         self.lower_host(ir, &recipes::host_lowering(options.code.bare_pointers, options.program.host_bare_pointers))?;
         check_lowered(ir.root(), host::TRANSLATABLE, "the host")?;
         ir.verify()?;

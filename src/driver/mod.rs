@@ -1,5 +1,6 @@
 //! Runs a pipeline over one input. Knows targets only through their traits.
 
+mod alternatives;
 mod attributes;
 mod binaries;
 mod by_kernel;
@@ -7,6 +8,7 @@ pub(crate) mod caching;
 mod checks;
 mod compile;
 pub(crate) mod host_object;
+mod limits;
 mod pipeline;
 mod plan;
 mod schedule;
@@ -72,6 +74,7 @@ impl<'a> Run<'a> {
         // As in `mlir-opt`, the module that is made around a later part is at the part's start.
         let is_implicit = || ir.root().melior().location().to_string().ends_with(":0:0)");
         source.part_start.iter().filter(|_| is_implicit()).for_each(|start| ir.root().set_location(start));
+        timings.time("verify", || limits::check_aliases(&ir))?;
         if let Err(error) = timings.time("verify", || ir.verify()) {
             // A kernel may use a function from outside its module, which is valid only once that is copied in.
             let import = Pass::named("gpu-import-symbols").filter(|_| steps.first().is_some_and(Step::imports_symbols));

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use gpu_opt_passes::Cause;
 use gpu_opt_passes::mlir::{Context, Ir, Op, catch_panic};
 use gpu_opt_passes::units::Holding;
 use indexmap::IndexMap;
@@ -157,6 +158,9 @@ impl Worker<'_> {
             if needs_its_subject(&diagnostic, &target.name()) {
                 diagnostic = diagnostic.note(format!("while compiling {subject}"));
             }
+            if diagnostic.has_cause(Cause::NotLowered) && !context.has_crashed() {
+                diagnostic = with_its_origin(diagnostic, context, bytecode);
+            }
             if diagnostic.kind == Kind::Cancelled { diagnostic } else { diagnostic.at(location.clone()) }
         };
         Finished {
@@ -209,6 +213,16 @@ impl Worker<'_> {
             warnings.push(warning.help("mark the entry points `kernel`"));
         }
         Ok(object)
+    }
+}
+
+/// Names the operation that the user wrote, if lowering has made the one in `diagnostic` from it.
+fn with_its_origin(diagnostic: Diagnostic, context: &Context, bytecode: &[u8]) -> Diagnostic {
+    let Ok(ir) = Ir::parse(context, "", bytecode) else { return diagnostic };
+    let is_there = |op: &Op<'_>| diagnostic.location.is_some() && op.location() == diagnostic.location;
+    match ir.root().walk().into_iter().find(is_there).map(Op::name) {
+        Some(written) if !diagnostic.mentions(written) => diagnostic.note(format!("it comes from this `{written}`")),
+        _ => diagnostic,
     }
 }
 

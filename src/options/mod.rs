@@ -13,7 +13,7 @@ use gpu_opt_objects::Promise;
 use gpu_opt_passes::mlir::{Context, Dumps};
 
 pub use self::code::{CodeOptions, DeviceLibs, FpContract, Payload};
-use self::control::ControlOptions;
+pub(crate) use self::control::ControlOptions;
 pub use self::control::Progress;
 pub use self::program::ProgramForm;
 use self::program::ProgramOptions;

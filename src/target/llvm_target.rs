@@ -26,6 +26,8 @@ pub struct LlvmTarget {
 pub(crate) struct Profile {
     /// The chip or target ID.
     pub name: String,
+    /// One target of each generation of its kind, to try on a module that it cannot take.
+    pub alternatives: &'static [&'static str],
     /// Its dialects, the one that translates to LLVM IR first.
     pub dialects: &'static [&'static str],
     pub lowering: Lowering,

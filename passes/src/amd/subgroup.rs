@@ -28,7 +28,8 @@ pub(crate) fn lower_subgroup_ops(ir: &mut Ir<'_>, options: &PassOptions) -> Resu
 
 fn cannot_permute(op: Op<'_>, wave: Wave) -> Error {
     if !wave.has_dpp() {
-        return op.error(Kind::Unsupported, format!("{} has no instruction that permutes lanes", wave.chip)).into();
+        let error = op.error(Kind::Unsupported, format!("{} has no instruction that permutes lanes", wave.chip));
+        return error.help("choose gfx8 or later, or exchange the values through workgroup memory").into();
     }
     let error = op
         .error(Kind::Unsupported, format!("{} cannot exchange values between the halves of a 64-lane wave", wave.chip));

@@ -24,6 +24,12 @@ impl<'a> Builder<'a> {
         }
     }
 
+    /// Builders of what runs if `condition` holds, and of what runs if it does not.
+    pub fn arms(self, condition: Value<'a>) -> [Self; 2] {
+        let (_, ends) = self.branch(condition, &[]);
+        [ends[0], ends[1]].map(|end| Self::before(self.ir, end))
+    }
+
     /// The value that `then` builds if `condition` holds, and else the one that `otherwise` builds.
     pub fn if_else(
         self,

@@ -55,7 +55,9 @@ fn separate_results<'a>(ir: &'a Ir<'_>, store: Op<'a>) -> Result<()> {
 
 fn prepare<'a>(ir: &'a Ir<'_>, op: Op<'a>) -> Result<()> {
     let Some(kernel) = op.ancestors().find(|ancestor| ancestor.name() == "gpu.func") else {
-        bail!(op.error(Kind::Unsupported, "`gpu.all_reduce` needs workgroup memory, so it must be in a `gpu.func`"));
+        let error =
+            op.error(Kind::Unsupported, "`gpu.all_reduce` needs workgroup memory, so it must be in a `gpu.func`");
+        bail!(error.help("move it into the kernel, as with `--inline`"));
     };
     if is_kernel(kernel) && kernel.children().contains(&op) {
         // Every thread runs a kernel's first block, once.

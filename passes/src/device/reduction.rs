@@ -24,7 +24,7 @@ impl<'a> Reduction<'a> {
             let message = format!(
                 "a cluster of {lanes} lanes with stride {stride} does not fit in a subgroup of {subgroup_size}"
             );
-            bail!(op.error(Kind::Unsupported, message));
+            bail!(op.error(Kind::Unsupported, message).help(super::subgroup::WIDER_SUBGROUPS));
         }
         let value = op.operands()[0];
         let words = Words::of(types, op, value.ty())?;

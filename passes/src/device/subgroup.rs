@@ -7,6 +7,9 @@ use crate::mlir::{AttributeExt, Ir, Op, Value, ValueExt};
 use crate::pipeline::PassOptions;
 use crate::{Kind, Result, bail};
 
+pub(super) const WIDER_SUBGROUPS: &str =
+    "keep within `gpu.subgroup_size`, or choose a target that takes `--subgroup-size=64`, as AMD's chips do";
+
 /// The pass option `subgroup-size`.
 pub(crate) fn subgroup_size(options: &PassOptions) -> Result<u32> {
     let size = options.require("subgroup-size")?;
@@ -23,7 +26,8 @@ pub(crate) fn prepare_subgroup_ops(ir: &mut Ir<'_>, options: &PassOptions) -> Re
             "gpu.subgroup_broadcast" => {
                 let lane = op.operands().get(1).and_then(|lane| lane.constant());
                 if let Some(lane) = lane.filter(|lane| !(0..size.into()).contains(lane)) {
-                    bail!(op.error(Kind::Unsupported, format!("a subgroup of {size} has no lane {lane}")));
+                    let error = op.error(Kind::Unsupported, format!("a subgroup of {size} has no lane {lane}"));
+                    bail!(error.help(WIDER_SUBGROUPS));
                 }
             }
             _ => {}
@@ -74,7 +78,7 @@ fn lower_shuffle<'a>(ir: &'a Ir<'_>, op: Op<'a>, size: u32) -> Result<()> {
             Kind::Unsupported,
             format!("a width of {width} does not fit in this target's subgroup of {size} lanes"),
         );
-        bail!(error.help("use `gpu.subgroup_size` for the width, or a target with a wider subgroup"));
+        bail!(error.help(WIDER_SUBGROUPS));
     }
     let (build, word) = (Builder::before(ir, op), ir.types().integer(32));
     if op.name() == "gpu.shuffle" && operands[0].ty() == word {

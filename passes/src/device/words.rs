@@ -23,7 +23,10 @@ struct Cast<'a> {
 impl<'a> Words<'a> {
     /// The layout of `ty`, or an error at `op`.
     pub fn of(types: Types<'a>, op: Op<'_>, ty: Type<'a>) -> Result<Self> {
-        let refusal = || op.error(Kind::Unsupported, format!("`{}` cannot carry {}", op.name(), ty.to_text())).into();
+        let refusal = || {
+            let error = op.error(Kind::Unsupported, format!("`{}` cannot carry {}", op.name(), ty.to_text()));
+            error.help("use integers, floats, or vectors of them with a fixed size").into()
+        };
         Self::try_of(types, ty).ok_or_else(refusal)
     }
 

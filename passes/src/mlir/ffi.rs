@@ -93,6 +93,7 @@ unsafe extern "C" {
     pub(super) fn gpuOptContextGetResource(context: MlirContext, name: Bytes, sink: Sink<'_>) -> bool;
     pub(super) fn gpuOptParse(context: MlirContext, name: Bytes, source: Bytes) -> MlirOperation;
     pub(super) fn gpuOptOperationPrint(op: MlirOperation, flags: MlirOpPrintingFlags, sink: Sink<'_>);
+    pub(super) fn gpuOptOperationFindOversized(root: MlirOperation, parts: usize, depth: u32) -> MlirOperation;
     pub(super) fn gpuOptOperationDropAllReferences(op: MlirOperation);
     pub(super) fn gpuOptOperationEffect(op: MlirOperation) -> std::ffi::c_int;
     pub(super) fn gpuOptOperationVisitSymbolRefs(op: MlirOperation, visit: Visitor<MlirAttribute>, state: *mut c_void);

@@ -72,6 +72,13 @@ impl<'c> Ir<'c> {
         self.context.call("verifying", Kind::Input, || unsafe { mlirOperationVerify(self.root) }.then_some(()))
     }
 
+    /// The first operation with a type or an attribute that, with its aliases written out, has more than `parts`
+    /// compound parts or is nested more than `depth` deep. This needs no verifying first.
+    pub fn find_oversized(&self, parts: usize, depth: u32) -> Option<Op<'_>> {
+        // SAFETY: the root is live, and the result is null or inside it.
+        unsafe { Op::new(ffi::gpuOptOperationFindOversized(self.root, parts, depth)) }
+    }
+
     /// Its text. It must have been verified.
     pub fn print(&self, options: PrintOptions) -> Result<Vec<u8>> {
         self.context

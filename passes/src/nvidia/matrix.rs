@@ -85,7 +85,8 @@ fn lower<'a>(ir: &'a Ir<'_>, op: Op<'a>) -> Result<()> {
     let (build, types, operands, result) = (Builder::before(ir, op), ir.types(), op.operands(), op.results()[0].ty());
     let from = operands.first().and_then(|first| Fragment::of(types, first.ty()));
     let (Some(from), Some(to), Some(matrix)) = (from, Fragment::of(types, result), Matrix::of(result)) else {
-        bail!(op.error(Kind::Unsupported, format!("WMMA has no {}", result.to_text())));
+        let error = op.error(Kind::Unsupported, format!("WMMA has no {}", result.to_text()));
+        bail!(error.help("use 16x16 matrices, with factors of f16 and sums of f16 or f32"));
     };
     let is_extension = from.contents.element() != to.contents.element();
     let [halves, floats] = [types.f16(), types.f32()].map(|element| types.vector(&[8], element));

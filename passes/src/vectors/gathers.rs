@@ -7,7 +7,7 @@ use crate::mlir::{TypeExt, ValueExt};
 
 /// Makes a gather or a scatter one of a single dimension, on a memref whose stride is 1. Upstream also forgets a
 /// gather's own mask and pass-through under a `vector.mask`.
-pub(super) fn lower_indexed(site: &Site<'_>) {
+pub(super) fn lower_indexed(site: &Site<'_, '_>) {
     let Site { op, build, .. } = *site;
     let operands = op.operands();
     // The value is a gather's pass-through, or what a scatter stores.
@@ -37,7 +37,7 @@ pub(super) fn lower_indexed(site: &Site<'_>) {
 }
 
 /// Expands or compresses an element at a time, where the elements are not side by side as a vector's are.
-pub(super) fn lower_packed(site: &Site<'_>) {
+pub(super) fn lower_packed(site: &Site<'_, '_>) {
     let Site { op, build, .. } = *site;
     let operands = op.operands();
     let [memref, ref outer @ .., mut next, mask, mut vector] = operands[..] else { return };

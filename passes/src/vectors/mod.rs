@@ -2,6 +2,8 @@
 
 mod gathers;
 mod reductions;
+mod staging;
+mod tiles;
 mod transfers;
 
 use melior::ir::TypeLike;
@@ -36,6 +38,14 @@ const UNROLLING: &[&str] = &[
 
 /// Transfers on memrefs of vectors remain, for `convert-vector-to-scf`.
 pub(crate) fn lower(ir: &mut Ir<'_>, _: &PassOptions) -> Result<()> {
+    lower_by_hand(ir)?;
+    ir.apply_patterns(DIALECTS, MASKED)?;
+    ir.apply_patterns(DIALECTS, UNROLLING)
+}
+
+/// Lowers what upstream's patterns get wrong, or leave.
+fn lower_by_hand(ir: &Ir<'_>) -> Result<()> {
+    let buffers = staging::Buffers::default();
     for op in ir.root().walk() {
         // A `vector.yield` may have gone with its `vector.mask`.
         let Some(name) = op.name().strip_prefix("vector.").filter(|name| *name != "yield") else { continue };
@@ -47,7 +57,7 @@ pub(crate) fn lower(ir: &mut Ir<'_>, _: &PassOptions) -> Result<()> {
         {
             continue;
         }
-        let site = Site::of(ir, op);
+        let site = Site::of(ir, op, &buffers);
         match name {
             "transfer_read" | "transfer_write" => transfers::lower_transfer(&site),
             "load" | "store" | "maskedload" | "maskedstore" => transfers::lower_access(&site),
@@ -59,12 +69,11 @@ pub(crate) fn lower(ir: &mut Ir<'_>, _: &PassOptions) -> Result<()> {
             _ => {}
         }
     }
-    ir.apply_patterns(DIALECTS, MASKED)?;
-    ir.apply_patterns(DIALECTS, UNROLLING)
+    Ok(())
 }
 
 /// An operation that is to be replaced, together with the `vector.mask` around it if it has one.
-struct Site<'a> {
+struct Site<'a, 'b> {
     ir: &'a Ir<'a>,
     op: Op<'a>,
     /// The `vector.mask`, or else `op`.
@@ -73,14 +82,23 @@ struct Site<'a> {
     mask: Option<Value<'a>>,
     masked_off: Option<Value<'a>>,
     build: Builder<'a>,
+    buffers: &'b staging::Buffers<'a>,
 }
 
-impl<'a> Site<'a> {
-    fn of(ir: &'a Ir<'_>, op: Op<'a>) -> Self {
+impl<'a, 'b> Site<'a, 'b> {
+    fn of(ir: &'a Ir<'_>, op: Op<'a>, buffers: &'b staging::Buffers<'a>) -> Self {
         let masking = op.parent().filter(|parent| parent.name() == "vector.mask");
         let mut operands = masking.map_or(Vec::new(), Op::operands).into_iter();
         let outer = masking.unwrap_or(op);
-        Self { ir, op, outer, mask: operands.next(), masked_off: operands.next(), build: Builder::before(ir, outer) }
+        Self {
+            ir,
+            op,
+            outer,
+            mask: operands.next(),
+            masked_off: operands.next(),
+            build: Builder::before(ir, outer),
+            buffers,
+        }
     }
 
     fn replace(&self, results: &[Value<'a>]) {

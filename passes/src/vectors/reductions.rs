@@ -8,12 +8,12 @@ use crate::combining::Combining;
 use crate::mlir::{AffineResult, AttributeExt, Type, TypeExt, Value, ValueExt};
 
 /// `values` with the identity wherever the site's mask is off.
-fn without_masked<'a>(site: &Site<'a>, mask: Value<'a>, values: Value<'a>) -> Value<'a> {
+fn without_masked<'a>(site: &Site<'a, '_>, mask: Value<'a>, values: Value<'a>) -> Value<'a> {
     site.build.select(mask, values, Combining::of(site.op, "kind").identity(site.build, values.ty()))
 }
 
 /// Upstream fills the lanes that are off with values that are not the identity of `maximumf` and `minimumf`.
-pub(super) fn remove_mask(site: &Site<'_>) {
+pub(super) fn remove_mask(site: &Site<'_, '_>) {
     let Some(mask) = site.mask else { return };
     let mut operands = site.op.operands();
     operands[0] = without_masked(site, mask, operands[0]);
@@ -41,7 +41,7 @@ fn widen<'a>(build: Builder<'a>, factor: Value<'a>, sums: Type<'a>) -> Value<'a>
 
 /// Upstream lowers a contraction only if its factors have the type of its sums, and rightly only if it adds. Any other,
 /// or a masked one, becomes a reduction of all its products.
-pub(super) fn lower_contraction(site: &Site<'_>) {
+pub(super) fn lower_contraction(site: &Site<'_, '_>) {
     let Site { op, build, .. } = *site;
     let [left, right, start] = op.operands()[..] else { return };
     let [left, right] = [left, right].map(|factor| widen(build, factor, start.ty().element()));

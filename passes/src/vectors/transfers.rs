@@ -1,131 +1,15 @@
-//! Moves vectors to and from memrefs: a row at a time where memory allows, and else an element at a time.
+//! The operations that move vectors to and from memrefs, as moves of tiles.
 //!
 //! Upstream checks the wrong dimension's bounds for a column, orders a permuted mask wrongly, ignores the stride in a
 //! masked access, and reads elements narrower than a byte as packed bits though it stores their scalars apart.
 
-use melior::ir::TypeLike;
-
-use super::{Site, is_memref_of_scalars, packs_as_an_array, suits_vectors};
-use crate::build::{Builder, IntegerTest};
-use crate::mlir::{AffineResult, AttributeExt, Op, TypeExt, Value, ValueExt};
+use super::tiles::{Side, Tile};
+use super::{Site, is_memref_of_scalars, packs_as_an_array, staging, suits_vectors};
+use crate::mlir::{AffineResult, AttributeExt, Op, TypeExt, ValueExt};
 use crate::{Kind, Result, bail};
 
-/// A box of elements in a memref. Vectors that go with it have their dimensions in memory's order.
-struct Tile<'a> {
-    memref: Value<'a>,
-    corner: Vec<Value<'a>>,
-    /// In increasing order of `dimension`. With none, the tile is one element.
-    sides: Vec<Side>,
-    mask: Option<Value<'a>>,
-}
-
-#[derive(Clone, Copy)]
-struct Side {
-    /// The memref's dimension.
-    dimension: usize,
-    length: u64,
-    /// Whether it may reach past the memref's end.
-    may_overhang: bool,
-}
-
-/// What one instruction moves: a row of a tile, or one element.
-struct Piece<'a> {
-    /// Where it is in the vector.
-    position: Vec<i64>,
-    /// Where it is in the memref.
-    indices: Vec<Value<'a>>,
-    /// Whether any of it is moved.
-    condition: Option<Value<'a>>,
-    /// For a row, which of its elements are.
-    lanes: Option<Value<'a>>,
-}
-
-/// Every position in a vector of this shape, in order.
-fn positions(sides: &[Side]) -> Vec<Vec<i64>> {
-    let mut all = vec![Vec::new()];
-    for side in sides {
-        let extend = |start: Vec<i64>| (0..side.length as i64).map(move |step| [&start[..], &[step]].concat());
-        all = all.into_iter().flat_map(extend).collect();
-    }
-    all
-}
-
-impl<'a> Tile<'a> {
-    fn moves_rows(&self) -> bool {
-        let ty = self.memref.ty();
-        suits_vectors(ty) && self.sides.last().is_some_and(|side| side.dimension + 1 == ty.rank())
-    }
-
-    /// How many elements the memref has from the corner on, along a side that may overhang.
-    fn room(&self, build: Builder<'a>, side: &Side) -> Option<Value<'a>> {
-        side.may_overhang.then(|| build.subtract(build.size(self.memref, side.dimension), self.corner[side.dimension]))
-    }
-
-    fn pieces(&self, build: Builder<'a>) -> Vec<Piece<'a>> {
-        let (stepped, row) = self.sides.split_at(self.sides.len() - usize::from(self.moves_rows()));
-        let rooms: Vec<_> = stepped.iter().map(|side| self.room(build, side)).collect();
-        let lanes_inside = row.first().and_then(|side| {
-            let flags = build.types().vector(&[side.length], build.types().integer(1));
-            Some(build.value("vector.create_mask", &[self.room(build, side)?], flags, &[]))
-        });
-        let piece = |position: Vec<i64>| {
-            let (mut indices, mut conditions) = (self.corner.clone(), Vec::new());
-            for ((side, room), &step) in stepped.iter().zip(&rooms).zip(&position) {
-                let step = build.index(step);
-                indices[side.dimension] = build.add(indices[side.dimension], step);
-                conditions.extend(room.map(|room| build.compare(IntegerTest::SignedLess, step, room)));
-            }
-            let mask = self.mask.map(|mask| match (self.sides.is_empty(), position.is_empty()) {
-                // The mask of a single element has a dimension of 1.
-                (true, _) => build.extract(mask, &vec![0; mask.ty().rank()]),
-                (false, true) => mask,
-                (false, false) => build.extract(mask, &position),
-            });
-            let (lane_mask, element_mask) = if row.is_empty() { (None, mask) } else { (mask, None) };
-            Piece {
-                position,
-                indices,
-                condition: build.all(conditions.into_iter().chain(element_mask)),
-                lanes: build.all(lanes_inside.into_iter().chain(lane_mask)),
-            }
-        };
-        positions(stepped).into_iter().map(piece).collect()
-    }
-
-    /// The elements that are masked off or outside the memref come from `fallback`.
-    fn read(&self, build: Builder<'a>, fallback: Value<'a>) -> Value<'a> {
-        let mut whole = fallback;
-        for Piece { position, indices, condition, lanes } in self.pieces(build) {
-            let otherwise = if position.is_empty() { fallback } else { build.extract(fallback, &position) };
-            let (place, ty) = ([&[self.memref], &indices[..]].concat(), otherwise.ty());
-            let part = build.guarded(condition, otherwise, |build| match lanes {
-                Some(lanes) => build.value("vector.maskedload", &[&place[..], &[lanes, otherwise]].concat(), ty, &[]),
-                None if ty.is_vector() => build.value("vector.load", &place, ty, &[]),
-                None => build.load(self.memref, &indices),
-            });
-            whole = if position.is_empty() { part } else { build.insert(part, whole, &position) };
-        }
-        whole
-    }
-
-    fn write(&self, build: Builder<'a>, whole: Value<'a>) {
-        for Piece { position, indices, condition, lanes } in self.pieces(build) {
-            let is_whole = position.is_empty() && !self.sides.is_empty();
-            let part = if is_whole { whole } else { build.extract(whole, &position) };
-            let (build, place) = (build.when(condition), [&[self.memref], &indices[..]].concat());
-            match lanes {
-                Some(lanes) => _ = build.op("vector.maskedstore", &[&place[..], &[lanes, part]].concat(), &[], &[]),
-                None if part.ty().is_vector() => {
-                    _ = build.op("vector.store", &[&[part], &place[..]].concat(), &[], &[])
-                }
-                None => build.store(part, self.memref, &indices),
-            }
-        }
-    }
-}
-
 /// `vector.transfer_read` and `vector.transfer_write`.
-pub(super) fn lower_transfer(site: &Site<'_>) {
+pub(super) fn lower_transfer(site: &Site<'_, '_>) {
     let Site { op, build, .. } = *site;
     let (groups, result) = (op.operand_groups(), op.results().pop());
     // The value is a read's padding, or what a write stores.
@@ -159,11 +43,11 @@ pub(super) fn lower_transfer(site: &Site<'_>) {
     let tile = Tile { memref, corner: corner.clone(), sides, mask };
 
     if result.is_none() {
-        tile.write(build, build.arrange(value, &labels(&labelled), &in_memory));
+        staging::write(site, &tile, build.arrange(value, &labels(&labelled), &in_memory));
         return site.replace(&[]);
     }
     let padding = if in_memory.is_empty() { value } else { build.arrange(value, &[], &in_memory) };
-    let mut read = build.arrange(tile.read(build, padding), &labels(&in_memory), &labelled);
+    let mut read = build.arrange(staging::read(site, &tile, padding), &labels(&in_memory), &labelled);
     if let Some((mask, masked_off)) = site.mask.zip(site.masked_off) {
         let mask = if in_memory.is_empty() { build.extract(mask, &vec![0; mask.ty().rank()]) } else { mask };
         read = build.select(build.arrange(mask, &labels(&in_memory), &labelled), read, masked_off);
@@ -172,7 +56,7 @@ pub(super) fn lower_transfer(site: &Site<'_>) {
 }
 
 /// `vector.load`, `vector.store` and their masked twins, unless one instruction does it.
-pub(super) fn lower_access(site: &Site<'_>) {
+pub(super) fn lower_access(site: &Site<'_, '_>) {
     let Site { op, build, .. } = *site;
     let (mut operands, result) = (op.operands(), op.results().pop());
     // The value is what is stored, or a masked load's pass-through.
@@ -184,16 +68,19 @@ pub(super) fn lower_access(site: &Site<'_>) {
     let Some(vector) = result.or(value).map(ValueExt::ty) else { return };
     let (memref, corner) = (operands[0], operands[1..].to_vec());
     let Some(first) = corner.len().checked_sub(vector.rank()) else { return };
-    if !is_memref_of_scalars(memref.ty()) || vector.rank() == 0 || vector.rank() == 1 && suits_vectors(memref.ty()) {
+    if !is_memref_of_scalars(memref.ty()) || vector.rank() == 0 {
         return;
     }
     let side = |(dimension, length)| Side { dimension, length, may_overhang: false };
     let tile = Tile { memref, corner, sides: (first..).zip(vector.vector_shape()).map(side).collect(), mask };
+    if vector.rank() == 1 && suits_vectors(memref.ty()) && !staging::is_called_for(&tile) {
+        return;
+    }
     let value = value.unwrap_or_else(|| build.value("ub.poison", &[], vector, &[]));
     if result.is_some() {
-        site.replace(&[tile.read(build, value)]);
+        site.replace(&[staging::read(site, &tile, value)]);
     } else {
-        tile.write(build, value);
+        staging::write(site, &tile, value);
         site.replace(&[]);
     }
 }

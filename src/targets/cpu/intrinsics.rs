@@ -250,7 +250,10 @@ pub(super) fn check(module: &LlvmModule, target: &LlvmTarget, job: &Job<'_>) -> 
     prelude()?;
     let lacks = |what: String| {
         let error = Diagnostic::error(Kind::Unsupported, format!("{} cannot run {what}", target.profile.name));
-        error.help("the CPU device has no matrix cores, buffer resources or asynchronous copies; run this on a GPU")
+        error.help(
+            "the CPU device has no matrix cores, buffer resources or asynchronous copies; \
+             use a GPU, or a simulated one such as `--device=sim:gfx942` or `--device=sim:sm_90a`",
+        )
     };
     for function in module.functions() {
         let name = function.name();

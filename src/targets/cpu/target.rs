@@ -28,6 +28,7 @@ pub(super) fn build(gpu: LlvmTarget, shared_memory: u64, permute_reach: u32) -> 
         controls: Controls { carry: None, ..gpu.profile.controls.clone() },
         fallback: Fallback::default(),
         passes: None,
+        alternatives: &[],
         back_end_passes: None,
         numbers_calls: false,
         direct_output: FileKind::Object,

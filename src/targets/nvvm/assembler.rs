@@ -109,6 +109,8 @@ impl Assembler<'_> {
                 }
                 if complaint.needs_later_ptx() {
                     error = error.because(Cause::MissingInstruction);
+                } else if complaint.needs_another_chip() {
+                    error = error.because(Cause::MissingFromChip);
                 }
                 let function = complaint.quoted().chain(complaint.function(ptx)).find_map(|name| job.location_of(name));
                 return Err(error.at(function).at(job.module_location.clone()).into());

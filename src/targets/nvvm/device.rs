@@ -15,9 +15,15 @@ pub(super) fn choices_for_device(device: &str, options: &Options) -> Option<Vec<
         choices.push(options.clone().target(&target));
     }
     choices.push(ptx_for(&target));
-    // The suffix can need a later PTX than the chip's first driver takes.
+    // The suffix, and even the usual version, can be later than the PTX that the chip's first driver takes.
     if portable != target {
         choices.push(ptx_for(portable));
+    }
+    if let Ok(chip) = chip::parse(portable)
+        && let Some(first) = chip.first_ptx_version().filter(|&first| first < chip.usual_ptx_version())
+    {
+        let level = options.code.opt_level.unwrap_or(2);
+        choices.push(ptx_for(&format!("#nvvm.target<O = {level}, chip = \"{chip}\", features = \"+ptx{first}\">")));
     }
     Some(choices)
 }

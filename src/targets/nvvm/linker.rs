@@ -111,6 +111,9 @@ fn call_fast_routines(module: &mut LlvmModule) {
     });
 }
 
+/// `ptxas` takes these for keywords, or crashes on them.
+const RESERVED_NAMES: &[&str] = &["A7", "WARP_SZ", "function_name", "inlined_at"];
+
 fn is_ptx_identifier(name: &str) -> bool {
     let continues = |byte: &u8| byte.is_ascii_alphanumeric() || b"_$".contains(byte);
     match name.as_bytes() {
@@ -125,13 +128,18 @@ fn is_ptx_identifier(name: &str) -> bool {
 fn make_names_valid(module: &LlvmModule, job: &Job<'_>) -> Result<()> {
     for global in module.globals().into_iter().filter(|global| !global.is_reserved() && !global.is_declaration()) {
         let name = global.name();
-        if is_ptx_identifier(&name) {
+        let is_reserved = RESERVED_NAMES.contains(&name.as_str());
+        if is_ptx_identifier(&name) && !is_reserved {
             continue;
         }
         if global.is_kernel() || !global.is_function() && !global.is_local() {
             let error = Diagnostic::error(Kind::Unsupported, format!("PTX cannot carry the name `{name}`"))
                 .at(job.location_of(&name));
-            bail!(error.help("a name has only ASCII letters, digits, `_` and `$`, and does not start with a digit"));
+            bail!(error.help(if is_reserved {
+                "NVIDIA's assembler reserves it, so choose another"
+            } else {
+                "a name has only ASCII letters, digits, `_` and `$`, and does not start with a digit"
+            }));
         }
         let mut valid = format!("_${}", name.replace(|c: char| !c.is_ascii_alphanumeric(), "_"));
         while module.global(&valid).is_some() {

@@ -77,6 +77,10 @@ impl LogEntry<'_> {
         self.text.contains("gpu-name")
     }
 
+    pub fn needs_another_chip(&self) -> bool {
+        self.text.contains(".target")
+    }
+
     pub fn needs_later_ptx(&self) -> bool {
         TOO_OLD.iter().any(|phrase| self.text.contains(phrase))
     }

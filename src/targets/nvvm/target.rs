@@ -74,6 +74,7 @@ pub(super) fn build(attribute: &Parameters<'_>, options: &Options, toolkit: Arc<
     let later_versions = chip::later_ptx_versions(chip.usual_ptx_version()).filter(|_| requested.is_none());
     let profile = Profile {
         name: chip.to_string(),
+        alternatives: &["sm_75", "sm_80", "sm_89", "sm_90a", "sm_100a", "sm_120a"],
         dialects: DIALECTS,
         lowering: Lowering::new().always(&common.description_pass).then(lowering(chip, &common.conversion_options)),
         architecture: common.architecture,

@@ -88,7 +88,10 @@ impl CodeGenerator for RocdlGenerator {
         if pass_lists::short_list_of(target, job).is_some() {
             run_passes(target, &mut module, REDUCE_STRENGTH, job)?;
         }
-        PlainGenerator.emit_isa(target, module, job)
+        Ok(match PlainGenerator.emit_isa(target, module, job)? {
+            Isa::Assembly(text) => Isa::Assembly(quote_kernel_names(&text)),
+            object => object,
+        })
     }
 
     fn advice_for(&self, intrinsic: &str) -> Option<String> {
@@ -101,6 +104,24 @@ impl CodeGenerator for RocdlGenerator {
             .collect();
         Some(format!("the chips with {family} are {}, and its shapes and types differ among them", chips.join(", ")))
     }
+}
+
+/// The back end quotes an odd name everywhere but in the directive that opens a kernel's descriptor.
+fn quote_kernel_names(assembly: &[u8]) -> Vec<u8> {
+    const DIRECTIVE: &str = "\t.amdhsa_kernel ";
+    let is_plain = |name: &str| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+    let mut quoted = Vec::new();
+    for line in assembly.split_inclusive(|&byte| byte == b'\n') {
+        let name = str::from_utf8(line).ok().and_then(|line| line.strip_prefix(DIRECTIVE)?.strip_suffix('\n'));
+        match name.filter(|name| !is_plain(name)) {
+            Some(name) => {
+                let escaped = name.replace('\\', "\\\\").replace('"', "\\\"");
+                quoted.extend(format!("{DIRECTIVE}\"{escaped}\"\n").bytes());
+            }
+            None => quoted.extend(line),
+        }
+    }
+    quoted
 }
 
 /// gfx11 simulates a trap with a loop at the end of the function. If the trap is the last thing in its block,

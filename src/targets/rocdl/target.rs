@@ -31,6 +31,7 @@ pub(super) fn build(attribute: &Parameters<'_>, options: &Options, libraries: Li
     let chip = hardware.id.chip;
     let profile = Profile {
         name: hardware.id.to_string(),
+        alternatives: &["gfx90a", "gfx942", "gfx950", "gfx1100", "gfx1201", "gfx1250"],
         dialects: DIALECTS,
         lowering: Lowering::new()
             .always(&common.description_pass)

@@ -93,7 +93,10 @@ fn lower<'a>(ir: &'a Ir<'_>, op: Op<'a>, cores: Cores) -> Result<()> {
             let inputs = [build.relabel(value, made.element), elements, index];
             build.value("vector.insert", &inputs, elements.ty(), &at_index)
         }
-        _ => bail!(op.error(Kind::Unsupported, format!("`{}` cannot be lowered with these operands", op.name()))),
+        _ => {
+            let error = op.error(Kind::Unsupported, format!("`{}` cannot be lowered with these operands", op.name()));
+            bail!(error.help("store the matrix to workgroup memory, and work on its elements there"))
+        }
     };
     ir.replace(op, &[build.relabel(value, result.unwrap_or(value.ty()))]);
     Ok(())
