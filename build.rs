@@ -20,6 +20,7 @@ fn main() -> Result<(), VarError> {
                 "emit",
                 "extract",
                 "folds",
+                "long_blocks",
                 "loop_results",
                 "machine",
                 "module",

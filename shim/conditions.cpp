@@ -44,6 +44,13 @@ bool hasPackableValues(Function &function, FunctionAnalysisManager &analyses) {
   auto isNarrow = [&](Type *type) {
     return (type->isIntegerTy() || type->isFloatingPointTy()) && 2 * type->getScalarSizeInBits() <= width;
   };
+  // The vectorizer's time grows with the square of a vector's length, and one this long does not stay in registers.
+  auto isVeryLong = [](Instruction &it) {
+    auto *vector = dyn_cast<FixedVectorType>(it.getType());
+    return vector && vector->getNumElements() > 256;
+  };
+  if (any_of(instructions(function), isVeryLong))
+    return false;
   for (BasicBlock &block : function) {
     unsigned loads = 0, stores = 0, sums = 0, lanes = 0;
     for (Instruction &it : block) {

@@ -2,6 +2,7 @@
 #include "branch_results.h"
 #include "folds.h"
 #include "guard.h"
+#include "long_blocks.h"
 #include "loop_results.h"
 #include "narrow_atomics.h"
 #include "product_zeros.h"
@@ -47,6 +48,8 @@ struct BackEndPasses : legacy::PassManager {
     if (name == "si-pre-allocate-wwm-regs")
       PassManager::add(createConfineWholeWaveResults());
     PassManager::add(pass);
+    if (name == "codegenprepare")
+      PassManager::add(createCutLongBlocks());
     if (name == "si-lower-sgpr-spills")
       PassManager::add(createKeepSpillLanes());
   }

@@ -1,5 +1,6 @@
 """Transfers, reductions, contractions and gathers."""
 
+import itertools
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -67,6 +68,49 @@ def transfers(rng: Generator, _: Chip) -> Iterator[Program]:
         p = Program(f"{'write' if is_write else 'read'} {kind} ({results}) step {step}, mask {style}", launch(body))
         p.buffer("memory", ty, memory, after).buffer("mask", I8, mask)
         yield p.buffer("vector", ty, vector) if is_write else p.output("vector", ty, vector)
+
+
+@family
+def large_tiles(rng: Generator, _: Chip) -> Iterator[Program]:
+    """Tiles that are too large to be guarded element by element: whole, cut short by a matrix's edge, and masked."""
+    shapes = [(F32, (10, 8), 1), (I8, (5, 21), 2), (F16, (20, 32), 1), (I64, (70,), 1)]
+    for (ty, shape, step), style in itertools.product(shapes, ("none", "box", "scattered")):
+        kind, mask_type, axes = value_type(shape, ty), value_type(shape, I1), [0, 1][-len(shape) :]
+        view_type = f"memref<?x?x{ty}, strided<[{80 * step}, {step}]>>"
+        source, target = rng.integers(1, 99, (2, 22, 80 * step))
+        after, tiles = target.copy(), np.full((3, *shape), -5)
+        # Each turn has a corner, and the ends of a box. The first tile is whole.
+        turns = np.array([[1, 2, 99, 99], [18, 75, 3, 99], [2, 1, 4, 6]])
+        scattered = rng.random(shape) < 0.7
+        for tile, turn in zip(tiles, turns, strict=True):
+            for position, place in transfer_places(turn[:2], axes, shape):
+                is_in_box = all(np.less(position, turn[2:][axes]))
+                is_on = {"none": True, "box": is_in_box, "scattered": scattered[position]}[style]
+                if is_on and all(np.less(place, (21, 79))):
+                    tile[position] = after[:, ::step][place] = source[:, ::step][place]
+        zeros, operand = ", ".join(["%c0"] * len(shape)), "" if style == "none" else f", %{style}"
+        numbers = "\n".join(
+            f"%word{n} = memref.load %turns[%turn, %c{n}] : $turns\n%n{n} = arith.index_cast %word{n} : i32 to index"
+            for n in range(4)
+        )
+        view = f"to offset: [0], sizes: [%rows, %columns], strides: [{80 * step}, {step}]"
+        body = f"""%rows = arith.constant 21 : index
+            %columns = arith.constant 79 : index
+            %from = memref.reinterpret_cast %source {view} : $source to {view_type}
+            %to = memref.reinterpret_cast %target {view} : $target to {view_type}
+            %padding = arith.constant {-5.0 if ty.fraction else -5} : {ty}
+            %bytes = vector.load %mask[{zeros}] : $mask, {value_type(shape, I8)}
+            %scattered = arith.trunci %bytes : {value_type(shape, I8)} to {mask_type}
+            scf.for %turn = %c0 to %c3 step %c1 {{
+              {numbers}
+              %box = vector.create_mask {", ".join(f"%n{2 + axis}" for axis in axes)} : {mask_type}
+              %v = vector.transfer_read %from[%n0, %n1], %padding {operand} : {view_type}, {kind}
+              vector.transfer_write %v, %to[%n0, %n1] {operand} : {kind}, {view_type}
+              vector.store %v, %tiles[%turn, {zeros}] : $tiles, {kind}
+            }}"""
+        p = Program(f"{kind} step {step}, mask {style}", launch(body))
+        p.buffer("source", ty, source).buffer("target", ty, target, after).buffer("turns", I32, turns)
+        yield p.buffer("mask", I8, scattered).output("tiles", ty, tiles)
 
 
 @family

@@ -36,15 +36,25 @@ fn cause_among<'a>(left: &[Op<'a>]) -> Option<Op<'a>> {
     cause.or(left.iter().find(|op| op.has_body())).or(left.first()).copied()
 }
 
+/// What to do about `op`, if one of its types is of a kind that no lowering takes.
+#[doc(hidden)]
+pub fn remedy_for_types(op: Op<'_>) -> Option<&'static str> {
+    types_of(op).find_map(|ty| {
+        if ty.is_tensor() {
+            Some("bufferize the program first, as with `--one-shot-bufferize=bufferize-function-boundaries`")
+        } else if ty.is_vector() && ty.is_scalable_vector() {
+            Some("give the vector a fixed size")
+        } else if ty.is_mem_ref() && ty.strides_and_offset().is_none() {
+            Some("give the memref a strided layout, as with `--normalize-memrefs`")
+        } else {
+            None
+        }
+    })
+}
+
 fn remedy(op: Op<'_>) -> &'static str {
-    if types_of(op).any(|ty| ty.is_tensor()) {
-        return "bufferize the program first, as with `--one-shot-bufferize=bufferize-function-boundaries`";
-    }
-    if types_of(op).any(|ty| ty.is_vector() && ty.is_scalable_vector()) {
-        return "give the vector a fixed size";
-    }
-    if types_of(op).any(|ty| ty.is_mem_ref() && ty.strides_and_offset().is_none()) {
-        return "give the memref a strided layout, as with `--normalize-memrefs`";
+    if let Some(remedy) = remedy_for_types(op) {
+        return remedy;
     }
     match op.name() {
         "linalg.softmax" => "write it as `linalg.generic`s, as `transform.structured.decompose_interface` does",

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::Result;
-pub use crate::leftovers::check_lowered;
+pub use crate::leftovers::{check_lowered, remedy_for_types};
 use crate::mlir::{Ir, Nesting, Op};
 use crate::pipeline::{self, Element, matches};
 use crate::registry::Pass;

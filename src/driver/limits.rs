@@ -7,9 +7,9 @@ use melior::ir::TypeLike;
 use crate::{Kind, MAX_NESTING, Result};
 
 /// A few aliases can stand for a type of any size, and MLIR visits every part of it.
-const MOST_PARTS: usize = 100_000;
+const MOST_PARTS: usize = 20_000;
 /// A vector is unrolled, and the back ends' time grows faster than the code.
-const MOST_ELEMENTS: u64 = 8192;
+const MOST_ELEMENTS: u64 = 4096;
 
 pub(super) fn check_aliases(ir: &Ir<'_>) -> Result<()> {
     // One level of brackets can be several levels of types and attributes.

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use gpu_opt_passes::Cause;
+use gpu_opt_passes::lowering::remedy_for_types;
 use gpu_opt_passes::mlir::{Context, Ir, Op, catch_panic};
 use gpu_opt_passes::units::Holding;
 use indexmap::IndexMap;
@@ -13,6 +14,8 @@ use crate::codegen::units;
 use crate::support::timing::Timings;
 use crate::target::{GpuModule, Job, LlvmTarget, Object, Serialized, Shared, Signature, TargetAttr};
 use crate::{Diagnostic, Kind, Location, Options, Result};
+
+const MOST_EXPLANATIONS: usize = 8;
 
 /// What all the jobs of one batch have in common.
 pub(super) struct Worker<'a> {
@@ -154,11 +157,13 @@ impl Worker<'_> {
             finish(&GpuModule { context, op: gpu_module(&ir) }, &mut warnings)
         });
         let subject = format!("@{name} for {}", target.name());
+        // Each explanation reads the module again.
+        let mut explained = 0..MOST_EXPLANATIONS;
         let complete = |mut diagnostic: Diagnostic| {
             if needs_its_subject(&diagnostic, &target.name()) {
                 diagnostic = diagnostic.note(format!("while compiling {subject}"));
             }
-            if diagnostic.has_cause(Cause::NotLowered) && !context.has_crashed() {
+            if diagnostic.kind == Kind::Unsupported && !context.has_crashed() && explained.next().is_some() {
                 diagnostic = with_its_origin(diagnostic, context, bytecode);
             }
             if diagnostic.kind == Kind::Cancelled { diagnostic } else { diagnostic.at(location.clone()) }
@@ -216,14 +221,16 @@ impl Worker<'_> {
     }
 }
 
-/// Names the operation that the user wrote, if lowering has made the one in `diagnostic` from it.
-fn with_its_origin(diagnostic: Diagnostic, context: &Context, bytecode: &[u8]) -> Diagnostic {
+/// Adds what the operation that the user wrote shows, which lowering may have replaced with others.
+fn with_its_origin(mut diagnostic: Diagnostic, context: &Context, bytecode: &[u8]) -> Diagnostic {
     let Ok(ir) = Ir::parse(context, "", bytecode) else { return diagnostic };
     let is_there = |op: &Op<'_>| diagnostic.location.is_some() && op.location() == diagnostic.location;
-    match ir.root().walk().into_iter().find(is_there).map(Op::name) {
-        Some(written) if !diagnostic.mentions(written) => diagnostic.note(format!("it comes from this `{written}`")),
-        _ => diagnostic,
+    let Some(written) = gpu_module(&ir).walk().into_iter().find(is_there) else { return diagnostic };
+    if diagnostic.has_cause(Cause::NotLowered) && !diagnostic.mentions(written.name()) {
+        diagnostic = diagnostic.note(format!("it comes from this `{}`", written.name()));
     }
+    diagnostic.help = diagnostic.help.take().or(remedy_for_types(written).map(str::to_owned));
+    diagnostic
 }
 
 /// Whether a reader could not tell which module and target `diagnostic` is about. This affects only the wording.

@@ -14,6 +14,9 @@ use crate::mlir::{Op, Type, TypeExt, Value, ValueExt};
 /// The most elements that get a branch each.
 const MOST_BRANCHES: u64 = 64;
 
+/// A larger tile does not stay in registers, so it gains nothing from going around the buffer.
+const MOST_IN_REGISTERS: u64 = 512;
+
 /// The operations whose bodies run on the thread that reaches them, so that a buffer may be made outside them.
 const SEQUENTIAL: &[&str] =
     &["affine.for", "affine.if", "scf.execute_region", "scf.for", "scf.if", "scf.index_switch", "scf.while"];
@@ -26,8 +29,7 @@ pub(super) struct Buffers<'a>(RefCell<HashMap<(Op<'a>, String), Value<'a>>>);
 pub(super) fn is_called_for(tile: &Tile<'_>) -> bool {
     let is_constant = |op: Op<'_>| matches!(op.name(), "arith.constant" | "vector.constant_mask");
     let has_varying_mask = tile.mask.is_some_and(|mask| !mask.definition().is_some_and(is_constant));
-    let elements: u64 = tile.sides.iter().map(|side| side.length).product();
-    elements > MOST_BRANCHES && (has_varying_mask || tile.sides.iter().any(|side| side.may_overhang))
+    tile.elements() > MOST_BRANCHES && (has_varying_mask || tile.sides.iter().any(|side| side.may_overhang))
 }
 
 /// The elements that are masked off or outside the memref come from `fallback`.
@@ -100,9 +102,9 @@ impl<'a, 't> Stage<'a, 't> {
         Self { tile, buffer: buffer(site, "elements", vector), ends, mask }
     }
 
-    /// Whether every element counts, if that can be told cheaply.
+    /// Whether every element counts, if that is cheap to tell and worth knowing.
     fn is_whole(&self, build: Builder<'a>) -> Option<Value<'a>> {
-        if self.mask.is_some() {
+        if self.mask.is_some() || self.tile.elements() > MOST_IN_REGISTERS {
             return None;
         }
         let sides = self.ends.iter().zip(&self.tile.sides);

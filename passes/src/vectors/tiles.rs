@@ -48,6 +48,10 @@ fn positions(sides: &[Side]) -> Vec<Vec<i64>> {
 }
 
 impl<'a> Tile<'a> {
+    pub fn elements(&self) -> u64 {
+        self.sides.iter().map(|side| side.length).product()
+    }
+
     fn moves_rows(&self) -> bool {
         let ty = self.memref.ty();
         suits_vectors(ty) && self.sides.last().is_some_and(|side| side.dimension + 1 == ty.rank())

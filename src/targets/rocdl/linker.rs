@@ -12,7 +12,7 @@ use crate::codegen::math;
 use crate::codegen::routines::Settings;
 use crate::llvm::{Builder, FastMath, LlvmModule};
 use crate::target::{Job, Linker, LlvmTarget, Parameters, Role};
-use crate::{Diagnostic, Kind, Result};
+use crate::{Diagnostic, Kind, Payload, Result};
 
 pub(super) const VERSION_FLAG: &str = "amdhsa_code_object_version";
 
@@ -137,12 +137,15 @@ impl RocdlLinker {
 }
 
 fn check_names(module: &LlvmModule, job: &Job<'_>) -> Result<()> {
-    if let Some(name) = module.globals().iter().map(|global| global.name()).find(|name| name.contains(char::is_control))
-    {
-        bail!(
-            Diagnostic::error(Kind::Unsupported, format!("the name {name:?} has a control character"))
-                .at(job.location_of(&name))
-        );
+    for name in module.globals().iter().map(|global| global.name()) {
+        let refusal = |message: String| Diagnostic::error(Kind::Unsupported, message).at(job.location_of(&name));
+        if name.contains(char::is_control) {
+            bail!(refusal(format!("the name {name:?} has a control character")));
+        }
+        if job.payload() == Payload::Isa && name.starts_with(|c: char| c.is_ascii_digit()) {
+            let error = refusal(format!("assembly cannot carry the name `{name}`, which starts with a digit"));
+            bail!(error.help("rename it, or make an object"));
+        }
     }
     Ok(())
 }
