@@ -1,11 +1,14 @@
 #include "conditions.h"
 
 #include "llvm/ADT/StringSwitch.h"
+#include "llvm/Analysis/DomTreeUpdater.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/TargetTransformInfo.h"
+#include "llvm/IR/Dominators.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/Passes/PassBuilder.h"
+#include "llvm/Transforms/Utils/BasicBlockUtils.h"
 
 using namespace llvm;
 
@@ -93,6 +96,33 @@ struct RunIfChanged : PassInfoMixin<RunIfChanged> {
   }
 };
 
+/// Instcombine moves a value that only the last block uses into that block, even past barriers, where the loads that it
+/// came from cannot follow. So all of an unrolled product's factors would stay in registers until the end. While the
+/// passes run, the last block is an empty one.
+struct RunWithoutSinking : PassInfoMixin<RunWithoutSinking> {
+  FunctionPassManager passes;
+
+  PreservedAnalyses run(Function &function, FunctionAnalysisManager &analyses) {
+    auto isBarrier = [](Instruction &it) {
+      auto *call = dyn_cast<IntrinsicInst>(&it);
+      return call && call->isConvergent() && call->mayWriteToMemory();
+    };
+    if (function.size() == 1 || none_of(instructions(function), isBarrier))
+      return passes.run(function, analyses);
+    SmallVector<BasicBlock *> ends;
+    for (BasicBlock &block : function)
+      if (isa<ReturnInst>(block.getTerminator()))
+        ends.push_back(&block);
+    for (BasicBlock *&end : ends)
+      end = SplitBlock(end, end->getTerminator(), analyses.getCachedResult<DominatorTreeAnalysis>(function));
+    PreservedAnalyses preserved = passes.run(function, analyses);
+    DomTreeUpdater updater(analyses.getCachedResult<DominatorTreeAnalysis>(function), DomTreeUpdater::UpdateStrategy::Eager);
+    for (BasicBlock *end : ends)
+      MergeBlockIntoPredecessor(end, &updater);
+    return preserved;
+  }
+};
+
 std::string toText(Elements elements) {
   std::string text;
   for (const auto &element : elements) {
@@ -110,6 +140,13 @@ bool parseCondition(PassBuilder &builder, StringRef name, FunctionPassManager &m
   if (name == "if-changed") {
     RunIfChanged pass;
     if (!parse(pass.first, inner.take_front()) || !parse(pass.rest, inner.drop_front(inner.empty() ? 0 : 1)))
+      return false;
+    manager.addPass(std::move(pass));
+    return true;
+  }
+  if (name == "without-sinking") {
+    RunWithoutSinking pass;
+    if (!parse(pass.passes, inner))
       return false;
     manager.addPass(std::move(pass));
     return true;

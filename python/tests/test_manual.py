@@ -18,4 +18,7 @@ def test_a_pages_python_runs(page):
 @pytest.mark.parametrize("chip", ["gfx942", "sm_80"])
 def test_the_tuner_prefers_a_tile_that_reuses_what_it_loads(chip):
     command = [sys.executable, ROOT / "examples/autotune_gemm.py", f"--device=sim:{chip}", "--size=64", "--quick"]
-    assert subprocess.check_output(command, text=True).splitlines()[-1].startswith("best: 64 x 64")
+    report = subprocess.check_output(command, text=True)
+    assert report.splitlines()[-1].startswith("best: 64 x 64")
+    # They all spill if the sums are moved past the barriers, away from their loads.
+    assert "spills" not in report

@@ -8,7 +8,7 @@ use crate::target::{Job, LlvmTarget, OwnPasses};
 use crate::{Diagnostic, Kind, Options, Result};
 
 /// This returns at once if nothing has changed since its last run.
-const COMBINE: &str = "instcombine<no-verify-fixpoint>";
+const COMBINE: &str = "without-sinking(instcombine<no-verify-fixpoint>)";
 const TIDY_BRANCHES: &str = "simplifycfg<switch-range-to-icmp>";
 /// This may destroy the form that the passes over loops need.
 const MERGE_BRANCHES: &str = "simplifycfg<forward-switch-cond;switch-range-to-icmp;switch-to-lookup;no-keep-loops;\

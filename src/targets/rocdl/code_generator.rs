@@ -114,10 +114,7 @@ fn quote_kernel_names(assembly: &[u8]) -> Vec<u8> {
     for line in assembly.split_inclusive(|&byte| byte == b'\n') {
         let name = str::from_utf8(line).ok().and_then(|line| line.strip_prefix(DIRECTIVE)?.strip_suffix('\n'));
         match name.filter(|name| !is_plain(name)) {
-            Some(name) => {
-                let escaped = name.replace('\\', "\\\\").replace('"', "\\\"");
-                quoted.extend(format!("{DIRECTIVE}\"{escaped}\"\n").bytes());
-            }
+            Some(name) => quoted.extend(format!("{DIRECTIVE}\"{name}\"\n").bytes()),
             None => quoted.extend(line),
         }
     }

@@ -136,15 +136,24 @@ impl RocdlLinker {
     }
 }
 
+fn suits_assembly(name: &str) -> bool {
+    !name.starts_with(|c: char| c.is_ascii_digit()) && name != "." && !name.contains(['"', '\\'])
+}
+
 fn check_names(module: &LlvmModule, job: &Job<'_>) -> Result<()> {
-    for name in module.globals().iter().map(|global| global.name()) {
+    for global in module.globals() {
+        let (name, is_exported) = (global.name(), !global.is_local() && !global.is_declaration());
         let refusal = |message: String| Diagnostic::error(Kind::Unsupported, message).at(job.location_of(&name));
         if name.contains(char::is_control) {
             bail!(refusal(format!("the name {name:?} has a control character")));
         }
-        if job.payload() == Payload::Isa && name.starts_with(|c: char| c.is_ascii_digit()) {
-            let error = refusal(format!("assembly cannot carry the name `{name}`, which starts with a digit"));
-            bail!(error.help("rename it, or make an object"));
+        if is_exported && (name.contains('@') || name.starts_with(".L")) {
+            let error = refusal(format!("a code object cannot carry the name `{name}`"));
+            bail!(error.help("in ELF, `@` starts a symbol's version and `.L` a label"));
+        }
+        if job.payload() == Payload::Isa && is_exported && !suits_assembly(&name) {
+            let error = refusal(format!("assembly cannot carry the name `{name}`"));
+            bail!(error.help("there a name is not `.`, does not start with a digit, and has no `\"` or `\\`"));
         }
     }
     Ok(())
