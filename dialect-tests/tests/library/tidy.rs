@@ -123,8 +123,10 @@ fn the_simulators_engine_knows_no_instruction_set() {
 #[test]
 fn each_type_of_the_compiler_has_a_name_of_its_own() {
     let mut homes = BTreeMap::new();
-    for (module, name) in
-        Crate::read(&root().join("src/lib.rs")).types().into_iter().filter(|(module, _)| module[0] != "cli")
+    for (module, name) in Crate::read(&root().join("src/lib.rs"))
+        .types()
+        .into_iter()
+        .filter(|(module, _)| module.first().is_none_or(|it| it != "cli"))
     {
         assert_eq!(homes.insert(name.clone(), module.clone()), None, "{name} is also in {module:?}");
     }
