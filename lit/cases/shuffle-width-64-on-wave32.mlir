@@ -9,7 +9,7 @@ gpu.module @kernels [#rocdl.target<chip = "gfx1201">] {
     %width = arith.constant 64 : i32
     %v = memref.load %buf[%i] : memref<256xf32>
     // CHECK: [[#@LINE+2]]:15: error: a width of 64 does not fit in this target's subgroup of 32 lanes
-    // CHECK: help: use `gpu.subgroup_size` for the width, or a target with a wider subgroup
+    // CHECK: help: keep within `gpu.subgroup_size`, or choose a target that takes `--subgroup-size=64`
     %r, %ok = gpu.shuffle xor %v, %offset, %width : f32
     memref.store %r, %buf[%i] : memref<256xf32>
     gpu.return
