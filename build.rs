@@ -1,8 +1,9 @@
 //! Builds the C++ shim over LLVM and lld, and links lld in.
 
-use std::env::{self, VarError};
+use std::error::Error;
+use std::{env, fs};
 
-fn main() -> Result<(), VarError> {
+fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=shim");
     cc::Build::new()
         .cpp(true)
@@ -44,6 +45,13 @@ fn main() -> Result<(), VarError> {
     println!("cargo::rustc-link-arg-bins=-no-pie");
     if env::var_os("CARGO_FEATURE_RELOCATIONS").is_some() {
         println!("cargo::rustc-link-arg-bin=gpu-opt=-Wl,--emit-relocs");
+    }
+    if env::var_os("CARGO_FEATURE_STATIC_LIBSTDCXX").is_some() {
+        // Several crates ask for `-lstdc++`, and the linker finds this script before the shared library.
+        let folder = env::var("OUT_DIR")? + "/static";
+        fs::create_dir_all(&folder)?;
+        fs::write(format!("{folder}/libstdc++.so"), "INPUT(-l:libstdc++.a)")?;
+        println!("cargo::rustc-link-arg-bin=gpu-opt=-L{folder}");
     }
     Ok(())
 }

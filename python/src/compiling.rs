@@ -6,12 +6,11 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use gpu_opt::cli::Flags;
-use gpu_opt::objects::{CodeObject, Kernel};
-use gpu_opt::{Compiler, Options, Pipeline, Report, Source};
+use gpu_opt::{Compiler, Options, Pipeline, Source};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
-use serde_json::{Value, json};
 
+use crate::described::{DescribedObject, DescribedOutput, to_json};
 use crate::errors::{describe, raise};
 use crate::process::Compiling;
 use crate::waiting::interruptibly;
@@ -73,30 +72,16 @@ impl Settings {
     ) -> PyResult<(String, Vec<Bound<'py, PyBytes>>, String)> {
         let source = Arc::new(Source::new(name, contents));
         let output = self.run(py, &source, |compiler, pipeline, source| compiler.run(source, &pipeline))?;
-        let objects = output.objects.iter().map(|object| describe_object(&object.module, &object.contents));
-        let rest = json!({
-            "objects": Value::from_iter(objects),
-            "warnings": describe(&output.warnings, Some(&source)),
-            "cache_hits": output.cache_hits,
+        let rest = to_json(&DescribedOutput {
+            objects: output
+                .objects
+                .iter()
+                .map(|object| DescribedObject::new(&object.module, &object.contents))
+                .collect(),
+            warnings: describe(&output.warnings, Some(&source)),
+            cache_hits: output.cache_hits,
         });
         let bytes = output.objects.iter().map(|object| PyBytes::new(py, &object.bytes)).collect();
-        Ok((String::from_utf8_lossy(&output.program).into_owned(), bytes, rest.to_string()))
+        Ok((String::from_utf8_lossy(&output.program).into_owned(), bytes, rest))
     }
-}
-
-pub fn describe_object(module: &str, contents: &CodeObject) -> Value {
-    let kernels = Value::from_iter(contents.kernels.iter().map(describe_kernel));
-    json!({ "module": module, "target": contents.target, "format": contents.format, "kernels": kernels })
-}
-
-fn describe_kernel(kernel: &Kernel) -> Value {
-    json!({
-        "name": kernel.name,
-        "registers": kernel.registers(),
-        "shared_memory": kernel.shared_memory(),
-        "scratch": kernel.scratch(),
-        "spills": kernel.spills(),
-        "entry": kernel,
-        "cells": Report::cells(kernel),
-    })
 }

@@ -7,9 +7,9 @@ use std::sync::Arc;
 use gpu_opt::Source;
 use gpu_opt::runtime::{self, Dispatch, Value};
 use pyo3::prelude::*;
-use serde_json::json;
 
-use crate::compiling::{Settings, describe_object};
+use crate::compiling::Settings;
+use crate::described::{DescribedObject, DescribedOutput, to_json};
 use crate::device::{Device, Memory, Stream};
 use crate::errors::{describe, in_source};
 use crate::process::flush_prints;
@@ -35,10 +35,9 @@ impl Program {
 
     /// Its modules and warnings, as JSON.
     fn describe(&self) -> String {
-        let modules = self.program.modules.iter().map(|(name, module)| describe_object(name, module.contents()));
+        let modules = self.program.modules.iter().map(|(name, module)| DescribedObject::new(name, module.contents()));
         let warnings = describe(&self.program.warnings, Some(&self.source));
-        json!({ "objects": Vec::from_iter(modules), "warnings": warnings, "cache_hits": self.program.cache_hits })
-            .to_string()
+        to_json(&DescribedOutput { objects: modules.collect(), warnings, cache_hits: self.program.cache_hits })
     }
 
     /// The kernel `name` of the module at `position`.

@@ -3,6 +3,7 @@
 //! It passes bytes, numbers and JSON. What users call, and all that knows numpy, is in Python.
 
 mod compiling;
+mod described;
 mod device;
 mod dlpack;
 mod errors;

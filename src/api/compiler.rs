@@ -61,7 +61,8 @@ impl Compiler {
             .jobs
             .filter(|&jobs| jobs > 0)
             .unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));
-        let shared = Shared { pool: Pool::new(threads, options.control.permits.clone()), machines: Default::default() };
+        let pool = Pool::new(threads, options.control.permits.clone());
+        let shared = Shared { pool, machines: Default::default(), contexts: Default::default() };
         Self { options, registry: Registry::built_in(), shared: shared.into() }
     }
 

@@ -12,7 +12,8 @@ use gpu_opt_passes::mlir::{Context, Op};
 use gpu_opt_passes::units::{self, Holding, Unit};
 use indexmap::IndexSet;
 
-use super::caching::{self, UnitKeys};
+use super::caching;
+use super::code_keys::CodeKeys;
 use super::schedule::{Batch, Pairing};
 use super::worker::{Finished, Places, UnitCode, Worker};
 use crate::cache::Key;
@@ -42,15 +43,16 @@ struct Task {
     bytecode: Vec<u8>,
 }
 
-pub(super) struct ByKernel<'a> {
-    pub context: &'a Context,
-    pub batch: &'a Batch<'a>,
-    pub worker: &'a Worker<'a>,
+pub(super) struct ByKernel<'a, 'k> {
+    pub context: &'k Context,
+    pub batch: &'k Batch<'a>,
+    pub worker: &'k Worker<'k>,
     /// Those of the batch's targets; none if there is no cache.
-    pub target_keys: &'a [Option<Key>],
+    pub target_keys: &'k [Option<Key>],
+    pub code_keys: &'k CodeKeys<'a>,
 }
 
-impl<'a> ByKernel<'a> {
+impl<'a> ByKernel<'a, '_> {
     /// The result of each of `pairings`, or `None` if it is to be compiled whole. `report` is called for each result.
     pub fn compile(
         &self,
@@ -88,7 +90,7 @@ impl<'a> ByKernel<'a> {
         results
     }
 
-    fn cut_all(&self, pairings: &[Pairing]) -> (Vec<Cut<'a>>, Vec<Unit<'a>>) {
+    fn cut_all(&self, pairings: &[Pairing]) -> (Vec<Cut<'_>>, Vec<Unit<'a>>) {
         let (mut cuts, mut all) = (Vec::new(), Vec::new());
         if !matches!(self.worker.options.code.payload.unwrap_or_default(), Payload::Bin | Payload::Fatbin) {
             return (cuts, all);
@@ -117,13 +119,15 @@ impl<'a> ByKernel<'a> {
 
     /// Each unit's key, or `None` if it cannot be cached.
     fn keys(&self, cuts: &[Cut<'_>], units: &[Unit<'a>], pairings: &[Pairing]) -> Vec<Option<Key>> {
-        let (mut keys, mut known) = (Vec::new(), UnitKeys::new(self.worker.options.code.line_tables));
+        let (mut keys, records_positions) = (Vec::new(), self.worker.options.code.line_tables);
         for cut in cuts {
             let Pairing { module, target, .. } = pairings[cut.position];
-            let target_key = self.target_keys.get(target).copied().flatten();
-            for unit in &units[cut.units.clone()] {
-                keys.push(target_key.map(|it| caching::job_key(&known.of(unit, self.batch.modules[module]), &it)));
-            }
+            let Some(target_key) = self.target_keys.get(target).copied().flatten() else {
+                keys.resize(cut.units.end, None);
+                continue;
+            };
+            let own = self.code_keys.of_units(&units[cut.units.clone()], self.batch.modules[module], records_positions);
+            keys.extend(own.iter().map(|key| Some(caching::job_key(key, &target_key))));
         }
         keys
     }

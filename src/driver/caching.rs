@@ -1,9 +1,6 @@
 //! What a job is looked up by in the cache, and the form in which its result is kept there.
 
-use std::collections::HashMap;
-
-use gpu_opt_passes::mlir::{AttributeExt, Op, PrintOptions};
-use gpu_opt_passes::units::Unit;
+use gpu_opt_passes::mlir::Op;
 use indexmap::IndexMap;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -31,50 +28,6 @@ pub(crate) fn target_key(target: &dyn TargetAttr, attribute: &str, options: &Opt
     // The build's identifier covers the LLVM that is linked in, and changes that came without a new version.
     let versions = [env!("CARGO_PKG_VERSION").as_bytes(), &build_id()].concat();
     Some(hash(&[&versions, attribute.as_bytes(), settings.as_bytes(), &target.fingerprint()?]))
-}
-
-/// Stands for a module without its targets, and without its position in the file unless the object would record that.
-pub(crate) fn module_key(module: Op<'_>, target_records_positions: bool) -> Key {
-    let targets = module.remove("targets");
-    let records_positions = target_records_positions
-        || module.walk().into_iter().any(|op| op.name() == "cf.assert" || op.has_debug_scope());
-    let text = module.print(PrintOptions {
-        generic: true,
-        local_scope: true,
-        debug_info: records_positions,
-        ..PrintOptions::default()
-    });
-    // Text gives only the names of resources.
-    let has_resources = String::from_utf8_lossy(&text).contains("dense_resource<");
-    let key = hash(&[&text, &if has_resources { module.to_bytecode() } else { Vec::new() }]);
-    targets.into_iter().for_each(|targets| module.set("targets", targets));
-    key
-}
-
-/// Makes keys that stand for units, printing each symbol only once.
-pub(super) struct UnitKeys<'a> {
-    known: HashMap<Op<'a>, Key>,
-    records_positions: bool,
-}
-
-impl<'a> UnitKeys<'a> {
-    pub fn new(records_positions: bool) -> Self {
-        Self { known: HashMap::new(), records_positions }
-    }
-
-    /// Stands for `unit` as [`module_key`] does for `module`, which it was cut from.
-    pub fn of(&mut self, unit: &Unit<'a>, module: Op<'a>) -> Key {
-        let own_attributes = || {
-            let attributes = module.attributes().into_iter().filter(|(name, _)| name != "targets");
-            hash(&[format!("{:?}", Vec::from_iter(attributes.map(|(name, value)| (name, value.to_text())))).as_bytes()])
-        };
-        let mut parts = vec![format!("unit of {}", self.known.entry(module).or_insert_with(own_attributes))];
-        for &(member, holding) in &unit.members {
-            let key = self.known.entry(member).or_insert_with(|| module_key(member, self.records_positions));
-            parts.push(format!("{holding:?} {key}"));
-        }
-        hash(&[parts.join(",").as_bytes()])
-    }
 }
 
 /// The entry under each of `keys`.

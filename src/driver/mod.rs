@@ -6,6 +6,7 @@ mod binaries;
 mod by_kernel;
 pub(crate) mod caching;
 mod checks;
+mod code_keys;
 mod compile;
 pub(crate) mod host_object;
 mod limits;
@@ -27,6 +28,7 @@ use melior::ir::operation::OperationLike;
 pub use self::pipeline::Pipeline;
 use self::plan::Step;
 pub(crate) use self::worker::Finished;
+use crate::support::contexts::Used;
 use crate::support::timing::Timings;
 use crate::target::{Object, Shared};
 use crate::targets::Registry;
@@ -54,7 +56,9 @@ impl<'a> Run<'a> {
 
     /// Returns the program in the form that the options ask for.
     pub fn execute(&mut self, source: &Source, pipeline: &Pipeline) -> Result<Vec<u8>> {
-        let context = self.options.context();
+        let shares_context = self.can_share_context(source, pipeline);
+        let kept = if shares_context { self.shared.contexts.take() } else { None };
+        let Used { context, bytes } = kept.unwrap_or_else(|| Used { context: self.options.context(), bytes: 0 });
         let program = self.execute_in(&context, source, pipeline);
         // The failed parse has declared the resources, empty, so the second needs a context of its own.
         if program.as_ref().is_err_and(|error| error.has_cause(Cause::LinkEntryIsNoString))
@@ -63,7 +67,17 @@ impl<'a> Run<'a> {
             return self.execute(&respelled, pipeline);
         }
         self.warnings.extend(context.take_reported());
+        if shares_context && program.is_ok() {
+            let objects: usize = self.objects.iter().map(|object| object.bytes.len()).sum();
+            self.shared.contexts.keep(Used { context, bytes: bytes + source.bytes().len() + objects });
+        }
         program
+    }
+
+    /// Whether this compile needs nothing special of its context, and leaves nothing there that a later one could notice.
+    /// A user's passes may define anything.
+    fn can_share_context(&self, source: &Source, pipeline: &Pipeline) -> bool {
+        pipeline.only_compiles() && self.options.has_plain_context() && !source.may_define_names()
     }
 
     fn execute_in(&mut self, context: &Context, source: &Source, pipeline: &Pipeline) -> Result<Vec<u8>> {

@@ -5,7 +5,7 @@ use gpu_opt_passes::mlir::{Nesting, is_upstream_pass};
 use gpu_opt_passes::pipeline::{Element, parse};
 use gpu_opt_passes::registry::{PASSES, Pass};
 
-use super::plan::{OWN_PASSES, REMOVED_PASSES, is_test_pass};
+use super::plan::{COMPILE, OWN_PASSES, REMOVED_PASSES, is_test_pass};
 use crate::{Diagnostic, Kind, Result};
 
 /// A sequence of passes: upstream's, this project's, or both.
@@ -66,6 +66,13 @@ impl Pipeline {
     /// This project's passes and pipelines, each with what it does.
     pub fn own_passes() -> impl Iterator<Item = (&'static str, &'static str)> {
         OWN_PASSES.iter().copied().chain(PASSES.iter().map(|pass| (pass.name, pass.summary)))
+    }
+
+    /// Whether it has no pass besides a plain `gpu-compile`.
+    pub(super) fn only_compiles(&self) -> bool {
+        let is_compile =
+            |it: &Element| matches!(it, Element::Pass { name, options } if name == COMPILE && options.is_empty());
+        self.elements.iter().all(is_compile)
     }
 
     pub(super) fn nesting(&self) -> Nesting {

@@ -9,11 +9,15 @@ use gpu_opt_passes::mlir::{Attribute, AttributeExt, Context, Op};
 use indexmap::IndexMap;
 
 use super::by_kernel::ByKernel;
+use super::code_keys::CodeKeys;
 use super::worker::{Finished, Worker};
 use super::{Run, caching};
 use crate::cache::{Cache, Key};
 use crate::target::TargetAttr;
 use crate::{Options, Progress};
+
+/// From this many, making their keys takes longer than starting a thread.
+const MANY_SYMBOLS: usize = 8;
 
 /// The modules of one input, and the distinct targets that they have.
 #[derive(Default)]
@@ -38,18 +42,18 @@ pub(super) struct Pairing {
 impl Run<'_> {
     /// The results in the order of the batch's pairings.
     pub(super) fn finish_jobs(&mut self, context: &Context, batch: &Batch<'_>, options: &Options) -> Vec<Finished> {
+        let code_keys = CodeKeys::default();
         let Some(cache) = options.usable_cache().filter(|_| !batch.pairings.is_empty()) else {
-            return self.run_jobs(context, batch, &batch.pairings, options, &[]);
+            return self.run_jobs(context, batch, &batch.pairings, options, &[], &code_keys);
         };
         let timings = self.timings;
-        let target_keys = timings.time("cache", || target_keys(batch, options));
-        let keys = timings.time("cache", || keys(batch, &target_keys, options));
+        let (target_keys, keys) = timings.time("cache", || self.keys(batch, &code_keys, options));
         let mut results = timings.time("cache", || self.look_up(cache, batch, &keys));
         let missing: Vec<_> = (0..results.len()).filter(|&position| results[position].is_none()).collect();
         self.cache_hits += results.len() - missing.len();
 
         let pairings: Vec<_> = missing.iter().map(|&position| batch.pairings[position]).collect();
-        let finished = self.run_jobs(context, batch, &pairings, options, &target_keys);
+        let finished = self.run_jobs(context, batch, &pairings, options, &target_keys, &code_keys);
         timings.time("cache", || {
             let mut entries = Vec::new();
             for (position, finished) in missing.into_iter().zip(finished) {
@@ -65,6 +69,33 @@ impl Run<'_> {
         results.into_iter().flatten().collect()
     }
 
+    /// The key of each target and of each pairing, or `None` for what cannot be cached.
+    fn keys<'a>(
+        &self,
+        batch: &Batch<'a>,
+        code_keys: &CodeKeys<'a>,
+        options: &Options,
+    ) -> (Vec<Option<Key>>, Vec<Option<Key>>) {
+        let targets = Vec::from_iter(batch.targets.iter().map(|(attribute, target)| (attribute.to_text(), target)));
+        // The first time, this reads the device libraries and asks the tools for their versions.
+        let of_targets =
+            || Vec::from_iter(targets.iter().map(|(text, target)| caching::target_key(target.as_ref(), text, options)));
+        let of_module = |pairing: &Pairing| {
+            let records_positions = options.code.line_tables || batch.targets[pairing.target].records_positions();
+            code_keys.of_module(batch.modules[pairing.module], records_positions)
+        };
+        let of_modules = || Vec::from_iter(batch.pairings.iter().map(of_module));
+        let symbols: usize = batch.modules.iter().map(|module| module.children().len()).sum();
+        let (target_keys, module_keys) = if symbols < MANY_SYMBOLS {
+            (of_targets(), of_modules())
+        } else {
+            self.shared.pool.beside(of_targets, of_modules)
+        };
+        let pairings = batch.pairings.iter().zip(&module_keys);
+        let keys = pairings.map(|(pairing, key)| Some(caching::job_key(key, &target_keys[pairing.target]?))).collect();
+        (target_keys, keys)
+    }
+
     /// What the cache has for each pairing.
     fn look_up(&mut self, cache: &Cache, batch: &Batch<'_>, keys: &[Option<Key>]) -> Vec<Option<Finished>> {
         let entries = caching::get(cache, keys, &mut self.warnings).into_iter().zip(&batch.pairings);
@@ -72,18 +103,15 @@ impl Run<'_> {
     }
 
     /// Runs a job for each of `pairings`, and returns their results in that order.
-    fn run_jobs(
+    fn run_jobs<'a>(
         &mut self,
         context: &Context,
-        batch: &Batch<'_>,
+        batch: &Batch<'a>,
         pairings: &[Pairing],
         options: &Options,
         target_keys: &[Option<Key>],
+        code_keys: &CodeKeys<'a>,
     ) -> Vec<Finished> {
-        let mut bytecode = HashMap::new();
-        for pairing in pairings {
-            bytecode.entry(pairing.module).or_insert_with(|| batch.modules[pairing.module].to_bytecode());
-        }
         let targets: Vec<_> = batch.targets.values().map(Arc::as_ref).collect();
         let vendor_dialects: Vec<_> = self.registry.kinds().flat_map(|kind| kind.dialects()).copied().collect();
         let worker = Worker { vendor_dialects: &vendor_dialects, options, shared: self.shared, timings: self.timings };
@@ -96,11 +124,15 @@ impl Run<'_> {
         report(0);
         let done = AtomicUsize::new(0);
         let report_one = || report(done.fetch_add(1, Ordering::Relaxed) + 1);
-        let by_kernel = ByKernel { context, batch, worker: &worker, target_keys };
+        let by_kernel = ByKernel { context, batch, worker: &worker, target_keys, code_keys };
         let mut results = by_kernel.compile(pairings, &mut self.warnings, &report_one);
 
-        // The largest start first, so that no thread is left with one at the end.
         let mut queue = Vec::from_iter((0..pairings.len()).filter(|&position| results[position].is_none()));
+        let mut bytecode = HashMap::new();
+        for module in queue.iter().map(|&position| pairings[position].module) {
+            bytecode.entry(module).or_insert_with(|| batch.modules[module].to_bytecode());
+        }
+        // The largest start first, so that no thread is left with one at the end.
         queue.sort_by_key(|&position| Reverse(bytecode[&pairings[position].module].len()));
         let warm_up = || worker.warm_up(targets[pairings[queue[0]].target]);
         let outcomes = worker.run_all(&queue, context, warm_up, |context, &position| {
@@ -115,23 +147,4 @@ impl Run<'_> {
         }
         results.into_iter().flatten().collect()
     }
-}
-
-/// Each target's key, or `None` if it cannot be cached.
-fn target_keys(batch: &Batch<'_>, options: &Options) -> Vec<Option<Key>> {
-    let targets = batch.targets.iter();
-    targets.map(|(attribute, target)| caching::target_key(target.as_ref(), &attribute.to_text(), options)).collect()
-}
-
-/// Each pairing's key, or `None` if its target has none.
-fn keys(batch: &Batch<'_>, target_keys: &[Option<Key>], options: &Options) -> Vec<Option<Key>> {
-    let mut module_keys = HashMap::new();
-    let key = |pairing: &Pairing| {
-        let positions = options.code.line_tables || batch.targets[pairing.target].records_positions();
-        let module_key = module_keys
-            .entry((pairing.module, positions))
-            .or_insert_with(|| caching::module_key(batch.modules[pairing.module], positions));
-        Some(caching::job_key(module_key, &target_keys[pairing.target]?))
-    };
-    batch.pairings.iter().map(key).collect()
 }

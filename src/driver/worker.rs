@@ -1,5 +1,6 @@
 //! Takes one module to one object, or one unit of it to its code, in whichever context the thread has.
 
+use std::cell::OnceCell;
 use std::collections::HashMap;
 
 use gpu_opt_passes::Cause;
@@ -56,6 +57,25 @@ impl Places {
     }
 }
 
+/// The context that a thread works in. One that only warms up needs none.
+enum ThreadContext<'a> {
+    Callers(&'a Context),
+    Own(OnceCell<Context>),
+}
+
+impl ThreadContext<'_> {
+    fn own() -> Self {
+        Self::Own(OnceCell::new())
+    }
+
+    fn get(&self, options: &Options) -> &Context {
+        match self {
+            Self::Callers(context) => context,
+            Self::Own(context) => context.get_or_init(|| options.context()),
+        }
+    }
+}
+
 /// The `gpu.module` in the `builtin.module` that parsing wraps it in.
 fn gpu_module<'a>(ir: &'a Ir<'_>) -> Op<'a> {
     ir.root().children().into_iter().find(|op| op.name() == "gpu.module").unwrap_or(ir.root())
@@ -74,17 +94,13 @@ impl Worker<'_> {
         if items.len() == 1 && self.shared.pool.has_spare_thread() {
             queue.push(None);
         }
-        let outcomes = self.shared.pool.map_with(
-            &queue,
-            context,
-            || self.options.context(),
-            |context, item| {
+        let outcomes =
+            self.shared.pool.map_with(&queue, &ThreadContext::Callers(context), ThreadContext::own, |context, item| {
                 if item.is_none() {
                     warm_up();
                 }
-                Ok(item.map(|item| work(context, item)))
-            },
-        );
+                Ok(item.map(|item| work(context.get(self.options), item)))
+            });
         outcomes.into_iter().take(items.len()).filter_map(Result::transpose).collect()
     }
 

@@ -82,6 +82,11 @@ impl Options {
         Context::new(self.program.allow_unregistered_dialects).with_dumps(dumps)
     }
 
+    /// Whether [`Self::context`] gives the same as it does by default.
+    pub(crate) fn has_plain_context(&self) -> bool {
+        !self.program.allow_unregistered_dialects && self.control.dumps.is_none()
+    }
+
     /// The cache, unless what is asked for needs the work to be done.
     pub(crate) fn usable_cache(&self) -> Option<&Cache> {
         self.control.cache.as_ref().filter(|_| self.control.save_stage.is_none() && self.control.dumps.is_none())

@@ -42,6 +42,12 @@ impl Source {
         Ok(())
     }
 
+    /// Whether parsing may define names that outlast the program in its context, as resources and named structs do.
+    pub(crate) fn may_define_names(&self) -> bool {
+        let text = self.text().and_then(|text| str::from_utf8(text).ok());
+        text.is_none_or(|text| text.contains("resource") || text.contains("struct"))
+    }
+
     /// A copy in which each range is replaced by what `fill` gives for it, padded so that nothing else moves.
     fn overwritten(&self, ranges: Vec<Range<usize>>, fill: impl Fn(&[u8]) -> Vec<u8>) -> Option<Self> {
         let mut copy = (!ranges.is_empty()).then(|| self.clone())?;

@@ -2,6 +2,7 @@
 
 pub(crate) mod callback;
 pub(crate) mod child;
+pub(crate) mod contexts;
 pub(crate) mod input;
 pub(crate) mod os;
 pub(crate) mod pool;

@@ -85,6 +85,15 @@ impl Pool {
         granted
     }
 
+    /// Does `side` on a spare thread, if there is one, while the caller does `own`.
+    pub fn beside<A: Send, B>(&self, side: impl Fn() -> A + Sync, own: impl FnOnce() -> B) -> (A, B) {
+        thread::scope(|scope| {
+            let helper = if self.has_spare_thread() { spawn(scope, &side).ok() } else { None };
+            let own = own();
+            (helper.and_then(|helper| helper.join().ok()).unwrap_or_else(&side), own)
+        })
+    }
+
     /// Applies `work` to each item, starting them in order, and returns the results in that order.
     pub fn map<T: Sync, R: Send>(&self, items: &[T], work: impl Fn(&T) -> Result<R> + Sync) -> Vec<Result<R>> {
         self.map_with(items, &(), || (), |(), item| work(item))

@@ -6,6 +6,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use crate::llvm::{Global, Machines, Site, readable};
+use crate::support::contexts::Contexts;
 use crate::support::pool::Pool;
 use crate::support::timing::Timings;
 use crate::{Diagnostic, Location, Options, Payload};
@@ -14,6 +15,7 @@ use crate::{Diagnostic, Location, Options, Payload};
 pub(crate) struct Shared {
     pub pool: Pool,
     pub machines: Machines,
+    pub contexts: Contexts,
 }
 
 /// The compiling of one module for one target.

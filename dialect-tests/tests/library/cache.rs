@@ -74,6 +74,16 @@ fn everything_that_affects_an_object_is_in_its_key() {
 }
 
 #[test]
+fn which_symbols_share_a_distinct_attribute_is_in_the_key() {
+    let folder = tempfile::tempdir().unwrap();
+    let kernel = |name, number| {
+        format!("gpu.func @{name}() kernel attributes {{group = distinct[{number}]<>}} {{ gpu.return }}")
+    };
+    let texts = [0, 1, 0].map(|number| format!("gpu.module @m {{ {} {} }}", kernel("a", 0), kernel("b", number)));
+    assert_eq!(texts.map(|text| compile(cached(&folder).target("sm_80"), &text).unwrap().cache_hits), [0, 0, 1]);
+}
+
+#[test]
 fn a_hit_warns_as_a_miss_does_wherever_the_module_has_moved() {
     let folder = tempfile::tempdir().unwrap();
     let text = std::fs::read_to_string(root().join("lit/cases/register-spill.mlir")).unwrap();

@@ -63,6 +63,24 @@ fn a_crash_on_one_thread_disturbs_no_other() {
 }
 
 /// Large enough to be cut into parts, with a counter that two distant kernels share and a helper that all call.
+#[test]
+fn a_compile_leaves_no_trace_in_the_next() {
+    let plain = format!("gpu.module @m {{ {} }}", kernel("k", 1, 1, ""));
+    let named_struct = |field| format!("llvm.func @f(!llvm.struct<\"pair\", ({field}, {field})>)\n{plain}");
+    let resource = |byte| {
+        let global = "llvm.mlir.global external @table(dense_resource<blob> : tensor<1xi8>) : !llvm.array<1 x i8>";
+        format!("{global}\n{plain} {{-# dialect_resources: {{builtin: {{blob: \"0x01000000{byte}\"}}}} #-}}")
+    };
+    let texts =
+        [plain.clone(), named_struct("i32"), named_struct("f64"), resource("01"), resource("02"), plain.clone()];
+    let options = Options::new().target("gfx942");
+    let compiler = Compiler::new(options.clone());
+    for text in texts {
+        let after_others = compiler.compile(&Source::new("test.mlir", text.as_str())).unwrap();
+        assert!(after_others.program == compile(options.clone(), &text).unwrap().program, "{text}");
+    }
+}
+
 fn large_module() -> String {
     let call = "func.call @helper(%buffer) : (memref<256xf32>) -> ()";
     let count = "%counter = memref.get_global @counter : memref<f32, 1>\n%old = memref.atomic_rmw addf %x, %counter[] : (f32, memref<f32, 1>) -> f32";

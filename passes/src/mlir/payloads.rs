@@ -1,6 +1,8 @@
 //! Prints IR that holds GPU objects. MLIR escapes their bytes one call at a time, which would be the largest cost of
 //! a compile that the cache answers, so it is given short stand-ins and the bytes are put in afterwards.
 
+use std::sync::LazyLock;
+
 use melior::ir::attribute::AttributeLike;
 use mlir_sys::*;
 
@@ -40,6 +42,26 @@ pub(super) fn print<'a>(root: Op<'a>, make: Attributes<'a>, options: PrintOption
     if payloads.is_empty() { text } else { splice(&text, &payloads).unwrap_or_else(|| root.print(options)) }
 }
 
+/// Appends `payload` as MLIR writes it in a string. An object's bytes are too irregular to branch on, so they are looked up.
+fn escape(payload: &[u8], text: &mut Vec<u8>) {
+    static SPELLINGS: LazyLock<[([u8; 3], usize); 256]> = LazyLock::new(|| {
+        let digit = |value: usize| b"0123456789ABCDEF"[value & 15];
+        std::array::from_fn(|value| match value as u8 {
+            b'\\' => (*b"\\\\ ", 2),
+            byte @ b' '..=b'~' if byte != b'"' => ([byte; 3], 1),
+            _ => ([b'\\', digit(value >> 4), digit(value)], 3),
+        })
+    });
+    let (spellings, mut end) = (&*SPELLINGS, text.len());
+    text.resize(end + 3 * payload.len(), 0);
+    for &byte in payload {
+        let (spelling, length) = &spellings[usize::from(byte)];
+        text[end..end + 3].copy_from_slice(spelling);
+        end += length;
+    }
+    text.truncate(end);
+}
+
 /// `None` if the program's own text looks like a stand-in.
 fn splice(text: &[u8], payloads: &[&[u8]]) -> Option<Vec<u8>> {
     let mut pieces = std::str::from_utf8(text).ok()?.split(STAND_IN);
@@ -47,14 +69,7 @@ fn splice(text: &[u8], payloads: &[&[u8]]) -> Option<Vec<u8>> {
     whole.extend(pieces.next()?.as_bytes());
     for (number, payload) in payloads.iter().enumerate() {
         let rest = pieces.next()?.strip_prefix(&number.to_string()).filter(|rest| rest.starts_with('"'))?;
-        for &byte in *payload {
-            let digit = |value: u8| b"0123456789ABCDEF"[usize::from(value & 15)];
-            match byte {
-                b'\\' => whole.extend_from_slice(b"\\\\"),
-                b' '..=b'~' if byte != b'"' => whole.push(byte),
-                _ => whole.extend_from_slice(&[b'\\', digit(byte >> 4), digit(byte)]),
-            }
-        }
+        escape(payload, &mut whole);
         whole.extend(rest.as_bytes());
     }
     pieces.next().is_none().then_some(whole)

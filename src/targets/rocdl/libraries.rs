@@ -38,30 +38,36 @@ const FOLDERS: &[&str] = &[
 const PURPOSES: [&str; 4] =
     ["math on AMD", "printf, asserts and allocation on AMD", "HIP's built-ins", "OpenCL's built-ins"];
 
-fn find(options: &Options, position: usize) -> Component {
+fn search(options: &Options) -> Search {
+    Search::new(&LAYOUT, options.tools.rocm_path.as_deref(), options)
+}
+
+fn find(search: &Search, position: usize) -> Component {
     let file = format!("{}.bc", DeviceLibs::NAMES[position]);
     let paths: Vec<_> = FOLDERS
         .iter()
         .map(|folder| if folder.is_empty() { file.clone() } else { format!("{folder}/{file}") })
         .collect();
     let paths: Vec<_> = paths.iter().map(String::as_str).collect();
-    Search::new(&LAYOUT, options.tools.rocm_path.as_deref(), options).find(&file, PURPOSES[position], &paths)
+    search.find(&file, PURPOSES[position], &paths)
 }
 
 pub(super) fn components(options: &Options) -> Vec<Component> {
-    (0..PURPOSES.len()).map(|position| find(options, position)).collect()
+    let search = search(options);
+    (0..PURPOSES.len()).map(|position| find(&search, position)).collect()
 }
 
 /// The libraries as one target sees them. None is sought until a symbol calls for it.
 pub(super) struct Libraries {
     read: Arc<DeviceLibraries>,
     options: Options,
+    search: OnceLock<Search>,
     found: [OnceLock<Component>; 4],
 }
 
 impl Libraries {
     pub fn new(read: Arc<DeviceLibraries>, options: &Options) -> Self {
-        Self { read, options: options.clone(), found: Default::default() }
+        Self { read, options: options.clone(), search: OnceLock::new(), found: Default::default() }
     }
 
     fn get(&self, name: &str, symbol: &str) -> Result<Arc<Library>> {
@@ -73,7 +79,8 @@ impl Libraries {
             bail!(error.help(format!("add {name} to the list, or use `--device-libs=auto`")));
         }
         let position = DeviceLibs::NAMES.iter().position(|known| *known == name).unwrap_or_default();
-        let found = || self.found[position].get_or_init(|| find(&self.options, position));
+        let found =
+            || self.found[position].get_or_init(|| find(self.search.get_or_init(|| search(&self.options)), position));
         self.read
             .get(name, &self.options, "this code", found)
             .map_err(|error| error.map(|it| it.note(format!("it calls `{symbol}`"))))
