@@ -71,7 +71,7 @@ impl Assembler<'_> {
     /// Tries the faster way that suits `ptx`. Only a plain run's failure is believed, since an older `ptxas` may lack that way.
     fn run(&self, program: &Path, ptx: &str, job: &Job<'_>) -> io::Result<Outcome> {
         let (plain, waiting) = (self.plain_options(), job.take_kept::<Waiting>());
-        let is_users_choice = self.options.iter().any(|option| option.contains("-split-compile"));
+        let is_users_choice = ptxas::asks_for_threads(self.options);
         let faster = if ptx.matches(".entry ").count() >= MANY_KERNELS && !is_users_choice {
             drop(waiting);
             ptxas::run(program, &[&plain[..], &[SPLIT.into()]].concat(), ptx).ok()

@@ -9,11 +9,16 @@ use crate::support::child::Child;
 use crate::support::os::{MemoryFile, pipe_capacity};
 
 /// A third of a short run goes on faulting in the heap. This has glibc take it at once, in large pages where it can.
+/// A run with threads has a heap for each, and would spend a third of its time clearing such pages.
 const ALLOCATOR: (&str, &str) = (
     "GLIBC_TUNABLES",
     "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=16777216:glibc.malloc.mmap_threshold=33554432:\
      glibc.malloc.trim_threshold=268435456",
 );
+
+pub(super) fn asks_for_threads(options: &[String]) -> bool {
+    options.iter().any(|option| option.contains("-split-compile"))
+}
 
 pub(super) struct Outcome {
     pub status: ExitStatus,
@@ -31,7 +36,8 @@ impl Running {
     fn start(program: &Path, options: &[String], input: BorrowedFd<'_>) -> io::Result<Self> {
         let (cubin, log) = (MemoryFile::with_contents(&[])?, MemoryFile::with_contents(&[])?);
         let arguments = [&["/dev/stdin", "-o", "/dev/stdout"].map(String::from), options].concat();
-        let child = Child::start(program, &arguments, &[ALLOCATOR], [input, cubin.as_fd(), log.as_fd()])?;
+        let variables: &[_] = if asks_for_threads(options) { &[] } else { &[ALLOCATOR] };
+        let child = Child::start(program, &arguments, variables, [input, cubin.as_fd(), log.as_fd()])?;
         Ok(Self { child, cubin, log })
     }
 
