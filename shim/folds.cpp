@@ -32,15 +32,19 @@ bool isLaneMoveForWideResult(const MachineInstr &instruction, const MachineRegis
 }
 
 /// A name ends in the type of the operands and then the encoding, as in `V_CVT_F32_F16_e64`.
-bool readsFloats(const MachineInstr &instruction) {
-  StringRef operation = nameOf(instruction).rsplit('_').first;
-  return operation.ends_with("F16") || operation.ends_with("F32");
+StringRef operandTypeOf(const MachineInstr &instruction) {
+  return nameOf(instruction).rsplit('_').first.rsplit('_').second;
 }
 
-bool isSignExtensionForFloat(const MachineInstr &instruction, const MachineRegisterInfo &registers) {
+bool isSignExtensionThatWouldChange(const MachineInstr &instruction, const MachineRegisterInfo &registers) {
   StringRef name = nameOf(instruction);
-  bool extendsSign = name.starts_with("V_BFE_I32") || name.starts_with("V_ASHRREV_I");
-  return extendsSign && any_of(registers.use_nodbg_instructions(instruction.getOperand(0).getReg()), readsFloats);
+  if (!name.starts_with("V_BFE_I32") && !name.starts_with("V_ASHRREV_I"))
+    return false;
+  bool fillsOnlyHalf = name.starts_with("V_ASHRREV_I16");
+  return any_of(registers.use_nodbg_instructions(instruction.getOperand(0).getReg()), [&](const MachineInstr &user) {
+    StringRef type = operandTypeOf(user);
+    return type.ends_with("F16") || type.ends_with("F32") || (fillsOnlyHalf && !type.ends_with("16"));
+  });
 }
 
 struct KeepApart : MachinePass {
@@ -74,4 +78,4 @@ struct KeepApart : MachinePass {
 
 Pass *gpu_opt::createKeepLaneMoves() { return new KeepApart(isLaneMoveForWideResult); }
 
-Pass *gpu_opt::createKeepSignExtensions() { return new KeepApart(isSignExtensionForFloat); }
+Pass *gpu_opt::createKeepSignExtensions() { return new KeepApart(isSignExtensionThatWouldChange); }

@@ -10,6 +10,6 @@ namespace gpu_opt {
 llvm::Pass *createKeepLaneMoves();
 
 /// The choice of a byte or half of a word is folded into an SDWA operand. A float operand cannot extend a sign, so it
-/// gets zeros in the sign's place.
+/// gets zeros in the sign's place. And a sign that was extended to 16 bits is extended to 32 for a wider user.
 llvm::Pass *createKeepSignExtensions();
 } // namespace gpu_opt

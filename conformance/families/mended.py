@@ -200,6 +200,13 @@ def mended_arithmetic(rng: Generator, _: Chip) -> Iterator[Program]:
     single = p.value(f"arith.bitcast {p.value(f'arith.shrsi {p.read(I32, words)}, %i16 : i32')} : i32 to f32")
     p.write("sum", p.value(f"arith.addf {single}, {p.read(F32, a)} : f32"), F32, np.where(words < 0, np.nan, a), a > 0)
     yield p
+    p, shorts = Lanes("a sign that fills only 16 bits", (64, 1, 1)), I16.random(rng, (2, 64))
+    scaled = p.value(f"arith.muli {p.read(I16, shorts[0])}, {p.value('arith.constant 255 : i16')} : i16")
+    shifted = p.value(f"arith.shrsi {scaled}, {p.value('arith.constant 8 : i16')} : i16")
+    halves = p.value(f"arith.mului_extended {shifted}, {p.read(I16, shorts[1])} : i16", 2)
+    unsigned = ((shorts[0] * 255).astype(np.int16).astype(np.int64) >> 8) % 65536
+    p.write("high", f"{halves}#1", I16, unsigned * (shorts[1] % 65536) >> 16)
+    yield p
     p, factors = Lanes("products of zero as halves", (64, 1, 1)), rng.choice([-3.0, -0.0, 0.0, 2.0], (4, 64))
     w, x, y, z = (p.read(F32, factor) for factor in factors)
     product = p.value(f"arith.truncf {p.value(f'arith.mulf {w}, {x} : f32')} : f32 to f16")
