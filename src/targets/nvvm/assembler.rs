@@ -20,6 +20,8 @@ const FAILURES: &[&str] = &["error", "fatal"];
 const SMALLEST_PTX: &str = ".version 4.0\n.target sm_20\n.address_size 64\n";
 /// From this many kernels, `ptxas` is told to use threads. They cost a fifth more work in all.
 const MANY_KERNELS: usize = 32;
+/// With threads it takes some 250 times the size of the PTX in memory, so past this size it does without.
+const MOST_SPLIT_BYTES: usize = 3 << 20;
 /// The cubin records this, so it cannot follow the number of cores.
 const SPLIT: &str = "--split-compile=4";
 
@@ -72,7 +74,8 @@ impl Assembler<'_> {
     fn run(&self, program: &Path, ptx: &str, job: &Job<'_>) -> io::Result<Outcome> {
         let (plain, waiting) = (self.plain_options(), job.take_kept::<Waiting>());
         let is_users_choice = ptxas::asks_for_threads(self.options);
-        let faster = if ptx.matches(".entry ").count() >= MANY_KERNELS && !is_users_choice {
+        let suits_threads = ptx.len() <= MOST_SPLIT_BYTES && ptx.matches(".entry ").count() >= MANY_KERNELS;
+        let faster = if suits_threads && !is_users_choice {
             drop(waiting);
             ptxas::run(program, &[&plain[..], &[SPLIT.into()]].concat(), ptx).ok()
         } else {
