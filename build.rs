@@ -37,6 +37,10 @@ fn main() -> Result<(), Box<dyn Error>> {
             ]
             .map(|it| format!("shim/{it}.cpp")),
         )
+        .files(
+            ["combines", "denormal_atomics", "float_atomics", "samples", "signatures"]
+                .map(|it| format!("shim/mends/{it}.cpp")),
+        )
         .compile("gpu_opt_llvm_shim");
     for library in ["lldELF", "lldCommon"] {
         println!("cargo::rustc-link-lib=static:-bundle={library}");

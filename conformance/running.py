@@ -34,18 +34,23 @@ def programs(chip: Chip, seed: int) -> Iterator[tuple[str, Program]]:
         yield from programs_of(family, chip, seed)
 
 
-def judge(p: Program, flags: list[str]) -> str | None:
-    """What is wrong with the program's run, if anything."""
+def complaints_about(p: Program, flags: list[str]) -> list[str]:
+    """All that is wrong with the program's run."""
     with np.errstate(all="ignore"):
         command, text = ["gpu-opt", "run", "-", *p.flags, *flags], p.text().encode()
         try:
             run = subprocess.run(command, input=text, capture_output=True, timeout=120, check=False)
         except subprocess.TimeoutExpired:
-            return "does not end"
+            return ["does not end"]
         if run.returncode != 0:
             lines = run.stderr.decode(errors="replace").splitlines()
             first_line = next((line for line in lines if "error: " in line), "".join(lines))
-            return None if p.may_refuse and run.returncode == 1 else f"exits with {run.returncode}: {first_line[:300]}"
-        complaints = p.complaints(run.stdout)
+            return [] if p.may_refuse and run.returncode == 1 else [f"exits with {run.returncode}: {first_line[:300]}"]
+        return p.complaints(run.stdout)
+
+
+def judge(p: Program, flags: list[str]) -> str | None:
+    """What is wrong with the program's run, if anything."""
+    complaints = complaints_about(p, flags)
     more = f" (and {len(complaints) - 1} more)" if len(complaints) > 1 else ""
     return complaints[0] + more if complaints else None

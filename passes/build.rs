@@ -20,7 +20,8 @@ fn main() -> ExitCode {
         .debug(false)
         .define("NDEBUG", None)
         .flags(["-fno-exceptions", "-isystem", &include])
-        .files(["shim/engine.cpp", "shim/guard.cpp", "shim/ir.cpp", "shim/patterns.cpp", "shim/sizes.cpp"])
+        .files(["engine", "guard", "ir", "patterns", "sizes"].map(|name| format!("shim/{name}.cpp")))
+        .files(["affine_sums", "folds", "new_chips", "properties"].map(|name| format!("shim/mends/{name}.cpp")))
         .compile("gpu_opt_mlir_shim");
     println!("cargo::rustc-env=LLVM_LIBRARY_FOLDER={libraries}");
     println!("cargo::metadata=llvm_include={include}");

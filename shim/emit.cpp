@@ -4,6 +4,9 @@
 #include "guard.h"
 #include "long_blocks.h"
 #include "loop_results.h"
+#include "mends/active.h"
+#include "mends/combines.h"
+#include "mends/float_atomics.h"
 #include "narrow_atomics.h"
 #include "product_zeros.h"
 #include "spill_lanes.h"
@@ -20,6 +23,34 @@ using namespace gpu_opt;
 using namespace llvm;
 
 namespace {
+enum Side { Before, After };
+
+/// One of our passes, and its place beside one of LLVM's.
+struct Insertion {
+  Side side;
+  StringLiteral anchor;
+  Pass *(*create)();
+  /// A back end, and the least level, at which the anchor must be there. It may be there for others too.
+  Triple::ArchType architecture;
+  unsigned level;
+};
+
+constexpr Insertion insertions[] = {
+    {Before, "amdgpu-atomic-optimizer", createHideFloatAtomics, Triple::amdgcn, 1},
+    {After, "amdgpu-atomic-optimizer", createRestoreFloatAtomics, Triple::amdgcn, 1},
+    {Before, "atomic-expand", createAlignNarrowAtomics, Triple::amdgcn, 0},
+    {After, "codegenprepare", createCutLongBlocks, Triple::amdgcn, 1},
+    {Before, "amdgpu-late-codegenprepare", createPinLoopResults, Triple::amdgcn, 1},
+    {Before, "structurizecfg", createKeepBranchResults, Triple::amdgcn, 0},
+    {Before, "amdgpu-isel", createGuardCombines, Triple::amdgcn, 0},
+    {Before, "nvptx-isel", createGuardCombines, Triple::nvptx64, 0},
+    {Before, "si-fix-sgpr-copies", createKeepProductZeros, Triple::amdgcn, 0},
+    {Before, "gcn-dpp-combine", createKeepLaneMoves, Triple::amdgcn, 1},
+    {Before, "si-peephole-sdwa", createKeepSignExtensions, Triple::amdgcn, 2},
+    {After, "si-lower-sgpr-spills", createKeepSpillLanes, Triple::amdgcn, 0},
+    {Before, "si-pre-allocate-wwm-regs", createConfineWholeWaveResults, Triple::amdgcn, 0},
+};
+
 /// A back end's passes, with ours in their places among them.
 struct BackEndPasses : legacy::PassManager {
   /// The passes to leave out: each by its name, or as `NAME#N` for only the Nth of that name.
@@ -33,25 +64,26 @@ struct BackEndPasses : legacy::PassManager {
       delete pass;
       return;
     }
-    if (name == "atomic-expand")
-      PassManager::add(createAlignNarrowAtomics());
-    if (name == "si-fix-sgpr-copies")
-      PassManager::add(createKeepProductZeros());
-    if (name == "amdgpu-late-codegenprepare")
-      PassManager::add(createPinLoopResults());
-    if (name == "structurizecfg")
-      PassManager::add(createKeepBranchResults());
-    if (name == "gcn-dpp-combine")
-      PassManager::add(createKeepLaneMoves());
-    if (name == "si-peephole-sdwa")
-      PassManager::add(createKeepSignExtensions());
-    if (name == "si-pre-allocate-wwm-regs")
-      PassManager::add(createConfineWholeWaveResults());
+    insert(Before, name);
     PassManager::add(pass);
-    if (name == "codegenprepare")
-      PassManager::add(createCutLongBlocks());
-    if (name == "si-lower-sgpr-spills")
-      PassManager::add(createKeepSpillLanes());
+    insert(After, name);
+  }
+
+  void insert(Side side, StringRef anchor) {
+    for (const Insertion &insertion : insertions)
+      if (insertion.side == side && insertion.anchor == anchor)
+        PassManager::add(insertion.create());
+  }
+
+  /// The name of a pass that one of ours should be beside, if the back end no longer has it.
+  std::optional<StringRef> missingAnchor(const TargetMachine &machine) const {
+    for (const Insertion &insertion : insertions) {
+      bool isDue = insertion.architecture == machine.getTargetTriple().getArch() &&
+                   insertion.level <= unsigned(machine.getOptLevel());
+      if (isDue && !seen.contains(insertion.anchor))
+        return insertion.anchor;
+    }
+    return std::nullopt;
   }
 };
 
@@ -64,20 +96,27 @@ struct Emitter {
 
 extern "C" {
 
-/// Null if the machine cannot emit an object, or assembly. The machine must outlive the result.
-Emitter *gpuOptEmitterCreate(TargetMachine *machine, bool object, const Bytes *omitted, size_t count) {
+/// Null after a complaint. The machine must outlive the result.
+Emitter *gpuOptEmitterCreate(TargetMachine *machine, bool object, const Bytes *omitted, size_t count, Sink complaint) {
   auto emitter = std::make_unique<Emitter>();
   for (StringRef name : ArrayRef(omitted, count))
     emitter->passes.omitted.insert(name);
   emitter->passes.add(new TargetLibraryInfoWrapperPass(machine->getTargetTriple()));
   auto kind = object ? CodeGenFileType::ObjectFile : CodeGenFileType::AssemblyFile;
-  if (machine->addPassesToEmitFile(emitter->passes, emitter->stream, nullptr, kind, /*DisableVerify=*/true))
+  if (machine->addPassesToEmitFile(emitter->passes, emitter->stream, nullptr, kind, /*DisableVerify=*/true)) {
+    complaint("LLVM cannot emit this kind of file for this target");
     return nullptr;
+  }
+  if (std::optional<StringRef> anchor = emitter->passes.missingAnchor(*machine)) {
+    complaint(("this LLVM has no pass `" + *anchor + "`, beside which a workaround must run").str());
+    return nullptr;
+  }
   return emitter.release();
 }
 
 /// A fatal error frees the emitter, the module and its context.
-void gpuOptEmitterRun(Emitter *emitter, Module *module, Sink sink) {
+void gpuOptEmitterRun(Emitter *emitter, Module *module, Switches mends, Sink sink) {
+  activeMends = mends;
   {
     auto freeAll = [&] {
       delete emitter;

@@ -6,6 +6,7 @@
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/Bitcode/BitcodeReader.h"
 #include "llvm/Bitcode/BitcodeWriter.h"
+#include "llvm/Config/llvm-config.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Linker/Linker.h"
 #include "llvm/Support/KnownBits.h"
@@ -59,4 +60,14 @@ void gpuOptModuleWriteBitcode(Module *module, Sink sink) {
   WriteBitcodeToFile(*module, stream);
   sink(bitcode);
 }
+}
+
+/// Whether it is whole, and says that an earlier release of LLVM wrote it.
+extern "C" bool gpuOptIsOlderBitcode(Bytes bitcode) {
+  MemoryBufferRef buffer(bitcode, "");
+  std::optional<std::string> producer = expectedToOptional(getBitcodeProducerString(buffer));
+  StringRef version = producer ? StringRef(*producer) : "";
+  unsigned major;
+  return version.consume_front("LLVM") && !version.consumeInteger(10, major) && major < LLVM_VERSION_MAJOR &&
+         expectedToOptional(getBitcodeModuleList(buffer));
 }

@@ -33,6 +33,8 @@ mod codegen;
 mod driver;
 mod link;
 mod llvm;
+#[doc(hidden)]
+pub mod mends;
 mod options;
 mod report;
 mod source;

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::bytes::Span;
 use crate::limits::MAX_INTERFACE_SIZE;
-use crate::{ArgumentSource, CodeObject, Error, Field, Kernel, Memref, Promise};
+use crate::{ArgumentSource, CodeObject, Error, Field, GridBounds, Kernel, Memref, Promise};
 
 /// The section of an ELF file that holds the lines.
 pub const SECTION: &str = ".gpu_opt.kernels";
@@ -30,6 +30,9 @@ pub struct Interface {
     /// The only block size that the code is right for.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub block: Option<[u32; 3]>,
+    /// As [`Kernel::grid`].
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub grid: Option<GridBounds>,
     /// As [`Kernel::register_limit`].
     #[serde(skip_serializing_if = "Option::is_none")]
     pub register_limit: Option<u64>,
@@ -137,6 +140,7 @@ impl Interface {
             }
         }
         kernel.reqd_workgroup_size = kernel.reqd_workgroup_size.or(self.block);
+        kernel.grid = self.grid;
         kernel.register_limit = self.register_limit;
         (kernel.promises, kernel.aligned_accesses) = (self.promises, self.aligned_accesses);
     }

@@ -9,6 +9,22 @@ use crate::{ArgumentSource, Occupancy, Promise};
 /// Entries of AMD's metadata note, as JSON values.
 pub type Metadata = IndexMap<String, serde_json::Value>;
 
+/// The blocks that a kernel may be launched with, along x, y and z.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct GridBounds {
+    /// The same as `most` where the code has the grid's size in it, and otherwise 1.
+    pub least: [u32; 3],
+    /// The size that it was compiled for.
+    pub most: [u32; 3],
+}
+
+impl GridBounds {
+    /// Whether the kernel may be launched with `grid`. An empty grid runs nothing, and so is always allowed.
+    pub fn allows(&self, grid: [u32; 3]) -> bool {
+        grid.contains(&0) || (0..3).all(|axis| (self.least[axis]..=self.most[axis]).contains(&grid[axis]))
+    }
+}
+
 /// Declares [`Kernel`] with its whole-number fields, and the iterator that lists them by name.
 macro_rules! kernel {
     ($($(#[$doc:meta])* $count:ident,)*) => {
@@ -32,6 +48,9 @@ macro_rules! kernel {
             /// The only block size that the kernel may be launched with.
             #[serde(skip_serializing_if = "Option::is_none")]
             pub reqd_workgroup_size: Option<[u32; 3]>,
+            /// The grids that its code is right for, if it was compiled for one.
+            #[serde(skip_serializing_if = "Option::is_none")]
+            pub grid: Option<GridBounds>,
             /// The block size that the kernel's author expects.
             #[serde(skip_serializing_if = "Option::is_none")]
             pub workgroup_size_hint: Option<[u32; 3]>,

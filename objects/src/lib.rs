@@ -43,7 +43,7 @@ mod unpack;
 pub use bundling::{Bundle, bundle};
 pub use code_object::{CodeObject, Format};
 pub use error::Error;
-pub use kernel::{Argument, Kernel, Metadata};
+pub use kernel::{Argument, GridBounds, Kernel, Metadata};
 pub use occupancy::{Limiter, Occupancy};
 pub use origin::{ArgumentSource, Field, Memref};
 pub use promise::Promise;

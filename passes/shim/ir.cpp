@@ -1,6 +1,11 @@
 // What MLIR's C API lacks for parsing, editing and running passes. Holds no policy.
 #include "guard.h"
+#include "mends/affine_sums.h"
+#include "mends/new_chips.h"
+#include "mends/properties.h"
+#include "mends/switches.h"
 
+#include "mlir/Bytecode/BytecodeReader.h"
 #include "mlir/CAPI/IR.h"
 #include "mlir/CAPI/Pass.h"
 #include "mlir/IR/AttrTypeSubElements.h"
@@ -72,6 +77,20 @@ MlirOperation gpuOptParse(MlirContext context, Bytes name, Bytes source) {
   sources->AddNewSourceBuffer(llvm::MemoryBuffer::getMemBufferCopy(source, llvm::StringRef(name)), llvm::SMLoc());
   ParserConfig config(unwrap(context), /*verifyAfterParse=*/false);
   return wrap(parseSourceFileForTool(sources, config, /*insertImplicitModule=*/true).release());
+}
+
+/// The same with the mends of the parser and the verifier, which stay in the context.
+MlirOperation gpuOptParseMended(MlirContext context, Bytes name, Bytes source, Switches switches) {
+  if (switches.isOn("tensor-memory-chips"))
+    trustNewChips(unwrap(context));
+  std::optional<std::string> respelled;
+  if (switches.isOn("affine-sums") && !isBytecode(llvm::MemoryBufferRef(source, name)))
+    respelled = respellAffineSums(source, unwrap(context));
+  Bytes text = respelled ? Bytes{respelled->data(), respelled->size()} : source;
+  auto parse = [&] { return OwningOpRef<Operation *>(unwrap(gpuOptParse(context, name, text))); };
+  if (switches.isOn("dropped-properties"))
+    return wrap(parseKeepingProperties(unwrap(context), parse).release());
+  return wrap(parse().release());
 }
 
 void gpuOptOperationDropAllReferences(MlirOperation op) { unwrap(op)->dropAllReferences(); }

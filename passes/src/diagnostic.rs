@@ -114,6 +114,8 @@ pub enum Cause {
     LinkEntryIsNoString,
     /// MLIR could not pass a memref as a bare pointer.
     NoBarePointer,
+    /// MLIR could not convert a `gpu.func`, and did not say why.
+    IllegalKernel,
 }
 
 /// One error, warning or remark.

@@ -23,6 +23,8 @@ pub mod lowering;
 mod math;
 mod memory_spaces;
 #[doc(hidden)]
+pub mod mends;
+#[doc(hidden)]
 pub mod mlir;
 mod narrow_floats;
 mod nvidia;
@@ -33,7 +35,10 @@ pub mod recipes;
 #[doc(hidden)]
 pub mod registry;
 mod scalars;
+mod stack_scopes;
 mod strides;
+#[doc(hidden)]
+pub mod switches;
 mod symbols;
 #[doc(hidden)]
 pub mod units;

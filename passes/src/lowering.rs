@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::Result;
 pub use crate::leftovers::{check_lowered, remedy_for_types};
+use crate::mends::{self, Setting};
 use crate::mlir::{Ir, Nesting, Op};
 use crate::pipeline::{self, Element, matches};
 use crate::registry::Pass;
@@ -46,9 +47,11 @@ impl Lowering {
         self
     }
 
-    /// Runs the rules that apply, adding each pass to `chosen` as it starts. Does not verify.
+    /// Runs the rules that apply, adding each pass to `chosen` as it starts. Does not verify. `index_bits` is the width
+    /// that an `index` will have.
     #[doc(hidden)]
-    pub fn run(&self, ir: &mut Ir<'_>, chosen: &mut Vec<String>) -> Result<()> {
+    pub fn run(&self, ir: &mut Ir<'_>, index_bits: u32, chosen: &mut Vec<String>) -> Result<()> {
+        let setting = Setting { nesting: Nesting::Implicit, verifies: false, index_bits: Some(index_bits) };
         let mut present = None;
         for rule in &self.rules {
             if !rule.triggers.is_empty() {
@@ -59,11 +62,10 @@ impl Lowering {
             }
             present = None;
             for element in pipeline::parse(&rule.passes)? {
-                let text = element.to_string();
-                chosen.push(text.clone());
+                chosen.push(element.to_string());
                 match &element {
                     Element::Pass { name, options } if let Some(pass) = Pass::named(name) => pass.run(ir, options)?,
-                    _ => ir.run_upstream(&text, Nesting::Implicit, false)?,
+                    _ => mends::run_upstream(ir, &element, setting)?,
                 }
             }
         }

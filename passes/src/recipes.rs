@@ -9,7 +9,7 @@ const LOOPS_TO_BRANCHES: &str = "convert-scf-to-cf{allow-pattern-rollback=false}
 pub fn outlining() -> Lowering {
     Lowering::new()
         .when(crate::loops::MAPPABLE, "gpu-distribute-loops")
-        .when(&["gpu.launch"], "gpu-check-shared-variables,gpu-prepare-launches")
+        .when(&["gpu.launch"], "gpu-prepare-launches")
         .when(&["gpu.launch"], "gpu-launch-sink-index-computations,gpu-kernel-outlining")
 }
 
@@ -46,7 +46,7 @@ pub fn device_preparation(subgroup_size: u32) -> Lowering {
         .when(&["memref.*", "vector.*"], "gpu-assume-aligned")
         .when(&["vector.print", "gpu.printf"], "gpu-lower-prints")
         .then(address_arithmetic())
-        .when(&["gpu.all_reduce"], "gpu-expand-all-reduce")
+        .when(&["gpu.all_reduce"], format!("gpu-prepare-all-reduce,{LOOPS_TO_BRANCHES},gpu-expand-all-reduce"))
         .when(&subgroup_ops, format!("gpu-prepare-subgroup-ops{{subgroup-size={subgroup_size}}}"))
 }
 
@@ -84,6 +84,7 @@ pub fn device_conversion(convert: &str) -> Lowering {
 fn structured_code() -> Lowering {
     Lowering::new()
         .when(&["bufferization.*"], "convert-bufferization-to-memref")
+        .when(&["memref.alloca"], "gpu-free-loop-allocas")
         .when(crate::scalars::EXPANDED, "gpu-expand-scalars")
         .when(&["complex.*"], "convert-complex-to-standard")
         .when(&["linalg.*"], "convert-linalg-to-loops")
@@ -103,7 +104,6 @@ fn address_arithmetic() -> Lowering {
         .when(&["affine.delinearize_index", "affine.linearize_index"], "affine-expand-index-ops")
         .when(&["affine.load", "affine.store"], "lower-affine")
         .when(&["memref.load", "memref.store"], "gpu-allow-negative-strides")
-        .when(&["memref.collapse_shape"], "gpu-collapse-views")
         .when(&views, "expand-strided-metadata")
         .when(&["affine.*"], "lower-affine")
 }

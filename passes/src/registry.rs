@@ -3,7 +3,8 @@
 use crate::mlir::Ir;
 use crate::pipeline::PassOptions;
 use crate::{
-    Result, amd, atomics, device, host, loops, math, memory_spaces, narrow_floats, nvidia, scalars, strides, vectors,
+    Result, amd, atomics, device, host, loops, math, memory_spaces, narrow_floats, nvidia, scalars, stack_scopes,
+    strides, vectors,
 };
 
 /// A pass written in Rust. It works on everything inside whichever operation it is run on.
@@ -53,8 +54,6 @@ pub static PASSES: &[Pass] = &[
         "Spread scf.forall and scf.parallel loops over the blocks and threads that they are mapped to"),
     pass("gpu-distribute-forall", &[], loops::distribute,
         "Another name for gpu-distribute-loops"),
-    pass("gpu-check-shared-variables", &[], host::check_shared_variables,
-        "Refuse a launch that would get its own copy of a variable that other code uses"),
     pass("gpu-prepare-launches", &[], host::prepare_launches,
         "Fold a gpu.launch's block sizes, and keep its tuning attributes through outlining"),
     pass("gpu-infer-launch-bounds", &[], host::infer_launch_bounds,
@@ -65,10 +64,12 @@ pub static PASSES: &[Pass] = &[
         "Spell memory spaces as the host's or the GPU's conversion needs"),
     pass("gpu-lower-buffers", &[], device::lower_buffers,
         "Lower workgroup and private allocations, and copies, in device code"),
+    pass("gpu-free-loop-allocas", &[], stack_scopes::free_each_iteration,
+        "Free what a loop's body allocates on the stack at the end of each iteration"),
     pass("gpu-lower-vectors", &[], vectors::lower,
         "Reduce n-D vector operations to those that convert to LLVM"),
     pass("gpu-expand-scalars", &[], scalars::expand,
-        "Expand directed rounding, wide switches, and the arithmetic that a conversion gets wrong"),
+        "Expand directed rounding, and the arithmetic that a conversion gets wrong"),
     pass("gpu-expand-math", &[], math::expand,
         "Expand the math operations that a conversion lacks for some types"),
     pass("gpu-expand-atomics", &[], atomics::expand,
@@ -79,8 +80,8 @@ pub static PASSES: &[Pass] = &[
         "Lower scalar vector.print to gpu.printf, and fit printf's arguments to its format"),
     pass("gpu-allow-negative-strides", &[], strides::allow_negative,
         "Compute the offsets of loads and stores whose views may run backwards"),
-    pass("gpu-collapse-views", &[], strides::collapse_views,
-        "Compute the strides of collapsed views whose sizes are dynamic"),
+    pass("gpu-prepare-all-reduce", &[], device::prepare_all_reduce,
+        "Check that every thread reaches each gpu.all_reduce, and put a barrier after one that may run again"),
     pass("gpu-expand-all-reduce", &[], device::expand_all_reduce,
         "Expand gpu.all_reduce into shuffles and workgroup memory"),
     pass("gpu-prepare-subgroup-ops", &["subgroup-size"], device::prepare_subgroup_ops,
@@ -108,9 +109,11 @@ pub static PASSES: &[Pass] = &[
     pass("gpu-subgroup-to-nvvm", &["chip"], nvidia::lower_subgroup_ops,
         "Lower shuffles, subgroup reductions and broadcasts for NVIDIA"),
     pass("gpu-mma-elementwise-to-nvvm", &["chip"], nvidia::lower_matrix_elementwise,
-        "Lower every kind of gpu.subgroup_mma_elementwise for NVIDIA"),
+        "Lower every kind of gpu.subgroup_mma_elementwise, and constant factors, for NVIDIA"),
     pass("gpu-mma-match-layouts", &[], nvidia::match_matrix_layouts,
         "Mark each gpu.subgroup_mma_compute with the layouts in which its factors were loaded"),
+    pass("gpu-mma-split-f32", &[], nvidia::split_f32_products,
+        "Make each gpu.subgroup_mma_compute of f32 three products of tf32, which keep its precision"),
     pass("nvvm-load-small-fragments", &[], nvidia::load_small_fragments,
         "Turn each nvvm.wmma.load of one register into a call of its intrinsic"),
     pass("nvgpu-bf16-to-nvvm", &[], nvidia::lower_bf16_products,

@@ -1,7 +1,5 @@
 //! Scalar operations that upstream's conversions get wrong or lack, in terms of those that they get right.
 
-use std::collections::HashSet;
-
 use melior::ir::TypeLike;
 
 use crate::build::{Builder, FloatTest, IntegerTest};
@@ -16,12 +14,8 @@ pub(crate) const EXPANDED: &[&str] = &[
     "arith.mului_extended",
     "arith.scaling_truncf",
     "arith.truncf",
-    "complex.add",
     "complex.bitcast",
-    "complex.log",
-    "complex.sub",
     "index.ceildivs",
-    "scf.index_switch",
 ];
 
 // Values of `arith::RoundingMode`.
@@ -36,9 +30,7 @@ pub(crate) fn expand(ir: &mut Ir<'_>, _: &PassOptions) -> Result<()> {
         match (op.name(), &operands[..]) {
             (_, [first, ..]) if first.ty().is_tensor() => {}
             ("arith.truncf" | "arith.scaling_truncf", _) => honour_rounding_mode(ir, op)?,
-            ("complex.add" | "complex.log" | "complex.sub", _) => prevent_cancelling(build, op),
             ("complex.bitcast", &[value]) => ir.replace(op, &[complex_bitcast(build, value, op.results()[0].ty())]),
-            ("scf.index_switch", &[key]) => narrow_switch(build, op, key),
             // Upstream negates the dividend, which overflows for the most negative one.
             ("index.ceildivs", &[left, right]) => ir.replace(op, &[build.binary("arith.ceildivsi", left, right)]),
             // AMD's back end has no pattern for this high half, which is never set.
@@ -52,20 +44,6 @@ pub(crate) fn expand(ir: &mut Ir<'_>, _: &PassOptions) -> Result<()> {
         }
     }
     Ok(())
-}
-
-/// Upstream folds `log(exp(z))` and `(z + w) - w` to `z`, which neither is. Rebuilding an operand hides where it came
-/// from, until the next pass that folds; so the conversion of complex numbers must come first.
-fn prevent_cancelling<'a>(build: Builder<'a>, op: Op<'a>) {
-    let hide = |operand: Value<'a>| {
-        let may_cancel = |source: Op<'_>| matches!(source.name(), "complex.add" | "complex.exp" | "complex.sub");
-        let Some(part) = operand.ty().complex_part().filter(|_| operand.definition().is_some_and(may_cancel)) else {
-            return operand;
-        };
-        let parts = ["complex.re", "complex.im"].map(|name| build.value(name, &[operand], part, &[]));
-        build.value("complex.create", &parts, operand.ty(), &[])
-    };
-    op.set_operands(&op.operands().into_iter().map(hide).collect::<Vec<_>>());
 }
 
 /// The same bits as another type, where either may be complex. The real part is in the low bits.
@@ -126,27 +104,4 @@ fn honour_rounding_mode<'a>(ir: &'a Ir<'_>, op: Op<'a>) -> Result<()> {
     };
     ir.replace(op, &[build.cast("arith.bitcast", bits, narrow)]);
     Ok(())
-}
-
-/// Upstream truncates a switch's key and its cases to 32 bits. So the cases that do not fit get other numbers that do,
-/// and the key is mapped to match.
-fn narrow_switch<'a>(build: Builder<'a>, op: Op<'a>, key: Value<'a>) {
-    let mut cases = op.attribute("cases").and_then(AttributeExt::as_integers).unwrap_or_default();
-    let taken: HashSet<_> = cases.iter().copied().collect();
-    let mut unused = (0..).filter(|number| !taken.contains(number));
-    let (word, long) = (build.types().integer(32), build.types().integer(64));
-    let key = build.resize_signed(key, long);
-
-    let no_case = build.integer(long, unused.next().unwrap_or_default());
-    let fits = build.compare(IntegerTest::Equal, build.resize_signed(build.resize_signed(key, word), long), key);
-    let mut narrowed = build.select(fits, key, no_case);
-    for case in cases.iter_mut().filter(|case| i32::try_from(**case).is_err()) {
-        let number = unused.next().unwrap_or_default();
-        narrowed = build.select(build.compare_with(IntegerTest::Equal, key, number), no_case, narrowed);
-        narrowed =
-            build.select(build.compare_with(IntegerTest::Equal, key, *case), build.integer(long, number), narrowed);
-        *case = number;
-    }
-    op.set("cases", build.attributes().i64s(&cases));
-    op.set_operands(&[build.resize_signed(narrowed, build.types().index())]);
 }

@@ -54,19 +54,21 @@ fn keeps_direction(view: Op<'_>) -> bool {
 
 /// Expands each `memref.collapse_shape` of a view that has dynamic sizes. A dimension of size 1 may have any stride, and
 /// upstream passes over such a dimension only when its size is static.
-pub(crate) fn collapse_views(ir: &mut Ir<'_>, _: &PassOptions) -> Result<()> {
+pub(crate) fn collapse_views(ir: &Ir<'_>) {
     for op in ir.root().walk().into_iter().filter(|op| op.name() == "memref.collapse_shape") {
         let (source, result) = (op.operands()[0], op.results()[0].ty());
-        let is_static = source.ty().shape().is_some_and(|shape| shape.iter().all(Option::is_some));
-        if is_static || source.ty().has_identity_layout() {
+        let groups = op.attribute("reassociation").and_then(AttributeExt::as_array).unwrap_or_default();
+        let groups =
+            Vec::from_iter(groups.into_iter().map(|group| group.as_array().map_or(0, |members| members.len())));
+        if source.ty().has_identity_layout() || !may_end_in_unit(source, &groups) {
             continue;
         }
         let build = Builder::before(ir, op);
         let whole = build.layout(source);
         let mut collapsed = Layout { sizes: Vec::new(), strides: Vec::new(), ..whole };
         let mut dimensions = whole.sizes.iter().copied().zip(whole.strides.iter().copied());
-        for group in op.attribute("reassociation").and_then(AttributeExt::as_array).unwrap_or_default() {
-            let members = dimensions.by_ref().take(group.as_array().map_or(0, |members| members.len()));
+        for length in groups {
+            let members = dimensions.by_ref().take(length);
             let merged = members.reduce(|(outer_size, outer_stride), (size, stride)| {
                 let is_unit = build.compare_with(IntegerTest::Equal, size, 1);
                 (build.multiply(outer_size, size), build.select(is_unit, outer_stride, stride))
@@ -76,5 +78,14 @@ pub(crate) fn collapse_views(ir: &mut Ir<'_>, _: &PassOptions) -> Result<()> {
         }
         ir.replace(op, &[collapsed.view(build, result)]);
     }
-    Ok(())
+}
+
+/// Whether some group, of those with these lengths, would take its stride from a dimension whose size is dynamic, though
+/// it has another.
+fn may_end_in_unit(source: Value<'_>, groups: &[usize]) -> bool {
+    let mut sizes = source.ty().shape().unwrap_or_default().into_iter();
+    groups.iter().any(|&length| {
+        let candidates = Vec::from_iter(sizes.by_ref().take(length).filter(|&size| size != Some(1)));
+        matches!(candidates[..], [_, .., None])
+    })
 }

@@ -60,7 +60,7 @@ struct Graph<'a> {
     edges: Vec<Vec<usize>>,
     /// The operations in each.
     sizes: Vec<usize>,
-    /// The functions that are referred to by anything but a call, and so could be compared with a copy.
+    /// The symbols that are referred to by anything but a call.
     address_taken: HashSet<usize>,
 }
 
@@ -77,6 +77,11 @@ pub fn cut<'a>(module: Op<'a>, implied: &[&str]) -> Option<Vec<Unit<'a>>> {
         return None;
     }
     let graph = Graph::of(symbols)?;
+    // Any kernel could be handed such a function and call it, and the back end lays out workgroup memory and counts
+    // registers for the callees that it can see.
+    if graph.address_taken.iter().any(|&symbol| is_function(graph.symbols[symbol])) {
+        return None;
+    }
     let natures = Vec::from_iter((0..graph.symbols.len()).map(|symbol| graph.nature(symbol)));
     let units = Vec::from_iter(graph.group_owners(&natures).iter().map(|owned| graph.unit(owned, &natures)));
     (units.len() > 1).then_some(units)
@@ -143,7 +148,7 @@ impl<'a> Graph<'a> {
     fn nature(&self, symbol: usize) -> Nature {
         let op = self.symbols[symbol];
         if is_function(op) {
-            let is_helper = !is_kernel(op) && !self.address_taken.contains(&symbol) && self.is_small(symbol);
+            let is_helper = !is_kernel(op) && self.is_small(symbol);
             return if is_helper || is_declaration(op) { Nature::Copyable } else { Nature::Unique };
         }
         // Workgroup memory belongs to one launch of one kernel.

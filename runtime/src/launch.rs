@@ -17,6 +17,9 @@ pub(crate) fn check(device: &Properties, kernel: &Kernel, dispatch: &Dispatch) -
     if let Some(required) = kernel.reqd_workgroup_size.filter(|required| required != block && *required != [0; 3]) {
         return refuse(format!("it requires blocks of {required:?}, not {block:?}"));
     }
+    if let Some(bounds) = kernel.grid.filter(|bounds| !bounds.allows(*grid)) {
+        return refuse(format!("it is compiled for a grid of {:?}, not {grid:?}", bounds.most));
+    }
     if threads == 0 || threads > most {
         return refuse(format!("a block of {block:?} has {threads} threads, and it allows 1 to {most}"));
     }

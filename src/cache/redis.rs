@@ -123,7 +123,14 @@ impl Store for Redis {
 
     fn clear(&self) -> Result<(), String> {
         self.within(SURVEY_DEADLINE, |connection| {
-            scan(connection, |connection, names| redis::cmd("DEL").arg(names).exec(connection))
+            scan(connection, |connection, names| {
+                // A cluster refuses one command for keys in several slots.
+                let mut deletions = redis::pipe();
+                for name in names {
+                    deletions.cmd("DEL").arg(name);
+                }
+                deletions.exec(connection)
+            })
         })
     }
 }

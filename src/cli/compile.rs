@@ -1,7 +1,7 @@
 //! The main command: run passes over an input, and write what was asked for.
 
 use std::borrow::Cow;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Instant;
 
 use gpu_opt::{Compiler, Diagnostic, Kind, Options, Output, Payload, Pipeline, ProgramForm, Source};
@@ -9,7 +9,9 @@ use gpu_opt::{Compiler, Diagnostic, Kind, Options, Output, Payload, Pipeline, Pr
 use super::args::{Args, Emit};
 use super::build_systems::share_jobs;
 use super::console::{Console, Failure, usage};
+use super::files::Outgoing;
 use super::object_files::{self, ObjectFile};
+use super::overwriting::{Purpose, claim};
 use super::{expected, files};
 
 /// MLIR can print its passes, but has no way to list its pipelines.
@@ -39,8 +41,9 @@ pub fn run(args: &Args, console: &Console, jobserver: Option<jobserver::Client>)
         Emit::Asm => (ProgramForm::Omitted, Some(Payload::Isa)),
         Emit::Llvm => (ProgramForm::Omitted, Some(Payload::Llvm)),
     };
-    let mut options =
-        payload.into_iter().fold(args.drop_in.apply(args.compiling.options()?).program_form(form), Options::payload);
+    let mut options = payload
+        .into_iter()
+        .fold(args.drop_in.apply(args.compiling.command_options()?).program_form(form), Options::payload);
     options = share_jobs(options, jobserver);
     if let Some(bar) = console.bar.clone() {
         options = options.progress(move |progress| bar.update(progress));
@@ -59,6 +62,7 @@ pub fn run(args: &Args, console: &Console, jobserver: Option<jobserver::Client>)
         return Err(usage("`--emit=host-object` makes one object of one program", "leave out `--split-input-file`"));
     }
     let pipeline = pipeline(args, form)?;
+    claim(&args.input, Purpose::Rewritten)?;
     let source = files::read(&args.input)?;
     let output = compile(&compiler, &source, &pipeline, args, console)?;
     // Freeing its tables would only delay the exit.
@@ -133,7 +137,7 @@ fn compile(
 }
 
 /// The files to write, with their contents.
-fn outputs(args: &Args, form: ProgramForm, output: Output) -> Result<Vec<(PathBuf, Vec<u8>)>, Failure> {
+fn outputs(args: &Args, form: ProgramForm, output: Output) -> Result<Vec<Outgoing>, Failure> {
     let destination = args.output.clone().unwrap_or_else(|| "-".into());
     if form == ProgramForm::Omitted && output.objects.is_empty() {
         return Err(Diagnostic::error(
@@ -151,7 +155,8 @@ fn outputs(args: &Args, form: ProgramForm, output: Output) -> Result<Vec<(PathBu
     };
     let mut files = args.out_dir.as_ref().map_or(Ok(Vec::new()), |folder| object_files::place(folder, &objects))?;
     if form != ProgramForm::Omitted {
-        files.push((destination, output.program));
+        let purpose = if form == ProgramForm::HostObject { Purpose::Output } else { Purpose::Program };
+        files.push(Outgoing { path: destination, contents: output.program, purpose });
     } else if args.out_dir.is_none() || args.output.is_some() {
         // Several listings can be read one after another, but no tool takes them as one file.
         if objects.len() > 1 && (matches!(args.emit, Emit::Object | Emit::Bundle) || destination != Path::new("-")) {
@@ -161,7 +166,7 @@ fn outputs(args: &Args, form: ProgramForm, output: Output) -> Result<Vec<(PathBu
                 "write them with `--out-dir=DIR`",
             ));
         }
-        files.push((destination, objects.into_iter().flat_map(|object| object.bytes).collect()));
+        files.push(Outgoing::new(destination, objects.into_iter().flat_map(|object| object.bytes).collect()));
     }
     Ok(files)
 }

@@ -2,11 +2,14 @@
 
 use std::path::PathBuf;
 
+use clap::builder::PossibleValuesParser;
 use clap::value_parser;
+use gpu_opt::mends::MENDS;
 use gpu_opt::{DeviceLibs, Diagnostic, FpContract, Kind, Options, Promise};
 
 use super::cache::CacheLocation;
-use super::object_files;
+use super::console::Failure;
+use super::{files, object_files};
 
 /// The options that compiling takes, whatever is done with the result.
 #[derive(clap::Args)]
@@ -56,6 +59,13 @@ pub struct Compiling {
     /// Make warnings errors
     #[arg(long)]
     deny_warnings: bool,
+    /// Turn off these workarounds of LLVM's and MLIR's faults
+    #[arg(long, hide = true, value_name = "NAME,…", value_delimiter = ',', value_parser = mend_names())]
+    without_mend: Vec<String>,
+}
+
+fn mend_names() -> PossibleValuesParser {
+    PossibleValuesParser::new(MENDS.iter().map(|mend| mend.name))
 }
 
 #[derive(clap::Args)]
@@ -66,6 +76,9 @@ struct Tuning {
     /// Compute floats faster and less exactly, with the vendors' fast flags
     #[arg(long)]
     fast_math: bool,
+    /// Let products of f32 matrices round their factors to tf32
+    #[arg(long)]
+    allow_tf32: bool,
     /// Rely on these promises: aligned, noalias, device-atomics
     #[arg(long, value_name = "LIST", value_delimiter = ',')]
     assume: Vec<Promise>,
@@ -90,7 +103,7 @@ impl Tuning {
         options = self.fp_contract.into_iter().fold(options, Options::fp_contract);
         options = self.max_registers.into_iter().fold(options, Options::max_registers);
         options = self.waves_per_eu.into_iter().fold(options, Options::waves_per_eu);
-        Ok(options.fast_math(self.fast_math).preload_arguments(self.preload_arguments))
+        Ok(options.fast_math(self.fast_math).allow_tf32(self.allow_tf32).preload_arguments(self.preload_arguments))
     }
 }
 
@@ -116,6 +129,12 @@ impl Compiling {
         self.target.iter().flat_map(|list| split_targets(list))
     }
 
+    /// The options for a command, which from then on writes to none of the files that they link.
+    pub fn command_options(&self) -> Result<Options, Failure> {
+        files::protect(&self.link)?;
+        Ok(self.options()?)
+    }
+
     pub fn options(&self) -> gpu_opt::Result<Options> {
         let mut options = self.targets().fold(self.toolkits.options(), Options::target);
         options = self.link.iter().fold(options, Options::link_file);
@@ -127,6 +146,9 @@ impl Compiling {
         options = self.subgroup_size.into_iter().fold(options, Options::subgroup_size);
         if let Some(folder) = &self.save_temps {
             options = options.save_stages(object_files::stage_writer(folder)?);
+        }
+        for name in &self.without_mend {
+            options = options.without_mend(name);
         }
         options = self.cache.open()?.into_iter().fold(options, Options::cache);
         Ok(self

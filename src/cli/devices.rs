@@ -8,7 +8,8 @@ use gpu_opt::{Diagnostic, Kind, Severity, Source, device_diagnostic};
 
 use super::compiling::Compiling;
 use super::console::{Console, Failure, usage};
-use super::{files, stats};
+use super::files::{self, Outgoing};
+use super::stats;
 
 #[derive(clap::Args)]
 pub struct DeviceArgs {
@@ -65,11 +66,19 @@ impl DeviceArgs {
         }
     }
 
-    pub fn show_stats(&self, device: &Device, console: &Console) -> Result<(), Failure> {
-        match &self.stats {
-            None => {}
-            Some(None) => console.print(&stats::text(&device.stats())),
-            Some(Some(path)) => files::write_all(&[(path.clone(), stats::json(device).into())])?,
+    /// Writes `outputs`, and shows or writes what the simulator counted if that was asked for.
+    pub fn write_with_stats(
+        &self,
+        mut outputs: Vec<Outgoing>,
+        device: &Device,
+        console: &Console,
+    ) -> Result<(), Failure> {
+        if let Some(Some(path)) = &self.stats {
+            outputs.push(Outgoing::new(path.clone(), stats::json(device).into()));
+        }
+        files::write_all(&outputs)?;
+        if self.stats == Some(None) {
+            console.print(&stats::text(&device.stats()));
         }
         Ok(())
     }

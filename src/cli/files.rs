@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use gpu_opt::{Diagnostic, Kind, Source};
 
 use super::console::Failure;
+use super::overwriting::{Purpose, claim, folder_of, follow_links};
 use super::signals;
 
 /// `-` is standard input.
@@ -29,16 +30,38 @@ pub fn print(contents: &[u8]) -> Result<(), Failure> {
     stdout.write_all(contents).and_then(|()| stdout.flush()).map_err(|error| unwritable(Path::new("-"), &error))
 }
 
+/// A file to be written.
+pub struct Outgoing {
+    pub path: PathBuf,
+    pub contents: Vec<u8>,
+    pub purpose: Purpose,
+}
+
+impl Outgoing {
+    pub fn new(path: PathBuf, contents: Vec<u8>) -> Self {
+        Self { path, contents, purpose: Purpose::Output }
+    }
+}
+
+fn is_stream(path: &Path) -> bool {
+    path == Path::new("-")
+        || path.starts_with("/dev/fd")
+        || path.starts_with("/dev/stdout")
+        || fs::metadata(path).is_ok_and(|it| !it.is_file())
+}
+
+/// Notes that the command reads each of `paths`, so that it writes to none of them.
+pub fn protect<'a>(paths: impl IntoIterator<Item = &'a PathBuf>) -> Result<(), Failure> {
+    paths.into_iter().try_for_each(|path| claim(path, Purpose::Input))
+}
+
 /// Writes each file beside its destination, and moves them into place only once all are written. `-` is standard
-/// output, and a device or a pipe is written to directly.
-pub fn write_all(files: &[(PathBuf, Vec<u8>)]) -> Result<(), Failure> {
-    let is_stream = |path: &Path| {
-        path == Path::new("-")
-            || path.starts_with("/dev/fd")
-            || path.starts_with("/dev/stdout")
-            || fs::metadata(path).is_ok_and(|it| !it.is_file())
-    };
-    for (path, contents) in files.iter().filter(|(path, _)| is_stream(path)) {
+/// output, and a device or a pipe is written to directly. Nothing is written if one is an input or another output.
+pub fn write_all(files: &[Outgoing]) -> Result<(), Failure> {
+    for file in files {
+        claim(&file.path, if is_stream(&file.path) { Purpose::Stream } else { file.purpose })?;
+    }
+    for Outgoing { path, contents, .. } in files.iter().filter(|file| is_stream(&file.path)) {
         match path == Path::new("-") {
             true => print(contents)?,
             false => File::options()
@@ -51,31 +74,18 @@ pub fn write_all(files: &[(PathBuf, Vec<u8>)]) -> Result<(), Failure> {
     let _undisturbed = signals::Deferred::new();
     let staged = files
         .iter()
-        .filter(|(path, _)| !is_stream(path))
-        .map(|(path, contents)| stage(path, contents).map_err(|error| unwritable(path, &error)));
+        .filter(|file| !is_stream(&file.path))
+        .map(|file| stage(&file.path, &file.contents).map_err(|error| unwritable(&file.path, &error)));
     for (file, destination) in staged.collect::<Result<Vec<_>, _>>()? {
         file.persist(&destination).map_err(|failed| unwritable(&destination, &failed.error))?;
     }
     Ok(())
 }
 
-/// The file that `path` leads to through any symbolic links. It need not exist yet.
-fn follow_links(path: &Path) -> io::Result<PathBuf> {
-    /// Linux's own limit.
-    const MOST_LINKS: usize = 40;
-    let mut path = path.to_owned();
-    for _ in 0..=MOST_LINKS {
-        let Ok(next) = path.read_link() else { return Ok(path) };
-        path.pop();
-        path.push(next);
-    }
-    Err(io::Error::from_raw_os_error(libc::ELOOP))
-}
-
 fn stage(path: &Path, contents: &[u8]) -> io::Result<(tempfile::TempPath, PathBuf)> {
     // Replacing a link would cut it off from the file that it points to.
     let destination = follow_links(path)?;
-    let folder = destination.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let folder = folder_of(&destination);
     fs::metadata(folder)?;
     let mut file =
         tempfile::Builder::new().prefix(".gpu-opt-").permissions(Permissions::from_mode(0o666)).tempfile_in(folder)?;

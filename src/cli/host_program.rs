@@ -13,7 +13,7 @@ use gpu_opt_passes::mlir::{AttributeExt, Context, Engine, Ir, LIBRARY_FOLDER, Op
 use libloading::os::unix::{Library, RTLD_GLOBAL, RTLD_LAZY, RTLD_LOCAL};
 
 use super::signals;
-use crate::driver::host_object::embed_every_object;
+use crate::driver::host_object::{add_missing_routines, embed_every_object};
 
 /// An installed LLVM's are opened in this order, and only while a symbol is missing, since each brings in all of LLVM.
 const RUNNER_UTILITIES: [&str; 3] =
@@ -114,10 +114,11 @@ fn result_type(root: Op<'_>, name: &str) -> Result<String> {
 /// Runs the function `entry` of lowered `bytecode`. A fault in the program ends this process with status 1.
 pub fn run(bytecode: &[u8], entry: &str, shared_libs: &[PathBuf]) -> Result<()> {
     let work = || {
-        let context = Context::new(false);
+        let context = Context::new(false, Default::default());
         let ir = Ir::parse(&context, "", bytecode)?;
         let result = result_type(ir.root(), entry)?;
         embed_every_object(&ir);
+        add_missing_routines(&ir)?;
         let engine = Engine::new(&ir, 2, &resolve(ir.root(), shared_libs)?)?;
         signals::report_faults();
         // SAFETY: the signature has been checked, and running the user's program is what they asked for.

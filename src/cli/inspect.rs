@@ -95,6 +95,7 @@ pub fn extract(args: &ExtractArgs) -> Result<(), Failure> {
         ObjectFile::new(object)
     };
     let files = object_files::place(&args.out_dir, &read(&args.file)?.into_iter().map(file).collect::<Vec<_>>())?;
+    files::protect([&args.file])?;
     files::write_all(&files)?;
-    files::print(files.iter().map(|(path, _)| format!("{}\n", path.display())).collect::<String>().as_bytes())
+    files::print(files.iter().map(|file| format!("{}\n", file.path.display())).collect::<String>().as_bytes())
 }

@@ -11,6 +11,7 @@ use indexmap::IndexMap;
 use super::compiling::Compiling;
 use super::console::{Console, Failure, usage};
 use super::devices::{self, DeviceArgs};
+use super::files::Outgoing;
 use super::kernel_arguments::{Argument, Declared, Values};
 use super::npy::Array;
 use super::passes::Passes;
@@ -59,7 +60,8 @@ fn sizes(text: &str) -> Result<[u32; 3], &'static str> {
 type Buffers<'a> = IndexMap<&'a Path, (Array, Buffer)>;
 
 pub fn run(args: &LaunchArgs, console: &Console) -> Result<(), Failure> {
-    let (source, options) = (files::read(&args.file)?, args.compiling.options()?);
+    files::protect([&args.file])?;
+    let (source, options) = (files::read(&args.file)?, args.compiling.command_options()?);
     let session = Session::new(args.device.open(&args.compiling, console)?, options).pipeline(args.passes.pipeline()?);
     let in_source = |error: Error| {
         console.show(error.diagnostics(), Some(&source));
@@ -82,17 +84,16 @@ pub fn run(args: &LaunchArgs, console: &Console) -> Result<(), Failure> {
     unsafe { libc::fflush(std::ptr::null_mut()) };
     outcome.map_err(on_device)?;
 
+    let mut outputs = Vec::new();
     if let Some(folder) = &args.out_dir {
-        let mut outputs = Vec::new();
         for (path, (array, buffer)) in &buffers {
             let file = array.file_with(stream.read(buffer).map_err(on_device)?);
-            outputs.push((folder.join(path.file_name().unwrap_or_default()), file));
+            outputs.push(Outgoing::new(folder.join(path.file_name().unwrap_or_default()), file));
         }
         let unmade = |error| Diagnostic::error(Kind::Io, format!("cannot make `{}`: {error}", folder.display()));
         std::fs::create_dir_all(folder).map_err(unmade)?;
-        files::write_all(&outputs)?;
     }
-    args.device.show_stats(session.device(), console)
+    args.device.write_with_stats(outputs, session.device(), console)
 }
 
 fn choose(program: &Program, name: Option<&str>) -> Result<Kernel, Failure> {
@@ -121,6 +122,7 @@ fn upload<'a>(args: &'a LaunchArgs, stream: &Stream) -> Result<Buffers<'a>, Fail
             let why = format!("`{}` and `{}` would be written to the same file", other.display(), path.display());
             return Err(usage(&why, "give each buffer a name of its own"));
         }
+        files::protect([path])?;
         let mut array = Array::read(path)?;
         let buffer = stream.upload(&std::mem::take(&mut array.data));
         buffers.insert(path, (array, buffer.map_err(|error| Diagnostic::error(Kind::Device, error.to_string()))?));

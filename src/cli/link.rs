@@ -10,6 +10,7 @@ use gpu_opt::{Compiler, Diagnostic, Kind, Link, Object, Options, Payload};
 use super::build_systems::share_jobs;
 use super::compiling::Compiling;
 use super::console::{Console, Failure, usage};
+use super::files::{self, Outgoing};
 use super::records::Records;
 use super::version_script;
 
@@ -152,9 +153,10 @@ impl LinkArgs {
 }
 
 pub fn run(args: &LinkArgs, console: &Console, jobserver: Option<jobserver::Client>) -> Result<(), Failure> {
+    files::protect(args.inputs.iter().chain(&args.version_script))?;
     let (start, link) = (Instant::now(), args.link()?);
     let chip = args.target_cpu.iter().filter(|_| args.compiling.targets().next().is_none());
-    let options = share_jobs(chip.fold(args.compiling.options()?, Options::target), jobserver);
+    let options = share_jobs(chip.fold(args.compiling.command_options()?, Options::target), jobserver);
     let (mut outputs, mut record) = (Vec::new(), None);
     for emit in if args.emit.is_empty() { vec![Emit::for_path(&args.output)] } else { args.emit.clone() } {
         let compiler = Compiler::new(options.clone().payload(emit.needs().0));
@@ -163,13 +165,13 @@ pub fn run(args: &LinkArgs, console: &Console, jobserver: Option<jobserver::Clie
         std::mem::forget(compiler);
         let (extension, bytes) = emit.file(&output.objects)?;
         let path = if record.is_none() { args.output.clone() } else { args.output.with_extension(extension) };
-        if outputs.iter().any(|(taken, _)| *taken == path) {
+        if outputs.iter().any(|taken: &Outgoing| taken.path == path) {
             return Err(usage(
                 &format!("two kinds would be written to `{}`", path.display()),
                 "name the output's own kind first",
             ));
         }
-        outputs.push((path, bytes));
+        outputs.push(Outgoing::new(path, bytes));
         record.get_or_insert_with(|| {
             console.show(&output.warnings, None);
             args.records.take(&output, start)

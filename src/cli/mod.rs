@@ -25,6 +25,7 @@ mod link;
 mod linker_line;
 mod npy;
 mod object_files;
+mod overwriting;
 mod passes;
 mod progress;
 mod records;

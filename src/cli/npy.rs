@@ -18,15 +18,30 @@ pub struct Array {
     pub data: Vec<u8>,
 }
 
+/// The position of the `f` in a header whose type is `<f1`, as ml_dtypes saves `float8_e5m2`.
+fn small_float_in(file: &[u8]) -> Option<usize> {
+    let header = &file[..file.iter().position(|&byte| byte == b'}')?];
+    let is_type = |text: &[u8]| matches!(text, [b'\'' | b'"', b'<' | b'>' | b'|' | b'=', b'f', b'1', b'\'' | b'"']);
+    header.windows(5).position(is_type).map(|quote| quote + 2)
+}
+
 impl Array {
     pub fn read(path: &Path) -> Result<Self> {
         let unfit = |kind, why: &dyn std::fmt::Display| {
             Diagnostic::error(kind, format!("cannot read `{}`: {why}", path.display()))
         };
         let mut file = std::fs::read(path).map_err(|error| unfit(Kind::Io, &error))?;
+        // npyz knows no float of one byte, so it is shown an integer.
+        let small_float = small_float_in(&file);
+        if let Some(letter) = small_float {
+            file[letter] = b'u';
+        }
         let mut rest = &file[..];
         let header = NpyHeader::from_reader(&mut rest).map_err(|error| unfit(Kind::Input, &error))?;
         let (dtype, data) = (header.dtype(), file.split_off(file.len() - rest.len()));
+        if let Some(letter) = small_float {
+            file[letter] = b'f';
+        }
         let element_size = dtype.num_bytes().ok_or_else(|| unfit(Kind::Input, &"its elements have no fixed size"))?;
         let size = header.shape().iter().try_fold(element_size as u64, |all, size| all.checked_mul(*size));
         if size != Some(data.len() as u64) {
@@ -37,8 +52,8 @@ impl Array {
             .into());
         }
         let plain = if let DType::Plain(plain) = &dtype { Some(plain) } else { None };
-        let (kind, is_big) =
-            (plain.map(|it| it.type_char()), plain.is_some_and(|it| it.endianness() == Endianness::Big));
+        let kind = if small_float.is_some() { Some(TypeChar::Float) } else { plain.map(|it| it.type_char()) };
+        let is_big = plain.is_some_and(|it| it.endianness() == Endianness::Big);
         let swapped = if is_big { element_size / if kind == Some(TypeChar::Complex) { 2 } else { 1 } } else { 1 };
         let (shape, is_by_columns) = (header.shape().to_vec(), header.order() == Order::Fortran);
         let mut array = Self { header: file, shape, element_size, kind, is_by_columns, swapped, data: Vec::new() };

@@ -2,10 +2,13 @@
 
 use std::collections::HashSet;
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use gpu_opt::{Diagnostic, Kind, Object, Result};
 use indexmap::IndexMap;
+
+use super::files::{Outgoing, write_all};
+use super::overwriting::Purpose;
 
 /// Short enough that a module's name and a chip's, with an extension, fit any file system.
 const MAX_MODULE: usize = 180;
@@ -69,14 +72,15 @@ pub fn stage_writer(folder: &Path) -> Result<impl Fn(&str, &[u8]) + Send + Sync 
     let folder = make_folder(folder).map(|()| folder.to_owned())?;
     Ok(move |name: &str, contents: &[u8]| {
         let path = folder.join(stage_file_name(name));
-        if super::files::write_all(&[(path.clone(), contents.to_vec())]).is_err() {
+        if write_all(&[Outgoing { path: path.clone(), contents: contents.to_vec(), purpose: Purpose::Stage }]).is_err()
+        {
             let _ = writeln!(std::io::stderr(), "warning: cannot write `{}`", path.display());
         }
     })
 }
 
 /// Makes `folder`, and gives each file its path there, with a number added if its name is taken.
-pub fn place(folder: &Path, files: &[ObjectFile]) -> Result<Vec<(PathBuf, Vec<u8>)>> {
+pub fn place(folder: &Path, files: &[ObjectFile]) -> Result<Vec<Outgoing>> {
     make_folder(folder)?;
     let (mut taken, mut counts) = (HashSet::new(), IndexMap::<_, usize>::new());
     let mut path = |ObjectFile { stem, extension, .. }: &ObjectFile| loop {
@@ -87,5 +91,5 @@ pub fn place(folder: &Path, files: &[ObjectFile]) -> Result<Vec<(PathBuf, Vec<u8
             return folder.join(name);
         }
     };
-    Ok(files.iter().map(|file| (path(file), file.bytes.clone())).collect())
+    Ok(files.iter().map(|file| Outgoing::new(path(file), file.bytes.clone())).collect())
 }

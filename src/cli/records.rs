@@ -8,7 +8,7 @@ use indexmap::IndexMap;
 
 use super::build_systems::depfile;
 use super::console::{Console, Failure};
-use super::files;
+use super::files::{self, Outgoing};
 
 #[derive(clap::Args)]
 pub struct Records {
@@ -48,19 +48,16 @@ impl Records {
 
 impl Record<'_> {
     /// Writes `outputs`, which were made from `sources`, and the records that were asked for.
-    pub fn write_with(
-        self,
-        mut outputs: Vec<(PathBuf, Vec<u8>)>,
-        sources: &[PathBuf],
-        console: &Console,
-    ) -> Result<(), Failure> {
+    pub fn write_with(self, mut outputs: Vec<Outgoing>, sources: &[PathBuf], console: &Console) -> Result<(), Failure> {
+        files::protect(&self.input_files)?;
         if let Some(path) = &self.wanted.depfile {
             let inputs: Vec<_> =
                 sources.iter().filter(|path| *path != Path::new("-")).cloned().chain(self.input_files).collect();
-            outputs.push((path.clone(), depfile(outputs.iter().map(|(path, _)| path.as_path()), &inputs)?));
+            outputs
+                .push(Outgoing::new(path.clone(), depfile(outputs.iter().map(|file| file.path.as_path()), &inputs)?));
         }
         if let Some(Some(path)) = &self.wanted.report {
-            outputs.push((path.clone(), format!("{:#}\n", serde_json::json!(self.report)).into_bytes()));
+            outputs.push(Outgoing::new(path.clone(), format!("{:#}\n", serde_json::json!(self.report)).into_bytes()));
         }
         files::write_all(&outputs)?;
         if self.wanted.report == Some(None) {

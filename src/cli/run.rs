@@ -31,7 +31,8 @@ pub struct RunArgs {
 }
 
 pub fn run(args: &RunArgs, console: &Console) -> Result<(), Failure> {
-    let (source, options) = (files::read(&args.input)?, args.compiling.options()?);
+    files::protect([&args.input].into_iter().chain(&args.shared_libs))?;
+    let (source, options) = (files::read(&args.input)?, args.compiling.command_options()?);
     let session =
         Session::new(args.device.open(&args.compiling, console)?, options.program_form(ProgramForm::Bytecode))
             .pipeline(args.passes.pipeline()?);
@@ -46,5 +47,5 @@ pub fn run(args: &RunArgs, console: &Console) -> Result<(), Failure> {
         console.show(error.diagnostics(), Some(&source));
         return Err(Failure::Shown(error.kind()));
     }
-    args.device.show_stats(session.device(), console)
+    args.device.write_with_stats(Vec::new(), session.device(), console)
 }

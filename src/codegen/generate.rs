@@ -34,14 +34,19 @@ impl CodeGenerator for PlainGenerator {
         let sites = Site::all_in(&module);
         let plan = EmitPlan { kind, ..pass_lists::back_end(target, job) };
         let plan = EmitPlan { is_reusable: plan.is_reusable && leaves_no_trace(&module, &sites, kind), ..plan };
+        let mends = &job.options().code.mends;
         let unused = Machines::default();
         let machines = if target.profile.numbers_calls { &unused } else { &job.shared.machines };
         let code = machines.with(target.machine(job), |machine| {
             if kind != direct_output {
                 // An instruction that cannot be encoded is fatal in an object, but is silently left out of assembly.
-                LlvmModule::parse(&module.to_bitcode())?.emit(machine, EmitPlan { kind: direct_output, ..plan })?;
+                LlvmModule::parse(&module.to_bitcode())?.emit(
+                    machine,
+                    EmitPlan { kind: direct_output, ..plan },
+                    mends,
+                )?;
             }
-            module.emit(machine, plan)
+            module.emit(machine, plan, mends)
         });
         let code = code.map_err(|failure| explain::explain(&failure, target, &sites, job))?;
         explain::pass_on_warnings(&module, job);

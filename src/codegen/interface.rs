@@ -43,6 +43,7 @@ pub(crate) fn describe(kernel: Global<'_>) -> Interface {
         name: kernel.name(),
         promises: promises_of(kernel),
         block: json(kernel, names::BLOCK),
+        grid: json(kernel, names::GRID),
         register_limit: json(kernel, names::MAX_REGISTERS),
         types: kernel.parameters().into_iter().map(type_name).collect(),
         unused: parameters.filter(|(_, it)| it.value.users().is_empty()).map(|(number, _)| number).collect(),

@@ -34,8 +34,7 @@ pub(super) struct Part {
 /// Whether each part may have its own copy of `global`, without a program being able to tell.
 fn can_copy(global: Global<'_>) -> bool {
     if global.is_function() {
-        // A function whose address is taken could be compared with its copy.
-        !global.is_kernel() && global.calls().len() == global.value().users().len()
+        !global.is_kernel()
     } else {
         // Device libraries have tables that are never written, yet not marked constant.
         let is_table = global.is_local() && (global.is_constant() || global.value().is_only_read());
@@ -45,6 +44,12 @@ fn can_copy(global: Global<'_>) -> bool {
     }
 }
 
+/// Whether it is a function whose address is taken. Any kernel could then be handed it, so a back end must see them all
+/// together to lay out their workgroup memory and count their registers.
+fn is_called_indirectly(global: Global<'_>) -> bool {
+    global.is_function() && global.calls().len() != global.value().users().len()
+}
+
 /// The parts, or `None` if the module must stay whole or has fewer than four times [`PART_SIZE`] instructions.
 pub(super) fn plan(module: &LlvmModule) -> Option<Vec<Part>> {
     let mut definitions = module.globals();
@@ -52,6 +57,7 @@ pub(super) fn plan(module: &LlvmModule) -> Option<Vec<Part>> {
     let is_plain = |global: &Global<'_>| (global.is_function() || global.is_variable()) && !global.is_reserved();
     if definitions.iter().filter(|global| global.is_kernel()).count() < 2
         || !definitions.iter().all(is_plain)
+        || definitions.iter().copied().any(is_called_indirectly)
         || module.has_module_level_state()
     {
         return None;

@@ -80,7 +80,13 @@ impl Tuner<'_> {
             false if contract == FpContract::Fast => FastMath::CONTRACT,
             false => return Ok(()),
         };
-        self.function.instructions().into_iter().for_each(|instruction| instruction.relax(flags));
+        for instruction in self.function.instructions() {
+            instruction.relax(flags);
+            // An atomic update has no flags of its own, so the workarounds that keep its sum exact read this.
+            if let Some(update) = instruction.as_atomic_update().filter(|_| flags == FastMath::UNSAFE) {
+                update.mark(names::FAST_MATH);
+            }
+        }
         Ok(())
     }
 

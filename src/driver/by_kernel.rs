@@ -18,7 +18,7 @@ use super::schedule::{Batch, Pairing};
 use super::worker::{Finished, Places, UnitCode, Worker};
 use crate::cache::Key;
 use crate::target::LlvmTarget;
-use crate::{Diagnostic, Options, Payload};
+use crate::{Diagnostic, Kind, Options, Payload};
 
 /// A pairing whose module is cut.
 struct Cut<'a> {
@@ -79,6 +79,9 @@ impl<'a> ByKernel<'a, '_> {
             timings.time("cache", || cache.put(entries, warnings));
         }
 
+        if self.context.has_crashed() {
+            return vec![Some(crash_among(&code)); pairings.len()];
+        }
         let worker = self.worker;
         let linked = shared.pool.map(&cuts, |cut| {
             let units = code[cut.units.clone()].iter().map(Option::as_ref).collect::<Option<Vec<_>>>();
@@ -169,6 +172,18 @@ impl<'a> ByKernel<'a, '_> {
         });
         outcomes.into_iter().map(|outcome| outcome.ok().flatten()).collect()
     }
+}
+
+/// The outcome of every job once a unit has crashed the context that holds the modules. Nothing may read them again, so
+/// none can be compiled whole.
+fn crash_among(units: &[Option<Finished<UnitCode>>]) -> Finished {
+    let error = units
+        .iter()
+        .flatten()
+        .find_map(|unit| unit.object.as_ref().err().filter(|error| error.kind() == Kind::Internal));
+    let unexplained =
+        || Diagnostic::error(Kind::Internal, "MLIR crashed while a module was cut into its kernels").into();
+    Finished { object: Err(error.cloned().unwrap_or_else(unexplained)), warnings: Vec::new(), chosen: Vec::new() }
 }
 
 fn look_up(options: &Options, keys: &[Option<Key>], warnings: &mut Vec<Diagnostic>) -> Vec<Option<Finished<UnitCode>>> {

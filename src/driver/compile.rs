@@ -10,6 +10,8 @@ use super::{Run, limits};
 use crate::llvm::LlvmModule;
 use crate::{Diagnostic, Kind, ProgramForm, Result};
 
+const HOST_INDEX_BITS: u32 = 64;
+
 /// Applies `edit` to each `builtin.module`, the innermost first. Upstream's host passes expect one module.
 fn for_each_module<'c>(ir: &mut Ir<'c>, edit: &mut dyn FnMut(&mut Ir<'c>) -> Result<()>) -> Result<()> {
     ir.for_each_child(|op| op.name() == "builtin.module", |child| for_each_module(child, edit))?;
@@ -25,7 +27,7 @@ impl Run<'_> {
         let mut passes = Vec::new();
         let outcome = for_each_module(ir, &mut |module| {
             if has_host_code(module) {
-                self.timings.time("host side", || lowering.run(module, &mut passes))
+                self.timings.time("host side", || lowering.run(module, HOST_INDEX_BITS, &mut passes))
             } else {
                 Ok(())
             }
@@ -57,7 +59,7 @@ impl Run<'_> {
         let mut targets = planned.with_those_in(ir)?;
         let options = &planned.options;
         if ir.root().children().iter().any(|op| op.name() == "builtin.module") {
-            Lowering::new().always("gpu-flatten-modules").run(ir, &mut Vec::new())?;
+            Lowering::new().always("gpu-flatten-modules").run(ir, HOST_INDEX_BITS, &mut Vec::new())?;
         }
         self.lower_host(ir, &recipes::outlining())?;
         let is_device_code = |op: &Op<'_>| matches!(op.name(), "gpu.module" | "gpu.binary");

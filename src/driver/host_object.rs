@@ -1,10 +1,13 @@
 //! Compiles the lowered host side, with its binaries embedded, for this machine's architecture.
 
+use std::collections::HashSet;
+
 use gpu_opt_objects::{Bundle, bundle, unpack};
 use gpu_opt_passes::bail;
 use gpu_opt_passes::host::TRANSLATABLE;
 use gpu_opt_passes::lowering::check_lowered;
-use gpu_opt_passes::mlir::{AttributeExt, Ir, Op};
+use gpu_opt_passes::mlir::{AttributeExt, Ir, Op, TypeExt, ValueExt};
+use melior::ir::TypeLike;
 
 use crate::llvm::{EmitPlan, Failure, FileKind, LlvmModule, MachineSpec};
 use crate::target::Shared;
@@ -14,6 +17,22 @@ use crate::{Diagnostic, Kind, Options, Payload, Result};
 /// in containers one after another, of which a vendor's loader reads the first and our runtime picks the best.
 pub(crate) fn embed_every_object(ir: &Ir<'_>) {
     ir.root().find("gpu.binary").into_iter().for_each(|binary| merge_objects(ir, binary));
+}
+
+/// Adds the routines that LLVM may call for the program, and that a system may lack.
+pub(crate) fn add_missing_routines(ir: &Ir<'_>) -> Result<()> {
+    let is_bfloat = |op: Op<'_>| op.results().into_iter().any(|result| result.ty().element().is_bf16());
+    if !ir.root().walk().into_iter().any(is_bfloat) {
+        return Ok(());
+    }
+    let taken = HashSet::<_>::from_iter(ir.root().children().into_iter().filter_map(Op::symbol));
+    let routines = Ir::parse(ir.context(), "", include_bytes!("host_routines.mlir"))?;
+    for routine in routines.root().children() {
+        if routine.symbol().is_some_and(|name| !taken.contains(&name)) {
+            ir.copy_into(routine, ir.root());
+        }
+    }
+    Ok(())
 }
 
 fn merge_objects(ir: &Ir<'_>, binary: Op<'_>) {
@@ -48,6 +67,7 @@ pub(super) fn emit(ir: &Ir<'_>, shared: &Shared, options: &Options) -> Result<Ve
         bail!(error.help("compile it as a file of its own, or give its symbols names that differ from those outside"));
     }
     embed_every_object(ir);
+    add_missing_routines(ir)?;
     let failed = |failure: Failure| {
         Diagnostic::error(Kind::Unsupported, format!("cannot compile the host side: {}", failure.first_line()))
     };
@@ -59,7 +79,7 @@ pub(super) fn emit(ir: &Ir<'_>, shared: &Shared, options: &Options) -> Result<Ve
         module.set_machine(machine);
         module.verify().map_err(|(failure, _)| failure)?;
         module.run_passes(machine, &format!("default<O{}>", spec.level))?;
-        module.emit(machine, EmitPlan::whole(FileKind::Object))
+        module.emit(machine, EmitPlan::whole(FileKind::Object), &options.code.mends)
     });
     Ok(object.map_err(failed)?)
 }

@@ -20,6 +20,7 @@ use std::path::PathBuf;
 
 use gpu_opt_passes::Cause;
 use gpu_opt_passes::device::check_bare_pointers;
+use gpu_opt_passes::mends::{self, Setting};
 use gpu_opt_passes::mlir::{Context, Ir, Nesting, Op};
 use gpu_opt_passes::registry::Pass;
 use indexmap::IndexSet;
@@ -96,7 +97,8 @@ impl<'a> Run<'a> {
             ir.verify()?;
         }
         let start = ir.root().children().first().and_then(|op| op.location());
-        self.run(&mut ir, &steps, pipeline.nesting()).map_err(|error| locate_failures(error, &start))?;
+        let setting = Setting { nesting: pipeline.nesting(), verifies: true, index_bits: plan::index_bits(&steps) };
+        self.run(&mut ir, &steps, setting).map_err(|error| locate_failures(error, &start))?;
         timings.time("write", || match self.options.program.program_form {
             ProgramForm::Text => ir.print(self.options.program.print),
             ProgramForm::Bytecode => Ok(ir.root().to_bytecode()),
@@ -107,19 +109,20 @@ impl<'a> Run<'a> {
         })
     }
 
-    fn run(&mut self, ir: &mut Ir<'_>, steps: &[Step], nesting: Nesting) -> Result<()> {
+    fn run(&mut self, ir: &mut Ir<'_>, steps: &[Step], setting: Setting) -> Result<()> {
         for step in steps {
             self.options.check_cancelled()?;
             match step {
                 Step::Upstream(passes) => {
-                    self.run_upstream(ir, passes, nesting)?;
+                    self.run_upstream(ir, passes, setting.nesting)?;
                     continue;
                 }
                 Step::Nested(anchor, steps) => {
                     let is_anchor = |op: Op<'_>| op.name() == anchor || anchor == "any" && op.has_body();
-                    ir.for_each_child(is_anchor, |child| self.run(child, steps, nesting))?;
+                    ir.for_each_child(is_anchor, |child| self.run(child, steps, setting))?;
                     continue;
                 }
+                Step::Mended(pass) => self.timings.time("passes", || mends::run_upstream(ir, pass, setting))?,
                 Step::Ours(pass, options) => self.timings.time("passes", || pass.run(ir, options))?,
                 Step::ToBinary(targets) => shown(ir, plan::TO_BINARY, |ir| self.module_to_binary(ir, targets))?,
                 Step::Compile(targets) => shown(ir, plan::COMPILE, |ir| self.compile(ir, targets))?,
@@ -134,7 +137,9 @@ impl<'a> Run<'a> {
         // kernels are half converted, so the better message is made first.
         let bare_pointers = if plan::may_use_bare_pointers(passes) { check_bare_pointers(ir.root()) } else { Ok(()) };
         match self.timings.time("passes", || ir.run_upstream(passes, nesting, true)) {
-            Err(error) if error.has_cause(Cause::NoBarePointer) => bare_pointers.and(Err(error)),
+            Err(error) if error.has_cause(Cause::NoBarePointer) || error.has_cause(Cause::IllegalKernel) => {
+                bare_pointers.and(Err(error))
+            }
             outcome => outcome,
         }
     }

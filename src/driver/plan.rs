@@ -1,9 +1,9 @@
 //! Turns a pipeline into steps, finding every mistake in it before any input is read.
 
-use gpu_opt_passes::bail;
 use gpu_opt_passes::mlir::{Context, Nesting, expand_upstream, is_upstream_pass};
 use gpu_opt_passes::pipeline::{Element, PassOptions, parse};
 use gpu_opt_passes::registry::Pass;
+use gpu_opt_passes::{bail, mends};
 
 use super::Pipeline;
 use super::targets::Targets;
@@ -30,10 +30,21 @@ const COMPILE_OPTIONS: &[&str] =
 pub(super) enum Step {
     /// Consecutive passes of upstream's, as pipeline text.
     Upstream(String),
+    /// One of upstream's that has workarounds around it.
+    Mended(Element),
     Ours(&'static Pass, String),
     ToBinary(Box<Targets>),
     Compile(Box<Targets>),
     Nested(String, Vec<Step>),
+}
+
+/// The width of `index` in the code that `steps` generate, if they generate any.
+pub(super) fn index_bits(steps: &[Step]) -> Option<u32> {
+    steps.iter().find_map(|step| match step {
+        Step::ToBinary(targets) | Step::Compile(targets) => Some(targets.options.index_bits()),
+        Step::Nested(_, steps) => index_bits(steps),
+        Step::Upstream(_) | Step::Mended(_) | Step::Ours(..) => None,
+    })
 }
 
 impl Step {
@@ -153,6 +164,7 @@ impl Planner<'_> {
                     error.suggest(name, Pipeline::own_passes().map(|(name, _)| name))
                 })
             }
+            Element::Pass { name, .. } if mends::has_workarounds(name) => Step::Mended(element),
             Element::Pass { .. } => Step::Upstream(element.to_string()),
         })
     }

@@ -201,7 +201,7 @@ impl Worker<'_> {
         let own = attached_to(module).get(slot).copied();
         module.set("targets", ir.attributes().array(own.as_slice()));
         check_module(module, target, self.vendor_dialects, self.options)?;
-        target.lowering().run(ir, chosen)?;
+        target.lowering().run(ir, self.options.index_bits(), chosen)?;
         // With one target attached, the verifier also holds each operation against the chip.
         ir.verify().map_err(|error| {
             error.map(|mut diagnostic| {

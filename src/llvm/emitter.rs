@@ -2,7 +2,7 @@
 
 use gpu_opt_passes::mlir::guard;
 
-use super::ffi::{self, RawEmitter, bytes};
+use super::ffi::{self, RawEmitter, Sink, bytes, text};
 use super::{Failure, Machine};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -38,12 +38,19 @@ impl Emitter {
     /// The result must be dropped before `machine` is.
     pub fn new(machine: &Machine, plan: EmitPlan) -> Result<Self, Failure> {
         let omitted = Vec::from_iter(plan.omitted.iter().map(bytes));
+        let mut complaint = Vec::new();
         // SAFETY: the machine is live, and the names are copied.
         let raw = guard(|| unsafe {
-            ffi::gpuOptEmitterCreate(machine.raw, plan.kind == FileKind::Object, omitted.as_ptr(), omitted.len())
+            ffi::gpuOptEmitterCreate(
+                machine.raw,
+                plan.kind == FileKind::Object,
+                omitted.as_ptr(),
+                omitted.len(),
+                Sink::append_to(&mut complaint),
+            )
         })?;
         if raw.is_null() {
-            return Err(Failure::new("LLVM cannot emit this kind of file for this target"));
+            return Err(Failure::new(text(&complaint)));
         }
         Ok(Self { raw, plan })
     }

@@ -2,7 +2,7 @@
 
 use std::ffi::c_char;
 
-pub use gpu_opt_passes::mlir::ffi::{Bytes, Sink, bytes, slice, text};
+pub use gpu_opt_passes::mlir::ffi::{Bytes, RawSwitches, Sink, bytes, slice, text, with_switches};
 use llvm_sys::prelude::*;
 use llvm_sys::target_machine::LLVMTargetMachineRef;
 use mlir_sys::MlirOperation;
@@ -34,8 +34,11 @@ unsafe extern "C" {
         object: bool,
         omitted: *const Bytes,
         count: usize,
+        complaint: Sink<'_>,
     ) -> *mut RawEmitter;
-    pub fn gpuOptEmitterRun(emitter: *mut RawEmitter, module: LLVMModuleRef, output: Sink<'_>);
+    pub fn gpuOptEmitterRun(emitter: *mut RawEmitter, module: LLVMModuleRef, mends: RawSwitches<'_>, output: Sink<'_>);
+    pub fn gpuOptModuleWidenSignatures(module: LLVMModuleRef) -> bool;
+    pub fn gpuOptModuleKeepAtomicDenormals(module: LLVMModuleRef);
     pub fn gpuOptEmitterDispose(emitter: *mut RawEmitter);
     pub fn gpuOptMachineAssemble(machine: LLVMTargetMachineRef, text: Bytes, object: Sink<'_>, log: Sink<'_>) -> bool;
     pub fn gpuOptRunPasses(
@@ -51,6 +54,7 @@ unsafe extern "C" {
         with_metadata: bool,
         complaint: Sink<'_>,
     ) -> LLVMModuleRef;
+    pub fn gpuOptIsOlderBitcode(bitcode: Bytes) -> bool;
     pub fn gpuOptModuleExtract(module: LLVMModuleRef, names: *const Bytes, count: usize, output: Sink<'_>);
     pub fn gpuOptModuleLink(destination: LLVMModuleRef, source: LLVMModuleRef, only_needed: bool) -> bool;
     pub fn gpuOptModuleEraseNamedMetadata(module: LLVMModuleRef, name: Bytes);

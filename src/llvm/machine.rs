@@ -4,6 +4,7 @@ use std::cell::Cell;
 use std::sync::{Mutex, Once, PoisonError};
 
 use gpu_opt_passes::mlir::guard;
+use gpu_opt_passes::switches::Switches;
 use llvm_sys::target::*;
 use llvm_sys::target_machine::*;
 
@@ -195,7 +196,7 @@ impl Machines {
             if !machine.has_emitted.get() {
                 let mut module = LlvmModule::parse(sample.as_bytes())?;
                 module.set_machine(machine);
-                module.emit(machine, plan)?;
+                module.emit(machine, plan, &Switches::default())?;
             }
             Ok(())
         });

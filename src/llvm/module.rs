@@ -6,6 +6,7 @@ use std::iter::successors;
 use std::marker::PhantomData;
 
 use gpu_opt_passes::mlir::{Context, Op, guard};
+use gpu_opt_passes::switches::Switches;
 use llvm_sys::analysis::{LLVMVerifierFailureAction, LLVMVerifyFunction, LLVMVerifyModule};
 use llvm_sys::core::*;
 use llvm_sys::prelude::*;
@@ -161,7 +162,14 @@ impl LlvmModule {
         Ok(inspect(&scratch.load_lazily(bitcode, true)?))
     }
 
-    /// The same without its flags, which saves reading its debug information.
+    /// Whether this LLVM can read `bitcode`. What an older release wrote is taken on trust, which is much quicker.
+    pub(crate) fn can_read(bitcode: &[u8]) -> bool {
+        // SAFETY: the bytes outlive the call.
+        let is_older = guard(|| unsafe { ffi::gpuOptIsOlderBitcode(bytes(bitcode)) });
+        is_older.unwrap_or(false) || Self::inspect(bitcode, |_| ()).is_ok()
+    }
+
+    /// [`Self::inspect`] without its flags, which saves reading its debug information.
     pub(crate) fn inspect_symbols<T>(bitcode: &[u8], inspect: impl FnOnce(&LazyModule<'_>) -> T) -> Result<T, Failure> {
         let mut scratch = Self::pending();
         Ok(inspect(&scratch.load_lazily(bitcode, false)?))
@@ -249,13 +257,30 @@ impl LlvmModule {
     }
 
     /// Generates code. This rewrites the module, which is of no further use.
-    pub(crate) fn emit(&mut self, machine: &Machine, plan: EmitPlan) -> Result<Vec<u8>, Failure> {
+    pub(crate) fn emit(&mut self, machine: &Machine, plan: EmitPlan, mends: &Switches) -> Result<Vec<u8>, Failure> {
         let mut output = Vec::new();
         machine.with_emitter(plan, |emitter| {
-            // SAFETY: as for `run_passes`, and the emitter is live and not in use.
-            self.call(|_, module| unsafe { ffi::gpuOptEmitterRun(emitter, module, Sink::append_to(&mut output)) })
+            ffi::with_switches(mends, |mends| {
+                // SAFETY: as for `run_passes`, and the emitter is live and not in use.
+                self.call(|_, module| unsafe {
+                    ffi::gpuOptEmitterRun(emitter, module, mends, Sink::append_to(&mut output))
+                })
+            })
         })?;
         Ok(output)
+    }
+
+    /// Has each atomic addition of f32 take a loop where NVIDIA's instruction would flush a denormal.
+    pub(crate) fn keep_atomic_denormals(&mut self) {
+        // SAFETY: the module is live, and `&mut self` shows that no handle into it exists.
+        unsafe { ffi::gpuOptModuleKeepAtomicDenormals(self.raw) }
+    }
+
+    /// Passes integers whose width is no whole power of two of bytes, and vectors of them, as plain integers. Returns whether
+    /// there were any.
+    pub(crate) fn widen_signatures(&mut self) -> bool {
+        // SAFETY: the module is live, and `&mut self` shows that no handle into it exists.
+        unsafe { ffi::gpuOptModuleWidenSignatures(self.raw) }
     }
 
     /// The verifier's complaint, and the name of the function that it is about if there is one.

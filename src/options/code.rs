@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::str::FromStr;
 
 use gpu_opt_objects::Promise;
+use gpu_opt_passes::switches::Switches;
 use serde::{Deserialize, Serialize};
 
 /// The options that affect an object's bytes. All of this is in the cache's key, so a new option belongs here unless
@@ -33,6 +34,8 @@ pub struct CodeOptions {
     pub fp_contract: FpContract,
     /// Whether floats may be computed faster and less exactly.
     pub fast_math: bool,
+    /// Whether products of f32 matrices may round their factors to tf32.
+    pub allow_tf32: bool,
     /// What is promised about every kernel.
     pub assume: BTreeSet<Promise>,
     /// The most vector registers for each thread.
@@ -47,6 +50,8 @@ pub struct CodeOptions {
     pub section: Option<String>,
     /// The features of the code that is being linked, of which a target named by its chip keeps those that matter.
     pub inherited_features: Vec<String>,
+    /// Which workarounds of LLVM's and MLIR's faults are on.
+    pub(crate) mends: Switches,
 }
 
 /// How far a module is taken. The names are those of `gpu-module-to-binary`'s `format`.

@@ -79,12 +79,19 @@ impl Options {
     pub(crate) fn context(&self) -> Context {
         let print = self.program.print;
         let dumps = self.control.dumps.clone().map(|(passes, write)| Arc::new(Dumps { passes, print, write: write.0 }));
-        Context::new(self.program.allow_unregistered_dialects).with_dumps(dumps)
+        Context::new(self.program.allow_unregistered_dialects, self.code.mends.clone()).with_dumps(dumps)
+    }
+
+    /// The width of `index` in kernels.
+    pub(crate) fn index_bits(&self) -> u32 {
+        self.code.index_bitwidth.unwrap_or(64)
     }
 
     /// Whether [`Self::context`] gives the same as it does by default.
     pub(crate) fn has_plain_context(&self) -> bool {
-        !self.program.allow_unregistered_dialects && self.control.dumps.is_none()
+        !self.program.allow_unregistered_dialects
+            && self.control.dumps.is_none()
+            && self.code.mends.off().next().is_none()
     }
 
     /// The cache, unless what is asked for needs the work to be done.
@@ -137,6 +144,11 @@ impl Options {
         fn fp_contract(it, contract: FpContract) { it.code.fp_contract = contract }
         /// Fuses multiplies and adds, gives each target its `fast` flag, and takes the vendors' approximate functions.
         fn fast_math(it, on: bool) { it.code.fast_math = on }
+        /// Lets products of f32 matrices keep only tf32's 10 bits of each factor. [`Options::fast_math`] implies it.
+        fn allow_tf32(it, on: bool) { it.code.allow_tf32 = on }
+        /// Turns off one workaround of a fault in LLVM or MLIR, so that a test can see the fault.
+        #[doc(hidden)]
+        fn without_mend(it, name: impl Into<String>) { it.code.mends.turn_off(name) }
         /// Adds a promise about every kernel. One that is broken gives wrong results, unless the launch is refused.
         fn assume(it, promise: Promise) { it.code.assume.insert(promise) }
         /// Limits each thread's vector registers. What does not fit is spilled.

@@ -85,6 +85,11 @@ impl<'a> Job<'a> {
         self.options
     }
 
+    /// Whether the workaround `name`, of [`MENDS`](crate::mends::MENDS), is on.
+    pub(crate) fn mends(&self, name: &str) -> bool {
+        self.options.code.mends.is_on(name)
+    }
+
     /// Adds the time that `work` takes to `stage` in [`Output::timings`](crate::Output::timings).
     pub fn time<T>(&self, stage: &'static str, work: impl FnOnce() -> T) -> T {
         self.timings.time(stage, work)

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use indexmap::IndexSet;
 
+use crate::llvm::LlvmModule;
 use crate::support::os::own_file;
 use crate::{Component, Options};
 
@@ -83,13 +84,13 @@ impl Search {
         Self { layout, places }
     }
 
-    /// The first of `files` in the first toolkit that has one, and the places tried.
-    fn locate(&self, files: &[&str]) -> (Option<PathBuf>, Vec<String>) {
+    /// The first of `files` that `suits` in the first toolkit that has one, and the places tried.
+    fn locate(&self, files: &[&str], suits: fn(&Path) -> bool) -> (Option<PathBuf>, Vec<String>) {
         let mut searched = Vec::new();
         for (name, paths) in &self.places {
             searched.push(name.clone());
             let roots = paths.iter().flat_map(|path| if name == "PATH" { around_program(path) } else { expand(path) });
-            if let Some(file) = roots.flat_map(|root| within(&root, files)).next() {
+            if let Some(file) = roots.flat_map(|root| within(&root, files, suits)).next() {
                 return (Some(file), searched);
             }
         }
@@ -98,7 +99,19 @@ impl Search {
 
     /// Looks for the component `name` as each of `files` under each toolkit.
     pub fn find(&self, name: &str, purpose: &str, files: &[&str]) -> Component {
-        let (path, searched) = self.locate(files);
+        self.component(name, purpose, self.locate(files, |_| true))
+    }
+
+    /// The same for bitcode, passing over any that this LLVM cannot read. If that is all there is, it is the result,
+    /// so that the error says what is wrong with it.
+    pub fn find_bitcode(&self, name: &str, purpose: &str, files: &[&str]) -> Component {
+        match self.locate(files, |path| std::fs::read(path).is_ok_and(|bitcode| LlvmModule::can_read(&bitcode))) {
+            (None, _) => self.find(name, purpose, files),
+            found => self.component(name, purpose, found),
+        }
+    }
+
+    fn component(&self, name: &str, purpose: &str, (path, searched): (Option<PathBuf>, Vec<String>)) -> Component {
         let variable = self.layout.variables.first().unwrap_or(&"PATH");
         let remedy = format!(
             "run {}, set {variable} or pass {}; `gpu-opt doctor` shows what is installed",
@@ -108,9 +121,9 @@ impl Search {
     }
 }
 
-/// The first of `files` that exists under `root`.
-fn within(root: &Path, files: &[&str]) -> Option<PathBuf> {
-    files.iter().flat_map(|file| expand(&root.join(file))).find(|path| path.is_file())
+/// The first of `files` that exists under `root`, and `suits`.
+fn within(root: &Path, files: &[&str], suits: fn(&Path) -> bool) -> Option<PathBuf> {
+    files.iter().flat_map(|file| expand(&root.join(file))).find(|path| path.is_file() && suits(path))
 }
 
 /// The toolkits that `program` may belong to, if it exists: where it is, and where it points.

@@ -79,8 +79,8 @@ fn only_the_command_prints_exits_or_panics() {
 
 /// The parts of `src/`, from the top down. Each may use only those after it.
 const LAYERS: &[&str] = &[
-    "cli", "api", "link", "driver", "report", "targets", "codegen", "target", "bitcode", "llvm", "source", "options",
-    "cache", "support",
+    "cli", "api", "link", "driver", "report", "targets", "codegen", "mends", "target", "bitcode", "llvm", "source",
+    "options", "cache", "support",
 ];
 
 #[test]

@@ -99,6 +99,9 @@ pub enum MatrixCore {
 pub struct Chip(&'static Facts);
 
 impl Chip {
+    /// The most blocks that HIP launches along x, y and z. gfx12 has only 16 bits for a block's y and z.
+    pub const MAX_GRID: [u32; 3] = [i32::MAX as u32, 65_536, 65_536];
+
     /// Every chip, oldest first and generic ones last.
     pub fn all() -> impl Iterator<Item = Self> {
         CHIPS.iter().map(Self)
@@ -203,6 +206,12 @@ impl Chip {
     #[doc(hidden)]
     pub fn has_four_bit_floats(self) -> bool {
         matches!(self.version(), (9, 5, _))
+    }
+
+    /// Whether it has `v_bitop3`, which computes any function of three inputs' bits.
+    #[doc(hidden)]
+    pub fn has_three_input_logic(self) -> bool {
+        matches!(self.version(), (9, 5, _) | (12, 5, _))
     }
 
     /// Its matrix instructions for 16×16×16 products, if it has any.

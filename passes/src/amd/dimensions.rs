@@ -3,7 +3,7 @@
 
 use crate::Result;
 use crate::build::Builder;
-use crate::device::kernels::known_block_size;
+use crate::device::kernels::{known_block_size, known_grid_size};
 use crate::mlir::{AttributeExt, Ir, Op, Value};
 use crate::pipeline::PassOptions;
 use crate::symbols::enclosing_function;
@@ -70,9 +70,7 @@ impl<'a> Sizes<'a> {
     }
 
     fn known_grid(&self) -> Option<i64> {
-        let function = self.function?;
-        let known = function.attribute("known_grid_size").or(function.attribute("gpu.known_grid_size"))?;
-        known.as_integers()?.get(self.axis).copied()
+        self.function.and_then(known_grid_size)?.get(self.axis).copied()
     }
 
     /// The block's number in 32 bits, with all that is known of its range. Upstream would extend it with its sign.

@@ -76,6 +76,19 @@ impl<'a> Builder<'a> {
         op.results()
     }
 
+    /// A loop that runs at least once. `step` is given a value, and returns the next one and whether to go on.
+    pub fn repeat(self, first: Value<'a>, step: impl FnOnce(Self, Value<'a>) -> (Value<'a>, Value<'a>)) -> Value<'a> {
+        let types = [first.ty()];
+        let (op, ends) = self.op_with_regions(
+            NewOp { name: "scf.while", operands: &[first], results: &types, attributes: &[] },
+            &["scf.condition", "scf.yield"].map(|terminator| NewRegion { arguments: &types, terminator }),
+        );
+        let (next, goes_on) = step(Self::before(self.ir, ends[0]), op.arguments()[0]);
+        ends[0].set_operands(&[goes_on, next]);
+        ends[1].set_operands(&ends[1].arguments_of_its_block());
+        op.results()[0]
+    }
+
     /// `gpu.thread_id`, `gpu.block_dim` or one of their kin, along x, y or z.
     pub fn launch_index(self, name: &str, dimension: usize) -> Result<Value<'a>> {
         let dimension = self.attributes().parse(&format!("#gpu<dim {}>", ["x", "y", "z"][dimension]))?;

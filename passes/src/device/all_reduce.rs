@@ -11,18 +11,17 @@ use crate::{Kind, Result, bail};
 pub(crate) const WITHIN_32_LANES: &str = "gpu_opt.within_32_lanes";
 const WRITTEN_BY_USER: &str = "gpu_opt.written_by_user";
 
+/// This must see the structured control flow.
+pub(crate) fn prepare_all_reduce(ir: &mut Ir<'_>, _: &PassOptions) -> Result<()> {
+    ir.root().find("gpu.all_reduce").into_iter().try_for_each(|op| prepare(ir, op))
+}
+
+/// The expansion splits blocks, so the structured control flow around each reduction must have become branches.
 pub(crate) fn expand_all_reduce(ir: &mut Ir<'_>, _: &PassOptions) -> Result<()> {
-    let mut reduces_a_constant = false;
-    for op in ir.root().find("gpu.all_reduce") {
-        prepare(ir, op)?;
-        reduces_a_constant |= op.operands().iter().any(|operand| operand.constant().is_some());
-    }
+    let mut operands = ir.root().find("gpu.all_reduce").into_iter().flat_map(Op::operands);
+    let reduces_a_constant = operands.any(|operand| operand.constant().is_some());
     for op in [ir.root().find("gpu.shuffle"), ir.root().find("memref.store")].concat() {
         op.set(WRITTEN_BY_USER, ir.attributes().unit());
-    }
-    // The expansion splits blocks, which the single-block regions of structured control flow do not allow.
-    if ir.root().find("gpu.all_reduce").iter().any(|op| op.parent().is_some_and(|parent| parent.name() != "gpu.func")) {
-        ir.run_upstream("convert-scf-to-cf", Nesting::Implicit, false)?;
     }
     ir.apply_patterns(&["arith", "cf", "memref"], &["all-reduce"])?;
     for op in ir.root().find("gpu.shuffle") {

@@ -1,6 +1,6 @@
 //! `llvm.alloca` in any address space but the one where the back end keeps the stack.
 
-use super::is_kernel;
+use super::{is_kernel, lifetimes};
 use crate::build::Builder;
 use crate::mlir::{Attribute, AttributeExt, Ir, NewOp, Op, Type, TypeExt, Value, ValueExt};
 use crate::pipeline::PassOptions;
@@ -16,6 +16,7 @@ const DEFAULT_ALIGNMENT: i64 = 16;
 
 pub(crate) fn place_allocas(ir: &mut Ir<'_>, options: &PassOptions) -> Result<()> {
     let stack: u32 = options.require("address-space")?;
+    place_stack_marks(ir, stack);
     let mut dynamic = Vec::new();
     for op in ir.root().find("llvm.alloca") {
         let (build, pointer) = (Builder::before(ir, op), op.results()[0].ty());
@@ -26,6 +27,8 @@ pub(crate) fn place_allocas(ir: &mut Ir<'_>, options: &PassOptions) -> Result<()
                 ir.replace(op, &[build.cast("llvm.addrspacecast", placed, pointer)]);
             }
             WORKGROUP if let Some(count @ 0..) = op.operands()[0].constant() => {
+                let holder = enclosing_function(op).and_then(Op::parent).unwrap_or(ir.root());
+                lifetimes::check_fixed_place(op, &Symbols::of(holder))?;
                 let variable = add_variable(ir, op, element(ir, op), count as u64, alignment(op))?;
                 ir.replace(op, &[address_of(build, variable)]);
             }
@@ -47,6 +50,18 @@ pub(crate) fn place_allocas(ir: &mut Ir<'_>, options: &PassOptions) -> Result<()
         ));
     }
     dynamic.chunk_by(|a, b| enclosing_function(*a) == enclosing_function(*b)).try_for_each(|ops| carve(ir, ops, stack))
+}
+
+/// The top of the stack is saved and restored as a pointer into the stack's own space.
+fn place_stack_marks(ir: &Ir<'_>, stack: u32) {
+    for save in ir.root().find("llvm.intr.stacksave") {
+        let top = save.results()[0];
+        if top.ty().address_space() != Some(stack)
+            && top.users().iter().all(|user| user.name() == "llvm.intr.stackrestore")
+        {
+            ir.replace(save, &Builder::before(ir, save).like(save, &[], &[ir.types().pointer(stack)]).results());
+        }
+    }
 }
 
 fn element<'a>(ir: &'a Ir<'_>, alloca: Op<'a>) -> Type<'a> {

@@ -17,13 +17,13 @@ const MAX_ELEMENTS: u128 = 1 << 48;
 
 pub(crate) fn lower_buffers(ir: &mut Ir<'_>, _: &PassOptions) -> Result<()> {
     for module in ir.root().find("gpu.module") {
+        let mut symbols = Symbols::of(module);
         let mut needs_new_memory = HashSet::new();
         for op in module.walk().into_iter().filter(|op| is_reused(*op)) {
-            if !lifetimes::give_each_live_buffer_a_place(ir, op)? {
+            if !lifetimes::give_each_live_buffer_a_place(ir, op, &symbols)? {
                 needs_new_memory.insert(op);
             }
         }
-        let mut symbols = Symbols::of(module);
         for op in module.walk() {
             match op.name() {
                 "gpu.func" => op.arguments().into_iter().try_for_each(|argument| check_size(op, argument.ty()))?,

@@ -1,15 +1,17 @@
 //! Notes what a kernel's arguments were and how it is to be tuned, and hands that on to LLVM as the function's
 //! attributes.
 
+use std::collections::HashMap;
+
 use gpu_opt_objects::interface::{Declaration, Form, expand};
 use gpu_opt_objects::{Field, Memref, Promise};
 use melior::ir::TypeLike;
 
 use super::extents::{size_in_memory, stays_within};
-use super::kernels::{LAUNCH_SIZES, is_kernel, known_block_size};
+use super::kernels::{LAUNCH_SIZES, grid_bounds, is_kernel, known_block_size};
 use crate::mlir::{Attribute, AttributeExt, DYNAMIC, Ir, Op, Type, TypeExt, quote};
 use crate::pipeline::PassOptions;
-use crate::symbols::is_function;
+use crate::symbols::{Symbols, is_function};
 use crate::{Kind, Result, bail};
 
 /// What starts the names of this project's attributes.
@@ -30,13 +32,15 @@ pub const PRELOAD_ARGUMENTS: &str = "gpu_opt.preload_arguments";
 pub const SOURCES: &str = "gpu_opt.sources";
 /// A kernel's only block size, as JSON.
 pub const BLOCK: &str = "gpu_opt.block";
+/// The grids that a kernel is right for, as JSON.
+pub const GRID: &str = "gpu_opt.grid";
 /// The numbers of the source's arguments that are accessed only within [`SMALL_BUFFER_SIZE`] of their pointers, as JSON.
 pub const SMALL_BUFFERS: &str = "gpu_opt.small_buffers";
 /// In bytes.
 pub const SMALL_BUFFER_SIZE: u64 = (1 << 31) - (1 << 24);
 
 /// The attributes that are noted here for LLVM.
-const NOTED: [&str; 3] = [SOURCES, BLOCK, SMALL_BUFFERS];
+const NOTED: [&str; 4] = [SOURCES, BLOCK, GRID, SMALL_BUFFERS];
 /// The attributes that users write.
 const TUNING: [&str; 6] = [ASSUME, FP_CONTRACT, FAST_MATH, MAX_REGISTERS, WAVES_PER_EU, PRELOAD_ARGUMENTS];
 /// Marks the operation that brings a launch's attributes into its kernel.
@@ -65,6 +69,7 @@ pub(crate) fn describe_kernels(ir: &mut Ir<'_>, options: &PassOptions) -> Result
     let assumed = Promise::parse_list(options.text("assume").unwrap_or_default());
     let assumed = assumed.map_err(|why| options.invalid("assume", why))?;
     let has_bare_pointers = options.switch("bare-pointers")?.unwrap_or(false);
+    let mut tables = HashMap::new();
     let holders = ir.root().find("gpu.module").into_iter();
     for function in holders.flat_map(Op::children).filter(|op| is_function(*op) && op.has_body()) {
         for carrier in function.children().into_iter().filter(|op| op.has(CARRIER)) {
@@ -80,18 +85,23 @@ pub(crate) fn describe_kernels(ir: &mut Ir<'_>, options: &PassOptions) -> Result
             function.set(ASSUME, ir.attributes().string(Promise::list(all)));
         }
         if is_kernel(function) && !function.has(SOURCES) {
-            describe(ir, function, has_bare_pointers)?;
+            let symbols =
+                tables.entry(function.parent()).or_insert_with(|| Symbols::of(function.parent().unwrap_or(function)));
+            describe(ir, function, symbols, has_bare_pointers)?;
         }
     }
     Ok(())
 }
 
-fn describe<'a>(ir: &'a Ir<'_>, kernel: Op<'a>, has_bare_pointers: bool) -> Result<()> {
+fn describe<'a>(ir: &'a Ir<'_>, kernel: Op<'a>, symbols: &Symbols<'a>, has_bare_pointers: bool) -> Result<()> {
     let types = kernel.attribute("function_type").and_then(|it| it.as_type()?.parameters()).unwrap_or_default();
     let sources = Vec::from_iter(types.into_iter().map(|ty| declaration(ty, has_bare_pointers)));
     kernel.set(SOURCES, ir.attributes().string(serde_json::to_string(&sources).unwrap_or_default()));
     if let Some(block) = known_block_size(kernel).filter(|block| block.len() == 3) {
         kernel.set(BLOCK, ir.attributes().string(format!("{block:?}")));
+    }
+    if let Some(grid) = grid_bounds(kernel, symbols) {
+        kernel.set(GRID, ir.attributes().string(serde_json::to_string(&grid).unwrap_or_default()));
     }
     let arguments = kernel.arguments().into_iter().take(sources.len()).enumerate();
     let small =

@@ -1,9 +1,10 @@
 //! What makes a function a kernel, and what is known of the blocks that it runs in.
 
+use gpu_opt_objects::GridBounds;
 use melior::ir::TypeLike;
 
 use crate::mlir::{AttributeExt, Ir, Op, TypeExt, ValueExt};
-use crate::symbols::is_function;
+use crate::symbols::{Symbols, is_function};
 use crate::{Kind, Result, bail};
 
 /// The most threads in a block, on every chip of both vendors.
@@ -29,6 +30,32 @@ pub(crate) fn thread_count(block: &[i64]) -> i64 {
 /// The one block size that the kernel is declared to run with.
 pub(crate) fn known_block_size(kernel: Op<'_>) -> Option<Vec<i64>> {
     kernel.attribute("known_block_size").or(kernel.attribute("gpu.known_block_size"))?.as_integers()
+}
+
+/// The one grid that the function is declared to run with.
+pub(crate) fn known_grid_size(function: Op<'_>) -> Option<Vec<i64>> {
+    function.attribute("known_grid_size").or(function.attribute("gpu.known_grid_size"))?.as_integers()
+}
+
+/// The grids that a kernel's code is right for, if it or a function that it calls declares one. A block's number is known
+/// to be below the grid's size, and the size itself becomes a constant.
+pub(crate) fn grid_bounds<'a>(kernel: Op<'a>, symbols: &Symbols<'a>) -> Option<GridBounds> {
+    let functions = symbols.reachable_from(kernel);
+    let known = functions.iter().find_map(|function| known_grid_size(*function))?;
+    let most = <[i64; 3]>::try_from(known).ok()?.map(|size| size as u32);
+    let mut least = [1; 3];
+    for op in functions.into_iter().flat_map(Op::walk).filter(|op| op.name() == "gpu.grid_dim") {
+        let name = op.attribute("dimension").map(AttributeExt::keyword).unwrap_or_default();
+        if let Some(axis) = ["x", "y", "z"].iter().position(|axis| *axis == name).filter(|_| is_used(op)) {
+            least[axis] = most[axis];
+        }
+    }
+    Some(GridBounds { least, most })
+}
+
+/// Outlining reads every size, whether or not the launch did.
+fn is_used(op: Op<'_>) -> bool {
+    op.results().into_iter().any(|result| !result.users().is_empty())
 }
 
 pub(crate) fn launch_sizes(kernel: Op<'_>) -> Vec<i64> {

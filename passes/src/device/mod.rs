@@ -4,6 +4,7 @@ mod alignment;
 mod all_reduce;
 mod allocas;
 mod buffers;
+pub(crate) mod escapes;
 mod extents;
 #[doc(hidden)]
 pub mod interface;
@@ -21,7 +22,7 @@ pub(crate) mod words;
 mod wrappers;
 
 pub(crate) use alignment::assume_aligned;
-pub(crate) use all_reduce::{WITHIN_32_LANES, expand_all_reduce};
+pub(crate) use all_reduce::{WITHIN_32_LANES, expand_all_reduce, prepare_all_reduce};
 pub(crate) use allocas::place_allocas;
 pub(crate) use buffers::lower_buffers;
 pub(crate) use interface::describe_kernels;

@@ -60,8 +60,19 @@ fn lower_vector_print<'a>(ir: &'a Ir<'_>, op: Op<'a>) {
 /// What a conversion of C's `printf` takes.
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Parameter {
-    Integer { bits: u32, is_signed: bool },
+    Integer {
+        bits: u32,
+        is_signed: bool,
+    },
     Float,
+    /// The address of a string, as an integer of 64 bits.
+    Text,
+}
+
+/// The positions of the arguments that `format` reads as strings.
+pub(crate) fn string_positions(format: &[u8]) -> Vec<usize> {
+    let numbered = parameters(format).into_iter().enumerate();
+    numbered.filter(|(_, parameter)| *parameter == Parameter::Text).map(|(position, _)| position).collect()
 }
 
 fn parameters(format: &[u8]) -> Vec<Parameter> {
@@ -82,7 +93,8 @@ fn parameters(format: &[u8]) -> Vec<Parameter> {
                 }
                 b'd' | b'i' => found.push(Parameter::Integer { bits, is_signed: true }),
                 b'u' | b'o' | b'x' | b'X' | b'c' => found.push(Parameter::Integer { bits, is_signed: false }),
-                b's' | b'p' => found.push(Parameter::Integer { bits: 64, is_signed: false }),
+                b's' => found.push(Parameter::Text),
+                b'p' => found.push(Parameter::Integer { bits: 64, is_signed: false }),
                 b'a' | b'A' | b'e' | b'E' | b'f' | b'F' | b'g' | b'G' => found.push(Parameter::Float),
                 _ => {}
             }
@@ -103,7 +115,8 @@ fn fit_arguments<'a>(ir: &'a Ir<'_>, op: Op<'a>) {
     }
     for (position, (argument, parameter)) in arguments.iter_mut().zip(parameters).enumerate() {
         let ty = argument.ty();
-        *argument = match parameter {
+        let address = Parameter::Integer { bits: 64, is_signed: false };
+        *argument = match if parameter == Parameter::Text { address } else { parameter } {
             Parameter::Float if ty.is_float() && ty.bit_width() <= Some(64) => {
                 build.cast("arith.extf", *argument, ir.types().f64())
             }

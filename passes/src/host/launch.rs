@@ -14,6 +14,7 @@ pub(super) struct Launch<'a> {
 }
 
 // Positions among the operation's operand groups.
+const GRID_SIZES: std::ops::Range<usize> = 1..4;
 const BLOCK_SIZES: std::ops::Range<usize> = 4..7;
 const ARGUMENTS: usize = 11;
 
@@ -33,11 +34,17 @@ impl<'a> Launch<'a> {
 
     /// The block's sizes, if all are constant.
     pub fn block(&self) -> Option<Vec<i64>> {
-        self.groups[BLOCK_SIZES]
-            .iter()
-            .flatten()
-            .map(|&size| size.constant().or_else(|| fold_to_integer(size)))
-            .collect()
+        self.constants(BLOCK_SIZES)
+    }
+
+    /// The grid's sizes, if all are constant.
+    pub fn grid(&self) -> Option<[u32; 3]> {
+        let sizes = self.constants(GRID_SIZES)?.into_iter().map(|size| u32::try_from(size).ok());
+        sizes.collect::<Option<Vec<_>>>()?.try_into().ok()
+    }
+
+    fn constants(&self, groups: std::ops::Range<usize>) -> Option<Vec<i64>> {
+        self.groups[groups].iter().flatten().map(|&size| size.constant().or_else(|| fold_to_integer(size))).collect()
     }
 
     pub fn arguments(&self) -> &[Value<'a>] {

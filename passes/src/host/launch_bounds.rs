@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use indexmap::IndexMap;
 
 use super::launch::Launch;
-use crate::device::kernels::{LAUNCH_SIZES, MAX_BLOCK_SIZE, known_block_size, launch_sizes, thread_count};
+use crate::device::kernels::{LAUNCH_SIZES, MAX_BLOCK_SIZE, grid_bounds, known_block_size, launch_sizes, thread_count};
 use crate::mlir::Ir;
 use crate::pipeline::PassOptions;
 use crate::symbols::Symbols;
@@ -14,6 +14,7 @@ use crate::{Kind, Result, bail};
 /// The sizes become an upper bound and not an exact size, since code elsewhere may launch the kernel too.
 pub(crate) fn infer_launch_bounds(ir: &mut Ir<'_>, _: &PassOptions) -> Result<()> {
     let (mut tables, mut sizes) = (HashMap::new(), IndexMap::new());
+    let mut grids = HashMap::new();
     for launch in Launch::all(ir.root()) {
         let block = launch.block();
         let threads = block.as_deref().map(thread_count);
@@ -29,6 +30,16 @@ pub(crate) fn infer_launch_bounds(ir: &mut Ir<'_>, _: &PassOptions) -> Result<()
                 format!("this launch has blocks of {block:?}, but `{}` is compiled for {known:?}", launch.kernel);
             bail!(
                 launch.op.error(Kind::Resources, message).note_at("its `known_block_size` is here", kernel.location())
+            );
+        }
+        let bounds = *grids.entry(kernel).or_insert_with(|| grid_bounds(kernel, table));
+        if let Some((grid, bounds)) = launch.grid().zip(bounds).filter(|(grid, bounds)| !bounds.allows(*grid)) {
+            let message = format!(
+                "this launch has a grid of {grid:?}, but `{}` is compiled for {:?}",
+                launch.kernel, bounds.most
+            );
+            bail!(
+                launch.op.error(Kind::Resources, message).note_at("its `known_grid_size` is here", kernel.location())
             );
         }
         sizes

@@ -18,7 +18,7 @@ pub(crate) use outlining::prepare_launches;
 pub(crate) use signatures::fit_launch_arguments;
 pub use signatures::{Convention, check_index_widths, check_launches};
 pub(crate) use streams::sequence_async;
-pub(crate) use variables::check_shared_variables;
+pub(crate) use variables::refuse_copied_variables;
 
 /// The operations besides the LLVM dialect's that may remain in host code that translates to LLVM IR.
 pub const TRANSLATABLE: &[&str] = &["builtin.module", "gpu.binary", "gpu.launch_func", "omp.*"];

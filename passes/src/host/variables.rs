@@ -8,7 +8,6 @@ use indexmap::IndexMap;
 use crate::aliases::{follow, never_writes};
 use crate::memory_spaces::{Space, space_of};
 use crate::mlir::{AttributeExt, Ir, Op};
-use crate::pipeline::PassOptions;
 use crate::symbols::{Symbols, is_constant, is_function, references_within};
 use crate::{Kind, Result, bail};
 
@@ -26,7 +25,7 @@ fn may_write_through(user: Op<'_>) -> bool {
     }
 }
 
-pub(crate) fn check_shared_variables(ir: &mut Ir<'_>, _: &PassOptions) -> Result<()> {
+pub(crate) fn refuse_copied_variables(ir: &Ir<'_>) -> Result<()> {
     let (root, symbols) = (ir.root(), Symbols::of(ir.root()));
     if !root.children().into_iter().any(is_variable) {
         return Ok(());

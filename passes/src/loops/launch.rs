@@ -43,6 +43,24 @@ fn turns_before<'a>(build: Builder<'a>, root: Op<'a>, range: [Bound<'a>; 3]) -> 
     Some(build.with_constant("arith.maxsi", build.binary("arith.ceildivsi", build.subtract(end, start), step), 1))
 }
 
+/// Whether a GPU is sure to launch a block or a thread for each iteration of each mapped loop.
+pub(super) fn fits_one_thread_for_each_iteration(nest: &Nest<'_>) -> bool {
+    let mut threads = 1;
+    for mapped in &nest.loops {
+        for (range, axis) in mapped.ranges().into_iter().zip(&mapped.mapping) {
+            let Some(axis) = axis else { continue };
+            let limits = if axis.level == Level::Thread { MAX_THREADS } else { MAX_BLOCKS };
+            let is_empty = range[0].constant() >= ceiling(range[1]);
+            match most_turns(range).filter(|&turns| !is_empty && turns <= limits[axis.dimension]) {
+                Some(turns) if axis.level == Level::Thread => threads *= turns,
+                Some(_) => {}
+                None => return false,
+            }
+        }
+    }
+    threads <= MAX_BLOCK_SIZE
+}
+
 /// Returns the block's sizes.
 pub(super) fn wrap<'a>(ir: &'a Ir<'_>, nest: &Nest<'a>) -> Result<[Option<i64>; 3]> {
     let root = nest.root().op;

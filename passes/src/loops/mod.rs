@@ -4,6 +4,7 @@
 //!
 //! Each block or thread starts at its own index and steps by their number, so any launch sizes give the same result.
 
+mod helpers;
 mod launch;
 mod mapping;
 mod nest;
@@ -21,7 +22,25 @@ use crate::pipeline::PassOptions;
 pub(crate) const MAPPABLE: &[&str] = &["scf.forall", "scf.parallel"];
 
 pub(crate) fn distribute(ir: &mut Ir<'_>, _: &PassOptions) -> Result<()> {
-    for mut nest in Nest::all(ir.root())? {
+    helpers::inline_mapped_loops(ir)?;
+    distribute_chosen(ir, |_| true)
+}
+
+/// Spreads the loops that are in a launch or a kernel already.
+pub(crate) fn distribute_in_device_code(ir: &Ir<'_>) -> Result<()> {
+    distribute_chosen(ir, |nest| !nest.is_on_host)
+}
+
+/// Spreads the nests that `convert-parallel-loops-to-gpu` would get wrong. If the result `will_run`, those are also the
+/// ones for which it may ask for a launch that no GPU takes.
+pub(crate) fn distribute_unless_plain(ir: &Ir<'_>, will_run: bool) -> Result<()> {
+    let is_wrong = |nest: &Nest<'_>| !nest.is_plain() || will_run && !launch::fits_one_thread_for_each_iteration(nest);
+    helpers::inline_mapped_loops(ir)?;
+    distribute_chosen(ir, |nest| nest.root().op.name() == "scf.parallel" && is_wrong(nest))
+}
+
+fn distribute_chosen(ir: &Ir<'_>, is_chosen: impl Fn(&Nest<'_>) -> bool) -> Result<()> {
+    for mut nest in Nest::all(ir.root())?.into_iter().filter(is_chosen) {
         reductions::lower(ir, &mut nest);
         let block = if nest.is_on_host { launch::wrap(ir, &nest)? } else { [None; 3] };
         statements::run_once(ir, &nest)?;

@@ -11,6 +11,8 @@ pub(super) struct Nest<'a> {
     pub loops: Vec<Loop<'a>>,
     /// Whether it needs a launch of its own.
     pub is_on_host: bool,
+    /// Whether some loop runs in order, though its mapping asks for more.
+    has_dropped_axes: bool,
 }
 
 impl<'a> Nest<'a> {
@@ -20,7 +22,7 @@ impl<'a> Nest<'a> {
             let Some(mapped) = Loop::of(op)? else { continue };
             if nests.last().is_none_or(|nest| !op.is_within(nest.root().op)) {
                 let is_on_host = !op.ancestors().any(|outer| matches!(outer.name(), "gpu.launch" | "gpu.module"));
-                nests.push(Self { loops: Vec::new(), is_on_host });
+                nests.push(Self { loops: Vec::new(), is_on_host, has_dropped_axes: false });
             }
             if let Some(nest) = nests.last_mut() {
                 nest.add(mapped);
@@ -44,7 +46,9 @@ impl<'a> Nest<'a> {
                 Level::Block => may_use_blocks && (mapped.op.results().is_empty() || self.loops.is_empty()),
                 Level::Thread => may_use_threads,
             };
-            *slot = slot.filter(|axis| may_spread && is_allowed(axis) && !taken.contains(axis));
+            let kept = slot.filter(|axis| may_spread && is_allowed(axis) && !taken.contains(axis));
+            self.has_dropped_axes |= kept != *slot;
+            *slot = kept;
             taken.extend(*slot);
         }
         self.loops.push(mapped);
@@ -52,6 +56,15 @@ impl<'a> Nest<'a> {
 
     pub fn root(&self) -> &Loop<'a> {
         &self.loops[0]
+    }
+
+    /// Whether it only needs a launch with a thread for each iteration of its innermost loop.
+    pub fn is_plain(&self) -> bool {
+        let is_alone =
+            |mapped: &Loop<'a>| mapped.axes().next().is_none() || is_all_that_happens_in(self.root().op, mapped.op);
+        self.is_on_host
+            && !self.has_dropped_axes
+            && self.loops.iter().all(|mapped| mapped.op.results().is_empty() && is_alone(mapped))
     }
 
     /// The axes of the loops that hold `op`, or are it.

@@ -13,6 +13,7 @@ use mlir_sys::*;
 use super::ffi::{self, Sink, bytes, slice, text, written};
 use super::pass_manager::PassManager;
 use super::{Dumps, Nesting, Op, guard};
+use crate::switches::Switches;
 use crate::{Cause, Diagnostic, Kind, Location, Result, Severity};
 
 /// A single-threaded MLIR context. MLIR's own threads stay off because a crash on one of them cannot be contained.
@@ -23,6 +24,7 @@ pub struct Context {
     reported: Box<RefCell<Vec<Diagnostic>>>,
     crashed: Cell<bool>,
     pub(super) dumps: Option<Arc<Dumps>>,
+    mends: Switches,
 }
 
 // SAFETY: an MLIR context has no tie to the thread that made it, and all that points into this one borrows it.
@@ -42,8 +44,8 @@ impl Drop for Context {
 }
 
 impl Context {
-    /// A context that loads dialects as they are met.
-    pub fn new(allow_unregistered_dialects: bool) -> Self {
+    /// A context that loads dialects as they are met, and has the folds that `mends` leaves on guarded.
+    pub fn new(allow_unregistered_dialects: bool, mends: Switches) -> Self {
         let registry = DialectRegistry::new();
         register_all_dialects(&registry);
         let inner = melior::Context::new_with_registry(&registry, false);
@@ -53,6 +55,7 @@ impl Context {
         // SAFETY: the context is live, and `reported` is boxed and dropped after it.
         unsafe {
             ffi::gpuOptContextHideOperationsInDiagnostics(inner.to_raw());
+            ffi::with_switches(&mends, |switches| ffi::gpuOptContextGuardFolds(inner.to_raw(), switches));
             mlirContextAttachDiagnosticHandler(
                 inner.to_raw(),
                 Some(record),
@@ -66,7 +69,13 @@ impl Context {
             reported,
             crashed: Cell::new(false),
             dumps: None,
+            mends,
         }
+    }
+
+    /// Which workarounds of MLIR's faults are on.
+    pub fn mends(&self) -> &Switches {
+        &self.mends
     }
 
     /// Has the IR shown around the passes that `dumps` picks.
@@ -148,7 +157,11 @@ impl Context {
 
 /// MLIR gives only text, so the messages that the compiler acts on are recognized here, and nowhere else.
 fn cause_of(message: &str) -> Option<Cause> {
-    let signs = [("`link` array must be strings", Cause::LinkEntryIsNoString), ("bare pointer", Cause::NoBarePointer)];
+    let signs = [
+        ("`link` array must be strings", Cause::LinkEntryIsNoString),
+        ("bare pointer", Cause::NoBarePointer),
+        ("failed to legalize operation 'gpu.func'", Cause::IllegalKernel),
+    ];
     signs.into_iter().find(|(sign, _)| message.contains(sign)).map(|(_, cause)| cause)
 }
 

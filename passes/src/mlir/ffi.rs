@@ -8,6 +8,8 @@ use mlir_sys::{
     MlirStringRef, MlirType,
 };
 
+use crate::switches::Switches;
+
 /// Borrowed bytes, as C++ takes them.
 pub type Bytes = MlirStringRef;
 
@@ -59,6 +61,20 @@ impl<'a> Sink<'a> {
     }
 }
 
+/// The names of the mends that are off, as C++ takes them.
+#[repr(C)]
+pub struct RawSwitches<'a> {
+    off: *const Bytes,
+    count: usize,
+    borrow: PhantomData<&'a [Bytes]>,
+}
+
+/// Lends `switches` to a call into C++.
+pub fn with_switches<T>(switches: &Switches, call: impl FnOnce(RawSwitches<'_>) -> T) -> T {
+    let names = Vec::from_iter(switches.off().map(bytes));
+    call(RawSwitches { off: names.as_ptr(), count: names.len(), borrow: PhantomData })
+}
+
 /// What a C function writes through MLIR's string callback.
 pub(super) fn written(write: impl FnOnce(mlir_sys::MlirStringCallback, *mut c_void)) -> Vec<u8> {
     let mut buffer = Vec::new();
@@ -92,6 +108,14 @@ unsafe extern "C" {
     pub(super) fn gpuOptContextHideOperationsInDiagnostics(context: MlirContext);
     pub(super) fn gpuOptContextGetResource(context: MlirContext, name: Bytes, sink: Sink<'_>) -> bool;
     pub(super) fn gpuOptParse(context: MlirContext, name: Bytes, source: Bytes) -> MlirOperation;
+    pub(super) fn gpuOptParseMended(
+        context: MlirContext,
+        name: Bytes,
+        source: Bytes,
+        switches: RawSwitches<'_>,
+    ) -> MlirOperation;
+    pub(super) fn gpuOptContextGuardFolds(context: MlirContext, switches: RawSwitches<'_>);
+    pub(super) fn gpuOptOperationMayComposeWrongly(root: MlirOperation) -> bool;
     pub(super) fn gpuOptOperationPrint(op: MlirOperation, flags: MlirOpPrintingFlags, sink: Sink<'_>);
     pub(super) fn gpuOptOperationFindOversized(root: MlirOperation, parts: usize, depth: u32) -> MlirOperation;
     pub(super) fn gpuOptOperationDropAllReferences(op: MlirOperation);

@@ -26,7 +26,9 @@ impl<'c> Ir<'c> {
     pub fn parse(context: &'c Context, name: &str, source: &[u8]) -> Result<Self> {
         let parse = || {
             // SAFETY: the context is live, and the name and the source are copied.
-            let root = unsafe { ffi::gpuOptParse(context.raw(), bytes(name), bytes(source)) };
+            let root = ffi::with_switches(context.mends(), |switches| unsafe {
+                ffi::gpuOptParseMended(context.raw(), bytes(name), bytes(source), switches)
+            });
             (!root.ptr.is_null()).then(|| Self { context, root, owns_root: true, erased: RefCell::default() })
         };
         context.call("parsing", Kind::Input, parse)
@@ -77,6 +79,13 @@ impl<'c> Ir<'c> {
     pub fn find_oversized(&self, parts: usize, depth: u32) -> Option<Op<'_>> {
         // SAFETY: the root is live, and the result is null or inside it.
         unsafe { Op::new(ffi::gpuOptOperationFindOversized(self.root, parts, depth)) }
+    }
+
+    /// Whether MLIR could take a sum for a remainder if it composed the affine maps in it. It must be valid.
+    pub(crate) fn may_compose_wrongly(&self) -> Result<bool> {
+        // SAFETY: the root is live.
+        let test = || Some(unsafe { ffi::gpuOptOperationMayComposeWrongly(self.root) });
+        self.context.call("composing affine maps", Kind::Internal, test)
     }
 
     /// Its text. It must have been verified.

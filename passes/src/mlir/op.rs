@@ -5,7 +5,7 @@ use std::iter::successors;
 use std::marker::PhantomData;
 
 use melior::ir::attribute::AttributeLike;
-use melior::ir::{OperationRef, ValueLike};
+use melior::ir::{OperationRef, TypeLike, ValueLike};
 use mlir_sys::*;
 
 use super::context::file_location;
@@ -270,6 +270,34 @@ impl<'a> Op<'a> {
     pub fn arguments_of_its_block(self) -> Vec<Value<'a>> {
         // SAFETY: an operation with a parent is in a live block.
         self.parent().map_or(Vec::new(), |_| unsafe { block_arguments(mlirOperationGetBlock(self.raw)) })
+    }
+
+    /// Adds an argument to the block that it is in. Each branch to that block must then be given one more operand.
+    pub(crate) fn add_argument_to_its_block(self, ty: Type<'a>) -> Option<Value<'a>> {
+        // SAFETY: an operation with a parent is in a live block, which owns the new argument.
+        self.parent().map(|_| unsafe {
+            let block = mlirOperationGetBlock(self.raw);
+            Value::from_raw(mlirBlockAddArgument(block, ty.to_raw(), mlirOperationGetLocation(self.raw)))
+        })
+    }
+
+    /// The first operation of each block that it branches to.
+    pub(crate) fn destinations(self) -> Vec<Self> {
+        // SAFETY: the operation is live, each index is in range, and an empty block gives null.
+        unsafe {
+            let blocks = (0..mlirOperationGetNumSuccessors(self.raw)).map(|n| mlirOperationGetSuccessor(self.raw, n));
+            blocks.filter_map(|block| Self::new(mlirBlockGetFirstOperation(block))).collect()
+        }
+    }
+
+    /// The operations that branch to the block that it is in.
+    pub(crate) fn branches_to_its_block(self) -> Vec<Self> {
+        // SAFETY: an operation with a parent is in a live block, whose predecessors end in terminators.
+        self.parent().map_or(Vec::new(), |_| unsafe {
+            let block = mlirOperationGetBlock(self.raw);
+            let sources = (0..mlirBlockGetNumPredecessors(block)).map(|n| mlirBlockGetPredecessor(block, n));
+            sources.filter_map(|source| Self::new(mlirBlockGetTerminator(source))).collect()
+        })
     }
 
     /// Whether it branches to other blocks.

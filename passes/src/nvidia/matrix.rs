@@ -8,7 +8,7 @@ use crate::pipeline::PassOptions;
 use crate::{Kind, Result, bail};
 
 /// The registers in which WMMA keeps a lane's part of a matrix, as `convert-gpu-to-nvvm` types them.
-struct Fragment<'a> {
+pub(super) struct Fragment<'a> {
     registers: usize,
     register: Type<'a>,
     /// A register's contents, as a vector.
@@ -18,7 +18,7 @@ struct Fragment<'a> {
 }
 
 impl<'a> Fragment<'a> {
-    fn of(types: Types<'a>, ty: Type<'a>) -> Option<Self> {
+    pub fn of(types: Types<'a>, ty: Type<'a>) -> Option<Self> {
         let matrix = Matrix::of(ty)?;
         let outer = if matrix.role == Role::A { matrix.rows } else { matrix.columns } as usize;
         let (halves, word) = (types.vector(&[2], types.f16()), types.integer(32));
@@ -44,11 +44,11 @@ impl<'a> Fragment<'a> {
     }
 
     /// The vector of all of a lane's elements.
-    fn vector(&self, types: Types<'a>) -> Type<'a> {
+    pub fn vector(&self, types: Types<'a>) -> Type<'a> {
         types.vector(&[self.registers as u64 * self.per_register() as u64], self.contents.element())
     }
 
-    fn unpack(&self, build: Builder<'a>, matrix: Value<'a>) -> Value<'a> {
+    pub fn unpack(&self, build: Builder<'a>, matrix: Value<'a>) -> Value<'a> {
         let (whole, mut elements) = (build.relabel(matrix, self.whole), Vec::new());
         for number in 0..self.registers {
             let register = if self.whole == self.register { whole } else { build.field(whole, number, self.register) };
@@ -68,7 +68,7 @@ impl<'a> Fragment<'a> {
         (0..self.registers as i64).map(register).collect()
     }
 
-    fn pack(&self, build: Builder<'a>, vector: Value<'a>, matrix: Type<'a>) -> Value<'a> {
+    pub fn pack(&self, build: Builder<'a>, vector: Value<'a>, matrix: Type<'a>) -> Value<'a> {
         let registers = self.registers(build, vector);
         build.relabel(
             if self.whole == self.register { registers[0] } else { build.structure(self.whole, &registers) },
@@ -78,7 +78,20 @@ impl<'a> Fragment<'a> {
 }
 
 pub(crate) fn lower_matrix_elementwise(ir: &mut Ir<'_>, _: &PassOptions) -> Result<()> {
+    ir.root().find("gpu.subgroup_mma_constant_matrix").into_iter().for_each(|op| lower_constant(ir, op));
     ir.root().find("gpu.subgroup_mma_elementwise").into_iter().try_for_each(|op| lower(ir, op))
+}
+
+/// Upstream puts the number in each register as it is, though a factor's registers may be words of other numbers' bits.
+fn lower_constant<'a>(ir: &'a Ir<'_>, op: Op<'a>) {
+    let (build, matrix) = (Builder::before(ir, op), op.results()[0].ty());
+    let Some(fragment) = Fragment::of(ir.types(), matrix) else { return };
+    let element = fragment.contents.element();
+    if fragment.register == element || fragment.register == fragment.contents {
+        return;
+    }
+    let elements = build.broadcast(build.relabel(op.operands()[0], element), fragment.vector(ir.types()));
+    ir.replace(op, &[fragment.pack(build, elements, matrix)]);
 }
 
 fn lower<'a>(ir: &'a Ir<'_>, op: Op<'a>) -> Result<()> {

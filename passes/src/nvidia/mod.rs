@@ -7,6 +7,7 @@ mod matrix;
 mod mma_sync;
 mod narrow_floats;
 mod prints;
+mod split_floats;
 mod subgroup;
 
 pub(crate) use atomics::fence_atomics;
@@ -16,4 +17,5 @@ pub(crate) use matrix::{load_small_fragments, lower_matrix_elementwise, match_ma
 pub(crate) use mma_sync::lower_bf16_products;
 pub(crate) use narrow_floats::lower_narrow_floats;
 pub(crate) use prints::lower_prints;
+pub(crate) use split_floats::split_f32_products;
 pub(crate) use subgroup::lower_subgroup_ops;

@@ -43,18 +43,26 @@ pub(crate) fn lower(ir: &mut Ir<'_>, _: &PassOptions) -> Result<()> {
     ir.apply_patterns(DIALECTS, UNROLLING)
 }
 
+/// Lowers the transfers that `convert-vector-to-scf` would get wrong.
+pub(crate) fn lower_misread_transfers(ir: &Ir<'_>) -> Result<()> {
+    let buffers = staging::Buffers::default();
+    for op in ir.root().walk().into_iter().filter(|op| transfers::is_misread(*op) && !is_scalable(*op)) {
+        transfers::lower_transfer(&Site::of(ir, op, &buffers));
+    }
+    Ok(())
+}
+
+fn is_scalable(op: Op<'_>) -> bool {
+    op.operands().into_iter().chain(op.results()).any(|value| value.ty().is_vector() && value.ty().is_scalable_vector())
+}
+
 /// Lowers what upstream's patterns get wrong, or leave.
 fn lower_by_hand(ir: &Ir<'_>) -> Result<()> {
     let buffers = staging::Buffers::default();
     for op in ir.root().walk() {
         // A `vector.yield` may have gone with its `vector.mask`.
         let Some(name) = op.name().strip_prefix("vector.").filter(|name| *name != "yield") else { continue };
-        if op
-            .operands()
-            .into_iter()
-            .chain(op.results())
-            .any(|value| value.ty().is_vector() && value.ty().is_scalable_vector())
-        {
+        if is_scalable(op) {
             continue;
         }
         let site = Site::of(ir, op, &buffers);

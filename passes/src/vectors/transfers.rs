@@ -8,6 +8,26 @@ use super::{Site, is_memref_of_scalars, packs_as_an_array, staging, suits_vector
 use crate::mlir::{AffineResult, AttributeExt, Op, TypeExt, ValueExt};
 use crate::{Kind, Result, bail};
 
+/// Whether `op` is a transfer that upstream's lowering to loops gets wrong: one that is permuted, or passes over a
+/// dimension, and may be cut short.
+pub(super) fn is_misread(op: Op<'_>) -> bool {
+    let memref = match op.name() {
+        "vector.transfer_read" => op.operands()[0],
+        "vector.transfer_write" => op.operands()[1],
+        _ => return false,
+    };
+    let map = op.attribute("permutation_map").and_then(AttributeExt::as_affine_results).unwrap_or_default();
+    let mut last_dimensions = (0..memref.ty().rank()).rev();
+    let is_in_order = map.iter().rev().all(|source| match (source, last_dimensions.next()) {
+        (AffineResult::Dimension(dimension), expected) => Some(*dimension) == expected,
+        _ => true,
+    });
+    let in_bounds = op.attribute("in_bounds").and_then(AttributeExt::as_array).unwrap_or_default();
+    let may_overhang = in_bounds.iter().any(|promise| promise.as_integer() != Some(1));
+    let has_mask = op.operand_groups().last().is_some_and(|mask| !mask.is_empty());
+    !is_in_order && (may_overhang || has_mask)
+}
+
 /// `vector.transfer_read` and `vector.transfer_write`.
 pub(super) fn lower_transfer(site: &Site<'_, '_>) {
     let Site { op, build, .. } = *site;

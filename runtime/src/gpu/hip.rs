@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::ptr::null_mut;
 
 use gpu_opt_objects::CodeObject;
-use gpu_opt_objects::amd::TargetId;
+use gpu_opt_objects::amd::{Chip, TargetId};
 use libloading::Library;
 
 use super::api::{Api, Raw, Status, call, functions};
@@ -94,7 +94,7 @@ impl Vendor for Hip {
         Ok(Properties {
             name,
             max_block: [1024; 3],
-            max_grid: [u32::MAX; 3],
+            max_grid: Chip::MAX_GRID,
             max_threads: u32::MAX.into(),
             max_shared_memory: target.parse::<TargetId>().ok().map(|id| id.chip.workgroup_memory_limit()),
             has_clusters: false,

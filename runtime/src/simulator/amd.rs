@@ -1,7 +1,7 @@
 //! AMD's GPUs on the simulator, which runs their code objects.
 
 use gpu_opt_objects::Image;
-use gpu_opt_objects::amd::TargetId;
+use gpu_opt_objects::amd::{Chip, TargetId};
 use gpu_opt_sim::{Machine, Module, models_amd_chip};
 
 use super::Model;
@@ -20,7 +20,7 @@ impl Model for TargetId {
             name: format!("simulated {self}"),
             target: self.to_string(),
             max_block: [1024; 3],
-            max_grid: [u32::MAX; 3],
+            max_grid: Chip::MAX_GRID,
             max_threads: u32::MAX.into(),
             max_shared_memory: Some(self.chip.workgroup_memory_limit()),
             has_clusters: false,

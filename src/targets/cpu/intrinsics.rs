@@ -4,7 +4,7 @@ use std::sync::{Arc, LazyLock};
 
 use gpu_opt_passes::bail;
 
-use super::whole_wave;
+use super::{matrices, whole_wave};
 use crate::bitcode::Library;
 use crate::llvm::{Builder, LlvmModule};
 use crate::target::{Job, LlvmTarget};
@@ -197,6 +197,7 @@ pub(super) fn prelude() -> Result<Arc<Library>> {
             ["cta", "gl", "sys"].map(|scope| define(&format!("cpu.nvvm.membar.{scope}"), "void", "", "fence seq_cst"));
         let parts = [
             include_str!("prelude.ll").to_owned(),
+            include_str!("matrices.ll").to_owned(),
             identifiers(),
             moves(),
             reductions(),
@@ -251,14 +252,21 @@ pub(super) fn check(module: &LlvmModule, target: &LlvmTarget, job: &Job<'_>) -> 
     let lacks = |what: String| {
         let error = Diagnostic::error(Kind::Unsupported, format!("{} cannot run {what}", target.profile.name));
         error.help(
-            "the CPU device has no matrix cores, buffer resources or asynchronous copies; \
+            "the CPU device has no buffer resources or asynchronous copies, and few matrix instructions; \
              use a GPU, or a simulated one such as `--device=sim:gfx942` or `--device=sim:sm_90a`",
         )
     };
     for function in module.functions() {
         let name = function.name();
         let is_vendors = name.starts_with(&format!("llvm.{}.", target.profile.intrinsic_prefix));
-        if is_vendors && function.is_used() && stand_in(&name).is_none() && !whole_wave::is_handled(&name) {
+        let is_matrix_step =
+            matrices::is_handled(&name) && function.calls().into_iter().all(|call| matrices::takes(&name, call));
+        if is_vendors
+            && function.is_used()
+            && stand_in(&name).is_none()
+            && !whole_wave::is_handled(&name)
+            && !is_matrix_step
+        {
             bail!(job.at_use(lacks(format!("`{name}`")), function));
         }
         if let Some(assembly) = function.instructions().into_iter().find(|it| it.inline_assembly().is_some()) {

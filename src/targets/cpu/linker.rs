@@ -5,7 +5,7 @@ use std::sync::Arc;
 use gpu_opt_objects::{CodeObject, Format, cpu};
 
 use super::entries::{self, EXPORTED};
-use super::{intrinsics, math, sites, whole_wave};
+use super::{intrinsics, math, matrices, sites, whole_wave};
 use crate::Result;
 use crate::bitcode::Library;
 use crate::codegen::WORKGROUP;
@@ -86,6 +86,7 @@ impl CpuLinker {
         }
         let places = sites::number(module);
         module.strip_debug_info();
+        matrices::lower(module);
         if whole_wave::outline(module) {
             run_passes(target, module, "function(dce)", job)?;
         }

@@ -7,6 +7,7 @@ mod entries;
 mod intrinsics;
 mod linker;
 mod math;
+mod matrices;
 mod packager;
 mod sites;
 mod target;

@@ -10,7 +10,7 @@ use crate::llvm::{BasicBlock, Builder, Global, Instruction, LlvmModule};
 
 /// Whether a call of `function` involves other threads.
 fn is_meeting(function: Global<'_>) -> bool {
-    function.is_intrinsic() && function.has_flag("convergent")
+    function.is_intrinsic() && (function.has_flag("convergent") || super::matrices::is_handled(&function.name()))
 }
 
 /// Marks every helper to be inlined, if threads meet anywhere. Calls from two places must not look like one site.

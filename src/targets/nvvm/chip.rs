@@ -82,7 +82,7 @@ mod tests {
             let emit = |machine: &_| {
                 let mut module = LlvmModule::parse(b"")?;
                 module.set_machine(machine);
-                module.emit(machine, EmitPlan::whole(FileKind::Assembly))
+                module.emit(machine, EmitPlan::whole(FileKind::Assembly), &Default::default())
             };
             let (ptx, version) = (
                 String::from_utf8(Machines::default().with(&spec, emit).unwrap()).unwrap(),

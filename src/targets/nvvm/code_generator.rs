@@ -35,11 +35,21 @@ impl CodeGenerator for NvvmGenerator {
     fn mend(&self, target: &LlvmTarget, module: &mut LlvmModule, job: &Job<'_>) -> Result<()> {
         PlainGenerator.mend(target, module, job)?;
         keep_loads_in_place(module);
-        module.turn_into_bytes(|variable| is_misprinted(variable.contents()));
+        let pads_variables = job.mends("padded-variables");
+        module.turn_into_bytes(|variable| {
+            is_misprinted(variable.contents()) || pads_variables && has_padded_vectors(variable.contents())
+        });
         Ok(())
     }
 
     fn emit_isa(&self, target: &LlvmTarget, mut module: LlvmModule, job: &Job<'_>) -> Result<Isa> {
+        if job.mends("packed-parameters") && module.widen_signatures() {
+            // The casts to and from the plain integers may be of vectors that need it.
+            PlainGenerator.mend(target, &mut module, job)?;
+        }
+        if job.mends("denormal-atomics") {
+            module.keep_atomic_denormals();
+        }
         keep_sums(&mut module);
         PlainGenerator.emit_isa(target, module, job)
     }
@@ -49,6 +59,11 @@ impl CodeGenerator for NvvmGenerator {
 /// padding between such integers, and gives a lone 16-bit float the bits of a double.
 fn is_misprinted(ty: Type<'_>) -> bool {
     ty.float_bits() == Some(16) || has_odd_integers(ty)
+}
+
+/// Whether it holds a vector whose length is no power of two. The back end leaves out the padding after that.
+fn has_padded_vectors(ty: Type<'_>) -> bool {
+    ty.lanes().is_some_and(|lanes| !lanes.is_power_of_two()) || ty.parts().into_iter().any(has_padded_vectors)
 }
 
 fn has_odd_integers(ty: Type<'_>) -> bool {

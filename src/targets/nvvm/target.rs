@@ -28,7 +28,8 @@ const CONTROLS: Controls = Controls {
     workgroup_scope: "block",
     device_scope: "device",
     remote_workgroup_access: Some("llvm.nvvm.mapa"),
-    device_memory_marks: &[],
+    // `shim/mends/denormal_atomics.cpp` reads this.
+    device_memory_marks: &["gpu_opt.may_flush"],
     registers: Limit { attribute: "nvvm.maxnreg", range: 24..=255, unit: 1 },
     waves: None,
     preloads_arguments: false,
@@ -72,11 +73,17 @@ pub(super) fn build(attribute: &Parameters<'_>, options: &Options, toolkit: Arc<
     };
     // An instruction may be newer than the chip's first PTX version, which may be raised unless it was asked for.
     let later_versions = chip::later_ptx_versions(chip.usual_ptx_version()).filter(|_| requested.is_none());
+    let fast = attribute.has_flag("fast") || options.code.fast_math;
+    let allows_tf32 = fast || options.code.allow_tf32;
     let profile = Profile {
         name: chip.to_string(),
         alternatives: &["sm_75", "sm_80", "sm_89", "sm_90a", "sm_100a", "sm_120a"],
         dialects: DIALECTS,
-        lowering: Lowering::new().always(&common.description_pass).then(lowering(chip, &common.conversion_options)),
+        lowering: Lowering::new().always(&common.description_pass).then(lowering(
+            chip,
+            allows_tf32,
+            &common.conversion_options,
+        )),
         architecture: common.architecture,
         intrinsic_prefix: "nvvm",
         math_routine: routine,
@@ -101,7 +108,6 @@ pub(super) fn build(attribute: &Parameters<'_>, options: &Options, toolkit: Arc<
         unused_options: common.unused_options,
     };
     pass_lists::check_users_passes(&profile.machine, options)?;
-    let fast = attribute.has_flag("fast") || options.code.fast_math;
     let linker = NvvmLinker { toolkit: toolkit.clone(), fast, ftz: fast || attribute.has_flag("ftz") };
     let mut assembler_options =
         [options.code.assembler_options.clone(), attribute.flag_strings(ASSEMBLER_FLAG)].concat();
@@ -119,14 +125,15 @@ pub(super) fn build(attribute: &Parameters<'_>, options: &Options, toolkit: Arc<
     })
 }
 
-fn lowering(chip: Chip, conversion_options: &str) -> Lowering {
+fn lowering(chip: Chip, allows_tf32: bool, conversion_options: &str) -> Lowering {
+    let products = if allows_tf32 { "gpu-mma-match-layouts" } else { "gpu-mma-match-layouts,gpu-mma-split-f32" };
     Lowering::new()
         .when(&["nvgpu.mma.sync"], "nvgpu-bf16-to-nvvm")
         .when(&["nvgpu.*"], "convert-nvgpu-to-nvvm,nvgpu-erase-descriptor-types")
         .then(recipes::device_preparation(WARP_SIZE))
         .then(recipes::narrow_floats(&format!("gpu-narrow-floats-to-nvvm{{chip={chip}}}")))
-        .when(&["gpu.subgroup_mma_elementwise"], "gpu-mma-elementwise-to-nvvm")
-        .when(&["gpu.subgroup_mma_compute"], "gpu-mma-match-layouts")
+        .when(&["gpu.subgroup_mma_compute"], products)
+        .when(&["gpu.subgroup_mma_elementwise", "gpu.subgroup_mma_constant_matrix"], "gpu-mma-elementwise-to-nvvm")
         .when(&["gpu.shuffle", "gpu.subgroup_*"], format!("gpu-subgroup-to-nvvm{{chip={chip}}}"))
         .when(&["gpu.block_dim", "gpu.global_id"], "gpu-fold-block-sizes")
         .when(&["llvm.atomicrmw"], "nvvm-fence-atomics")

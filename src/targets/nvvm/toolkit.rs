@@ -54,7 +54,7 @@ impl Toolkit {
 
     fn libdevice_file(&self) -> &Component {
         let files = ["nvvm/libdevice/libdevice.10.bc", "libdevice/libdevice.10.bc", "libdevice.10.bc"];
-        self.libdevice.get_or_init(|| self.search().find("libdevice.10.bc", "math on NVIDIA", &files))
+        self.libdevice.get_or_init(|| self.search().find_bitcode("libdevice.10.bc", "math on NVIDIA", &files))
     }
 
     /// libdevice, for the sake of `symbol`.

@@ -7,6 +7,7 @@ use crate::codegen::addresses::Addressing;
 use crate::codegen::generate::{PlainGenerator, run_passes, simplify_addresses};
 use crate::codegen::pass_lists;
 use crate::llvm::{Builder, Instruction, LlvmModule, Value};
+use crate::mends::three_input_logic;
 use crate::target::{CodeGenerator, Isa, Job, LlvmTarget, OwnPasses, Role};
 use crate::{Payload, Result};
 
@@ -39,6 +40,7 @@ pub(super) static PASSES: OwnPasses = OwnPasses {
 
 pub(super) struct RocdlGenerator {
     pub chip: Chip,
+    pub wave_size: u32,
 }
 
 impl Role for RocdlGenerator {
@@ -88,6 +90,9 @@ impl CodeGenerator for RocdlGenerator {
         if pass_lists::short_list_of(target, job).is_some() {
             run_passes(target, &mut module, REDUCE_STRENGTH, job)?;
         }
+        if self.chip.has_three_input_logic() && job.mends("three-input-logic") {
+            three_input_logic::allow_where_named(&mut module);
+        }
         Ok(match PlainGenerator.emit_isa(target, module, job)? {
             Isa::Assembly(text) => Isa::Assembly(quote_kernel_names(&text)),
             object => object,
@@ -102,6 +107,12 @@ impl CodeGenerator for RocdlGenerator {
             .filter(|chip| !chip.is_generic() && chip::has_feature(*chip, feature))
             .map(|chip| chip.name())
             .collect();
+        if chips.contains(&self.chip.name()) && self.chip.wave_sizes().len() > 1 {
+            let lanes = self.wave_size;
+            return Some(format!(
+                "its operands' types differ with the chip and with the wave size, which is {lanes} here"
+            ));
+        }
         Some(format!("the chips with {family} are {}, and its shapes and types differ among them", chips.join(", ")))
     }
 }

@@ -49,7 +49,7 @@ fn find(search: &Search, position: usize) -> Component {
         .map(|folder| if folder.is_empty() { file.clone() } else { format!("{folder}/{file}") })
         .collect();
     let paths: Vec<_> = paths.iter().map(String::as_str).collect();
-    search.find(&file, PURPOSES[position], &paths)
+    search.find_bitcode(&file, PURPOSES[position], &paths)
 }
 
 pub(super) fn components(options: &Options) -> Vec<Component> {

@@ -13,6 +13,7 @@ use super::packager::HsacoPackager;
 use super::{DIALECTS, TRIPLE};
 use crate::codegen::pass_lists;
 use crate::llvm::{FileKind, LineTables, LlvmModule, MachineSpec};
+use crate::mends::three_input_logic;
 use crate::target::{Fallback, LlvmTarget, Lowering, Parameters, Profile};
 use crate::targets::common::Common;
 use crate::{Diagnostic, Kind, Options, Result};
@@ -29,6 +30,10 @@ pub(super) fn build(attribute: &Parameters<'_>, options: &Options, libraries: Li
     attribute.warn_of_unknown_flags(FLAGS);
 
     let chip = hardware.id.chip;
+    let mut features = hardware.features.clone();
+    if chip.has_three_input_logic() && options.code.mends.is_on("three-input-logic") {
+        features += &format!(",-{}", three_input_logic::FEATURE);
+    }
     let profile = Profile {
         name: hardware.id.to_string(),
         alternatives: &["gfx90a", "gfx942", "gfx950", "gfx1100", "gfx1201", "gfx1250"],
@@ -46,7 +51,7 @@ pub(super) fn build(attribute: &Parameters<'_>, options: &Options, libraries: Li
         machine: MachineSpec {
             triple: TRIPLE.into(),
             chip: chip.to_string(),
-            features: hardware.features.clone(),
+            features,
             level: common.level,
             position_independent: true,
         },
@@ -75,7 +80,7 @@ pub(super) fn build(attribute: &Parameters<'_>, options: &Options, libraries: Li
             modes: MathModes::of(attribute, options.code.fast_math),
             libraries,
         }),
-        code_generator: Arc::new(RocdlGenerator { chip }),
+        code_generator: Arc::new(RocdlGenerator { chip, wave_size: hardware.wave_size }),
         packager: Arc::new(HsacoPackager { hardware, overrides_version }),
     };
     Ok((target, chip))
@@ -121,7 +126,7 @@ fn lowering(hardware: &Hardware, conversion_options: &str) -> Lowering {
             "convert-gpu-to-rocdl{{{chipset} runtime=HIP {conversion_options}}}"
         )))
         .when(&["builtin.unrealized_conversion_cast"], "reconcile-unrealized-casts")
-        .when(&["llvm.alloca"], "llvm-place-allocas{address-space=5}")
+        .when(&["llvm.alloca", "llvm.intr.stacksave"], "llvm-place-allocas{address-space=5}")
         .when(&["rocdl.mbcnt.lo"], "rocdl-drop-lane-ranges")
         .always("rocdl-mark-kernels")
 }

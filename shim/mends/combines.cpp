@@ -1,0 +1,95 @@
+#include "combines.h"
+#include "active.h"
+#include "mends/override.h"
+#include "samples.h"
+
+#include "llvm/CodeGen/TargetLowering.h"
+#include "llvm/CodeGen/TargetPassConfig.h"
+#include "llvm/CodeGen/TargetSubtargetInfo.h"
+#include "llvm/IR/IntrinsicsAMDGPU.h"
+#include "llvm/Target/TargetMachine.h"
+
+using namespace gpu_opt;
+using namespace llvm;
+
+namespace {
+using CombineOverride = Override<TargetLowering, &TargetLowering::PerformDAGCombine>;
+
+/// AMD merges a sum into the addition of a carry that follows, though the carry out then counts both.
+bool losesCarry(SDNode *node) {
+  return (node->getOpcode() == ISD::UADDO_CARRY || node->getOpcode() == ISD::USUBO_CARRY) && node->hasAnyUseOfValue(1);
+}
+
+/// NVIDIA makes a wide product of a shift that is extended with its sign. For the top bit the factor is negative.
+bool widensShiftIntoSign(SDNode *node) {
+  if (node->getOpcode() != ISD::SIGN_EXTEND || node->getOperand(0).getOpcode() != ISD::SHL)
+    return false;
+  SDValue shift = node->getOperand(0);
+  auto *count = dyn_cast<ConstantSDNode>(shift.getOperand(1));
+  return count && count->getAPIntValue() == shift.getScalarValueSizeInBits() - 1;
+}
+
+/// AMD takes a float that is not "ordered and unequal" to a constant for that constant, though it may be a NaN.
+bool takesNanForConstant(SDNode *node) {
+  if (node->getOpcode() != ISD::SELECT || node->getOperand(0).getOpcode() != ISD::SETCC)
+    return false;
+  SDValue test = node->getOperand(0), otherwise = node->getOperand(2);
+  return cast<CondCodeSDNode>(test.getOperand(2))->get() == ISD::SETONE &&
+         (otherwise == test.getOperand(0) || otherwise == test.getOperand(1));
+}
+
+/// The rewrites that are refused before they start.
+constexpr std::pair<StringLiteral, bool (*)(SDNode *)> refusals[] = {
+    {"carries", losesCarry},
+    {"shifts-into-sign", widensShiftIntoSign},
+    {"selected-nans", takesNanForConstant},
+};
+
+bool isDotOfBytes(SDValue value) {
+  while (value.getOpcode() == ISD::TRUNCATE || ISD::isExtOpcode(value.getOpcode()))
+    value = value.getOperand(0);
+  return value.getOpcode() == ISD::INTRINSIC_WO_CHAIN &&
+         is_contained<uint64_t>({Intrinsic::amdgcn_udot4, Intrinsic::amdgcn_sdot4}, value.getConstantOperandVal(0));
+}
+
+/// AMD's matchers of byte permutes and of dot products are wrong in several ways each, and too useful to turn off. So what
+/// they make is tried against what it replaces.
+bool keepsValue(SelectionDAG &graph, SDNode *node, SDValue result) {
+  if (node->getOpcode() == ISD::ADD && isDotOfBytes(result) && activeMends.isOn("byte-dot-products"))
+    return agreeOnSamples(graph, SDValue(node, 0), result, /*followsSums=*/true);
+  bool mayPermute = (node->getOpcode() == ISD::OR || node->getOpcode() == ISD::FSHR) && result.getValueType() == MVT::i32;
+  if (mayPermute && graph.getTarget().getTargetTriple().isAMDGCN() && activeMends.isOn("byte-permutes"))
+    return agreeOnSamples(graph, SDValue(node, 0), result, /*followsSums=*/false);
+  return true;
+}
+
+SDValue guardedCombine(const TargetLowering *lowering, SDNode *node, TargetLowering::DAGCombinerInfo &combiner) {
+  for (auto [mend, refuses] : refusals)
+    if (refuses(node) && activeMends.isOn(mend))
+      return SDValue();
+  SDValue result = CombineOverride::original(lowering, guardedCombine)(lowering, node, combiner);
+  // The node itself means that it has been replaced already.
+  bool isProposal = result && result.getNode() != node;
+  return isProposal && !keepsValue(combiner.DAG, node, result) ? SDValue() : result;
+}
+
+struct GuardCombines : FunctionPass {
+  static inline char id;
+  GuardCombines() : FunctionPass(id) {}
+
+  StringRef getPassName() const override { return "Guard the target's combines"; }
+
+  void getAnalysisUsage(AnalysisUsage &usage) const override {
+    usage.addRequired<TargetPassConfig>();
+    usage.setPreservesAll();
+  }
+
+  bool runOnFunction(Function &function) override {
+    const TargetMachine &machine = getAnalysis<TargetPassConfig>().getTM<TargetMachine>();
+    CombineOverride::install(machine.getSubtargetImpl(function)->getTargetLowering(), guardedCombine);
+    return false;
+  }
+};
+} // namespace
+
+Pass *gpu_opt::createGuardCombines() { return new GuardCombines; }

@@ -1,0 +1,100 @@
+//! One row for each workaround.
+//!
+//! `--without-mend=NAME` turns one off. Its reproducer is `lit/mends/Inputs/NAME.mlir`, which `lit/mends/table.test` runs
+//! twice: it must go wrong with the workaround off, and right with it on. So a new LLVM shows by itself which rows to
+//! delete.
+
+use std::ops::RangeInclusive;
+
+use serde::Serialize;
+
+/// A workaround of a fault in LLVM or MLIR.
+#[derive(Debug, Serialize)]
+pub struct Mend {
+    /// The name of its switch and of its reproducer.
+    pub name: &'static str,
+    /// What goes wrong without it.
+    pub fault: &'static str,
+    /// The numbers of the reports and the fixes in `llvm/llvm-project`, where some are known.
+    pub upstream: &'static [u32],
+    /// The releases that are known to have the fault.
+    pub versions: RangeInclusive<u32>,
+    /// The file that does the work, whose header says where it hooks in.
+    pub file: &'static str,
+}
+
+const fn in_22(name: &'static str, upstream: &'static [u32], file: &'static str, fault: &'static str) -> Mend {
+    Mend { name, fault, upstream, versions: 22..=22, file }
+}
+
+/// In the order in which a compile meets them.
+#[rustfmt::skip]
+pub static MENDS: &[Mend] = &[
+    // MLIR's parser and verifier.
+    in_22("affine-sums", &[181613], "passes/shim/mends/affine_sums.cpp",
+        "`e + ((e floordiv q) * q - 1)` is read as `e mod q`"),
+    in_22("dropped-properties", &[], "passes/shim/mends/properties.cpp",
+        "A `gpu.func` in generic form loses the properties that are attributes in MLIR 22, and crashes `gpu.all_reduce`"),
+    in_22("tensor-memory-chips", &[], "passes/shim/mends/new_chips.cpp",
+        "The verifier refuses tcgen05 for sm_100f, sm_103a, sm_110a and their kin"),
+
+    // MLIR's folds and canonicalization patterns.
+    in_22("truncation-flags", &[216315], "passes/shim/mends/folds.cpp",
+        "Two `arith.trunci` become one with the second's `nsw` and `nuw`"),
+    in_22("merged-constant-flags", &[140328, 189164], "passes/shim/mends/folds.cpp",
+        "Two sums or products with constants become one that keeps `nsw` and `nuw`, though its constant has wrapped"),
+    in_22("index-cast-pairs", &[90238], "passes/shim/mends/folds.cpp",
+        "A cast of an `index` to a narrow integer and back is dropped"),
+    in_22("integers-rounded-twice", &[], "passes/shim/mends/folds.cpp",
+        "An integer that is rounded to a float and then to a narrower one is rounded only once"),
+    in_22("complex-folds", &[212751, 212781], "passes/shim/mends/folds.cpp",
+        "Complex zeros and ones are dropped whatever their signs, and `log(exp(z))` and `(z + w) - w` become `z`"),
+    in_22("while-forwards-twice", &[219456], "passes/shim/mends/folds.cpp",
+        "A branch's result that `scf.while` forwards twice gets the other branch's value"),
+    in_22("reshaped-broadcasts", &[190230], "passes/shim/mends/folds.cpp",
+        "A broadcast and a `vector.shape_cast` become a broadcast that repeats in another order"),
+
+    // MLIR's passes.
+    in_22("affine-compositions", &[181613], "passes/src/mends/mod.rs",
+        "Maps that compose to `e + ((e floordiv q) * q - 1)` become `e mod q`"),
+    in_22("affine-ceilings", &[], "passes/src/mends/affine.rs",
+        "`ceildiv` of the least integer has the wrong sign"),
+    in_22("complex-sines", &[], "passes/src/mends/complex.rs",
+        "`complex.sin` and `complex.cos` lose a small imaginary part, and overflow early"),
+    in_22("outlined-variables", &[], "passes/src/host/variables.rs",
+        "Outlining gives each launch its own copy of a variable"),
+    in_22("collapsed-views", &[], "passes/src/strides.rs",
+        "A collapsed view takes the stride of a dimension whose size turns out to be 1"),
+    in_22("transfers-to-loops", &[], "passes/src/vectors/transfers.rs",
+        "A permuted transfer checks the wrong dimension's bounds, and orders its mask wrongly"),
+    in_22("parallel-loops", &[], "passes/src/loops/mod.rs",
+        "Mapped loops lose their reductions and barriers, and each thread repeats its block's statements"),
+    in_22("dropped-mappings", &[], "passes/src/loops/mod.rs",
+        "A mapped loop in a kernel loses its mapping, so each thread runs every iteration"),
+    in_22("wide-switches", &[], "passes/src/mends/switches.rs",
+        "`scf.index_switch` cuts its key and its cases to 32 bits"),
+    in_22("last-steps", &[203713], "passes/src/mends/last_steps.rs",
+        "A loop whose last step wraps goes on from the least integer"),
+
+    // LLVM's back ends.
+    in_22("merged-float-atomics", &[223608], "shim/mends/float_atomics.cpp",
+        "AMD: a wave's atomic additions of floats are merged, into a sum that no order of them gives"),
+    in_22("byte-permutes", &[198708], "shim/mends/combines.cpp",
+        "AMD: a byte permute takes copies of a sign for zeros, or for the bytes of a value"),
+    in_22("byte-dot-products", &[198412], "shim/mends/combines.cpp",
+        "AMD: a dot product of four bytes takes any operation between its terms for a sum"),
+    in_22("carries", &[204362], "shim/mends/combines.cpp",
+        "AMD: a sum that has wrapped is merged into the addition of a carry, whose carry out then counts it"),
+    in_22("selected-nans", &[213029], "shim/mends/combines.cpp",
+        "AMD: `x one K ? y : K` gives a NaN in place of `K`"),
+    in_22("three-input-logic", &[198373, 198419, 198556], "src/mends/three_input_logic.rs",
+        "AMD, gfx950: logic that uses a term twice gets the wrong truth table"),
+    in_22("shifts-into-sign", &[200924], "shim/mends/combines.cpp",
+        "NVIDIA: a shift into the sign bit that is then extended has the wrong sign"),
+    in_22("denormal-atomics", &[], "shim/mends/denormal_atomics.cpp",
+        "NVIDIA: an atomic addition of f32 flushes denormals"),
+    in_22("packed-parameters", &[222240], "shim/mends/signatures.cpp",
+        "NVIDIA: parameters that are vectors of `i1`, `i4` or `i24` are misread, and an `i24` is declared as `.u24`"),
+    in_22("padded-variables", &[201246], "src/targets/nvvm/code_generator.rs",
+        "NVIDIA: a variable's first value lacks the padding after a vector of three"),
+];
