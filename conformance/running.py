@@ -34,12 +34,12 @@ def programs(chip: Chip, seed: int) -> Iterator[tuple[str, Program]]:
         yield from programs_of(family, chip, seed)
 
 
-def complaints_about(p: Program, flags: list[str]) -> list[str]:
+def complaints_about(p: Program, flags: list[str], seconds: int = 120) -> list[str]:
     """All that is wrong with the program's run."""
     with np.errstate(all="ignore"):
         command, text = ["gpu-opt", "run", "-", *p.flags, *flags], p.text().encode()
         try:
-            run = subprocess.run(command, input=text, capture_output=True, timeout=120, check=False)
+            run = subprocess.run(command, input=text, capture_output=True, timeout=seconds, check=False)
         except subprocess.TimeoutExpired:
             return ["does not end"]
         if run.returncode != 0:

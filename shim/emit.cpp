@@ -7,6 +7,8 @@
 #include "mends/active.h"
 #include "mends/combines.h"
 #include "mends/float_atomics.h"
+#include "mends/irreducible_loops.h"
+#include "mends/whole_wave_constants.h"
 #include "narrow_atomics.h"
 #include "product_zeros.h"
 #include "spill_lanes.h"
@@ -41,12 +43,14 @@ constexpr Insertion insertions[] = {
     {Before, "atomic-expand", createAlignNarrowAtomics, Triple::amdgcn, 0},
     {After, "codegenprepare", createCutLongBlocks, Triple::amdgcn, 1},
     {Before, "amdgpu-late-codegenprepare", createPinLoopResults, Triple::amdgcn, 1},
+    {Before, "fix-irreducible", createSplitIrreducibleEdges, Triple::amdgcn, 0},
     {Before, "structurizecfg", createKeepBranchResults, Triple::amdgcn, 0},
     {Before, "amdgpu-isel", createGuardCombines, Triple::amdgcn, 0},
     {Before, "nvptx-isel", createGuardCombines, Triple::nvptx64, 0},
     {Before, "si-fix-sgpr-copies", createKeepProductZeros, Triple::amdgcn, 0},
     {Before, "gcn-dpp-combine", createKeepLaneMoves, Triple::amdgcn, 1},
     {Before, "si-peephole-sdwa", createKeepSignExtensions, Triple::amdgcn, 2},
+    {Before, "reg-usage-propagation", createCopyWholeWaveConstants, Triple::amdgcn, 0},
     {After, "si-lower-sgpr-spills", createKeepSpillLanes, Triple::amdgcn, 0},
     {Before, "si-pre-allocate-wwm-regs", createConfineWholeWaveResults, Triple::amdgcn, 0},
 };

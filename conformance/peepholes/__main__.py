@@ -16,6 +16,8 @@ from conformance.programs import Chip, Program
 from conformance.running import SIMULATED, complaints_about, flags_for
 
 PER_KERNEL = 60
+# How long a kernel may take to compile and run.
+SECONDS = 30
 # One of each kind of back end and instruction set.
 USUAL_CHIPS = ["sm_80", "sm_90a", "gfx90a", "gfx950", "gfx1030", "gfx1100", "gfx1201"]
 GRAPHS = Form("graphs", 0, 0)
@@ -45,10 +47,10 @@ def run_batch(arguments: argparse.Namespace, chips: list[Chip], batch: Batch) ->
     (whole, parts), faults = batch.programs(), []
     for chip in chips:
         flags = flags_for(chip) + arguments.flags
-        if not (complaints := complaints_about(whole, flags)):
+        if not (complaints := complaints_about(whole, flags, SECONDS)):
             continue
         # Some faults need their neighbours, and so show only in the whole kernel.
-        culprits = [(part, found[0]) for part in (make() for make in parts) if (found := complaints_about(part, flags))]
+        culprits = [(part, found[0]) for part in (make() for make in parts) if (found := complaints_about(part, flags, SECONDS // 10))]
         for number, (program, complaint) in enumerate(culprits or [(whole, complaints[0])]):
             label = "" if program is whole or "exits" not in complaint else f"{program.checks[-1].label} "
             faults.append(f"{batch} {batch.seed} on {chip.name}/{chip.lanes}: {label}{complaint}")

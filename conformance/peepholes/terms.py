@@ -66,7 +66,7 @@ def variable(name: str, ty: Type) -> Term:
 def constant(ty: Type, number: float) -> Term:
     if ty.fraction:
         number = float(ty.round(number))
-        return Term(ty, hex(int(ty.encode(number))), (), lambda: (np.full(1, number), True), number=number)
+        return Term(ty, hex(int(ty.encode([number])[0])), (), lambda: (np.full(1, number), True), number=number)
     bits = int(number) % (1 << ty.bits)
     return Term(ty, str(bits), (), lambda: (np.full(1, bits, object), True), number=bits)
 

@@ -79,6 +79,8 @@ pub static MENDS: &[Mend] = &[
     // LLVM's back ends.
     in_22("merged-float-atomics", &[223608], "shim/mends/float_atomics.cpp",
         "AMD: a wave's atomic additions of floats are merged, into a sum that no order of them gives"),
+    in_22("irreducible-loops", &[], "shim/mends/irreducible_loops.cpp",
+        "AMD: in a loop with several entries, an edge beside a back edge loses the values that it passes"),
     in_22("byte-permutes", &[198708], "shim/mends/combines.cpp",
         "AMD: a byte permute takes copies of a sign for zeros, or for the bytes of a value"),
     in_22("byte-dot-products", &[198412], "shim/mends/combines.cpp",
@@ -89,6 +91,8 @@ pub static MENDS: &[Mend] = &[
         "AMD: `x one K ? y : K` gives a NaN in place of `K`"),
     in_22("three-input-logic", &[198373, 198419, 198556], "src/mends/three_input_logic.rs",
         "AMD, gfx950: logic that uses a term twice gets the wrong truth table"),
+    in_22("whole-wave-constants", &[], "shim/mends/whole_wave_constants.cpp",
+        "AMD: a constant that whole-wave code shares with other code overwrites what the inactive lanes keep"),
     in_22("shifts-into-sign", &[200924], "shim/mends/combines.cpp",
         "NVIDIA: a shift into the sign bit that is then extended has the wrong sign"),
     in_22("denormal-atomics", &[], "shim/mends/denormal_atomics.cpp",

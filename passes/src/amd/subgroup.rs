@@ -117,8 +117,7 @@ fn reduce<'a>(ir: &'a Ir<'_>, op: Op<'a>, wave: Wave) -> Result<()> {
                 let control = if distance == 4 { lanes::ROW_HALF_MIRROR } else { lanes::ROW_MIRROR };
                 words.map(build, value, |word| lanes::dpp(build, word, control))
             }
-            // This spoils the first rows, which are not read again. Sparing them would take the identity in a register,
-            // and LLVM would share that with code outside the whole-wave part, whose inactive lanes it then overwrites.
+            // This spoils the first rows, which are not read again. Sparing them would take the identity in a register.
             16 | 32 if by_rows => {
                 let control = if distance == 16 { lanes::ROW_BROADCAST_15 } else { lanes::ROW_BROADCAST_31 };
                 words.map(build, value, |word| lanes::dpp(build, word, control))
