@@ -9,6 +9,7 @@
 #include "mends/float_atomics.h"
 #include "mends/irreducible_loops.h"
 #include "mends/whole_wave_constants.h"
+#include "mends/wide_literals.h"
 #include "narrow_atomics.h"
 #include "product_zeros.h"
 #include "spill_lanes.h"
@@ -51,6 +52,7 @@ constexpr Insertion insertions[] = {
     {Before, "gcn-dpp-combine", createKeepLaneMoves, Triple::amdgcn, 1},
     {Before, "si-peephole-sdwa", createKeepSignExtensions, Triple::amdgcn, 2},
     {Before, "reg-usage-propagation", createCopyWholeWaveConstants, Triple::amdgcn, 0},
+    {Before, "reg-usage-propagation", createSplitWideLiterals, Triple::amdgcn, 0},
     {After, "si-lower-sgpr-spills", createKeepSpillLanes, Triple::amdgcn, 0},
     {Before, "si-pre-allocate-wwm-regs", createConfineWholeWaveResults, Triple::amdgcn, 0},
 };

@@ -112,12 +112,22 @@ class Kernel:
             names[key] = self.value(text, "" if term.result is None else ":2")
         return names[key] if term.result is None else f"{names[key]}#{term.result}"
 
+    def without_poison(self, result: str, ty: Type, is_defined: Array) -> str:
+        """The simulator reports a store of what the compiler knows to be poison."""
+        flags = ", ".join(str(bool(flag)).lower() for flag in is_defined)
+        mask = self.value(f"arith.constant dense<[{flags}]> : {self.type_of(I1)}")
+        zeros = self.value(f"arith.constant dense<0x0> : {self.type_of(ty)}")
+        return self.value(f"arith.select {mask}, {result}, {zeros} : {self.type_of(I1)}, {self.type_of(ty)}")
+
     def add(self, term: Term) -> None:
         term = resize(term, I32) if term.ty == I1 else term
         ty, checks = term.ty, self.checks.setdefault(term.ty, [])
-        place = f"{self.emit(term, {})}, %out_{ty}[%c{len(checks)}, %sample] : $out_{ty}"
-        self.lines.append(f"vector.store {place}, {self.type_of(ty)}" if self.form.lanes else f"memref.store {place}")
         expected, is_defined = (np.broadcast_to(it, self.form.samples) for it in term.evaluate(self.samples_of))
+        result = self.emit(term, {})
+        if self.form.is_constant and not is_defined.all():
+            result = self.without_poison(result, ty, is_defined)
+        place = f"{result}, %out_{ty}[%c{len(checks)}, %sample] : $out_{ty}"
+        self.lines.append(f"vector.store {place}, {self.type_of(ty)}" if self.form.lanes else f"memref.store {place}")
         checks.append(Check(str(term), f"out_{ty}", len(checks), ty, expected, is_defined))
 
     def program(self) -> Program:

@@ -38,11 +38,62 @@ bool takesNanForConstant(SDNode *node) {
          (otherwise == test.getOperand(0) || otherwise == test.getOperand(1));
 }
 
+/// AMD has an instruction for `x == 0 ? -1 : ctlz(x)`, and uses it on a narrow `x` as if that had 32 bits.
+bool countsZerosOfWholeWord(SDNode *node) {
+  if (node->getOpcode() != ISD::SELECT || node->getValueType(0).getScalarSizeInBits() >= 32)
+    return false;
+  return any_of(node->op_values(), [](SDValue arm) {
+    return arm.getOpcode() == ISD::CTLZ || arm.getOpcode() == ISD::CTLZ_ZERO_UNDEF;
+  });
+}
+
 /// The rewrites that are refused before they start.
 constexpr std::pair<StringLiteral, bool (*)(SDNode *)> refusals[] = {
     {"carries", losesCarry},
     {"shifts-into-sign", widensShiftIntoSign},
     {"selected-nans", takesNanForConstant},
+    {"narrow-leading-zeros", countsZerosOfWholeWord},
+};
+
+/// AMD's selection makes an operand's modifier of a subtraction from either zero. It cannot see through a copy.
+SDValue hideZero(SelectionDAG &graph, SDNode *node) {
+  if (node->getOpcode() != ISD::FSUB || !isNullFPConstant(node->getOperand(0)) || node->getFlags().hasNoSignedZeros())
+    return SDValue();
+  EVT type = node->getValueType(0);
+  SDValue zero(graph.getMachineNode(TargetOpcode::COPY, SDLoc(node), type, node->getOperand(0)), 0);
+  return graph.getNode(ISD::FSUB, SDLoc(node), type, zero, node->getOperand(1), node->getFlags());
+}
+
+/// AMD can select `copysign` on two floats of one width only if they have one type.
+SDValue matchSignsType(SelectionDAG &graph, SDNode *node) {
+  if (node->getOpcode() != ISD::FCOPYSIGN)
+    return SDValue();
+  SDValue sign = node->getOperand(1);
+  EVT type = node->getValueType(0);
+  if (sign.getValueType() == type || sign.getValueSizeInBits() != type.getSizeInBits())
+    return SDValue();
+  return graph.getNode(ISD::FCOPYSIGN, SDLoc(node), type, node->getOperand(0), graph.getBitcast(type, sign));
+}
+
+/// To make a modifier of a mask on a pair, AMD's selection adds a node that it then does not select. So each element is
+/// masked by itself.
+SDValue maskOneSign(SelectionDAG &graph, SDNode *node) {
+  if (node->getOpcode() != ISD::EXTRACT_VECTOR_ELT || node->getOperand(0).getValueType() != MVT::v2i32)
+    return SDValue();
+  SDValue logic = node->getOperand(0);
+  ConstantSDNode *mask = ISD::isBitwiseLogicOp(logic.getOpcode()) ? isConstOrConstSplat(logic.getOperand(1)) : nullptr;
+  if (!mask || !(mask->getAPIntValue().isSignMask() || mask->getAPIntValue().isMaxSignedValue()))
+    return SDValue();
+  SDLoc place(node);
+  SDValue element = graph.getNode(ISD::EXTRACT_VECTOR_ELT, place, MVT::i32, logic.getOperand(0), node->getOperand(1));
+  return graph.getNode(logic.getOpcode(), place, MVT::i32, element, SDValue(mask, 0));
+}
+
+/// The rewrites that steer AMD's selection past a fault. They are made in the last round, when no other can undo them.
+constexpr std::pair<StringLiteral, SDValue (*)(SelectionDAG &, SDNode *)> detours[] = {
+    {"subtractions-from-zero", hideZero},
+    {"mixed-signs", matchSignsType},
+    {"sign-masks-of-pairs", maskOneSign},
 };
 
 bool isDotOfBytes(SDValue value) {
@@ -67,6 +118,10 @@ SDValue guardedCombine(const TargetLowering *lowering, SDNode *node, TargetLower
   for (auto [mend, refuses] : refusals)
     if (refuses(node) && activeMends.isOn(mend))
       return SDValue();
+  if (combiner.isAfterLegalizeDAG() && combiner.DAG.getTarget().getTargetTriple().isAMDGCN())
+    for (auto [mend, rewrite] : detours)
+      if (SDValue rewritten = activeMends.isOn(mend) ? rewrite(combiner.DAG, node) : SDValue())
+        return rewritten;
   SDValue result = CombineOverride::original(lowering, guardedCombine)(lowering, node, combiner);
   // The node itself means that it has been replaced already.
   bool isProposal = result && result.getNode() != node;

@@ -3,6 +3,7 @@
 use super::addresses::{self, Addressing};
 use super::{conversions, explain, odd_vectors, pass_lists, promises, reductions};
 use crate::llvm::{EmitPlan, FileKind, LlvmModule, Machines, Site};
+use crate::mends::narrowing;
 use crate::target::{CodeGenerator, Isa, Job, LlvmTarget, Role};
 use crate::{Payload, Result};
 
@@ -67,6 +68,9 @@ fn optimize(target: &LlvmTarget, module: &mut LlvmModule, job: &Job<'_>) -> Resu
         return run_passes(target, module, "default<O0>", job);
     }
     reductions::expand_odd_products(module);
+    if job.mends("bfloats-narrowed") {
+        narrowing::hide_bfloat_operands(module);
+    }
     if module.functions().into_iter().any(|function| !promises::unaliased(function).is_empty()) {
         run_passes(target, module, promises::ANALYSIS, job)?;
         module.functions().into_iter().for_each(promises::mark_unaliased);

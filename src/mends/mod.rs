@@ -3,6 +3,7 @@
 //!
 //! A workaround asks [`Switches`](gpu_opt_passes::switches::Switches) whether it is on, by its name in the table.
 
+pub(crate) mod narrowing;
 mod table;
 pub(crate) mod three_input_logic;
 

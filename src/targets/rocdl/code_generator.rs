@@ -7,7 +7,7 @@ use crate::codegen::addresses::Addressing;
 use crate::codegen::generate::{PlainGenerator, run_passes, simplify_addresses};
 use crate::codegen::pass_lists;
 use crate::llvm::{Builder, Instruction, LlvmModule, Value};
-use crate::mends::three_input_logic;
+use crate::mends::{narrowing, three_input_logic};
 use crate::target::{CodeGenerator, Isa, Job, LlvmTarget, OwnPasses, Role};
 use crate::{Payload, Result};
 
@@ -69,6 +69,9 @@ impl CodeGenerator for RocdlGenerator {
         integers::mend_single_casts(module);
         integers::mend_bit_stores(module);
         floats::mend_bfloat_extremes(module);
+        if job.mends("spoiled-neighbours") {
+            narrowing::cut_narrow_integers(module);
+        }
         if self.chip.version().0 >= 11 {
             integers::mend_byte_swaps(module);
             pin_matrix_products(module);
