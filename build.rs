@@ -38,8 +38,17 @@ fn main() -> Result<(), Box<dyn Error>> {
             .map(|it| format!("shim/{it}.cpp")),
         )
         .files(
-            ["combines", "denormal_atomics", "float_atomics", "irreducible_loops", "samples", "signatures", "whole_wave_constants", "wide_literals"]
-                .map(|it| format!("shim/mends/{it}.cpp")),
+            [
+                "combines",
+                "denormal_atomics",
+                "float_atomics",
+                "irreducible_loops",
+                "samples",
+                "signatures",
+                "whole_wave_constants",
+                "wide_literals",
+            ]
+            .map(|it| format!("shim/mends/{it}.cpp")),
         )
         .compile("gpu_opt_llvm_shim");
     for library in ["lldELF", "lldCommon"] {

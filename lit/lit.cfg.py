@@ -69,6 +69,7 @@ fault = (
 )
 config.substitutions.insert(0, ("%check-fault-on-nvidia", for_each("sm_80", fault)))
 config.substitutions.insert(1, ("%check-fault", for_each(SIMULATED, fault)))
+config.substitutions.insert(0, ("%check-mend", f"'{root}/lit/mends/Inputs/check' %s"))
 config.substitutions += [
     ("%runner-utils", link),
     ("%llvm-include", str(libraries.parent / "include")),

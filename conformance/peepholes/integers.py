@@ -115,6 +115,10 @@ def logic(draw: Draw) -> Term:
     ty = draw.mostly(I32, [I1, I8, I16, I16, I64])
     terms = [variable(name, I8 if ty == I1 else ty) for name in "xyz"]
     terms = [compare("slt", term, 0) for term in terms] if ty == I1 else terms
+    if draw.chance():
+        shared = binary(draw.one_of(LOGIC), terms[0], terms[1])
+        left, right = (binary(draw.one_of(LOGIC), shared, draw.one_of(terms)) for _ in range(2))
+        return binary(draw.one_of(LOGIC), left, right)
     for _ in range(draw.one_of([3, 4, 4, 5])):
         other = draw.one_of(terms) if draw.chance(0.85) else draw.one_of([-1, -1, draw.edge(I8)])
         terms.append(binary(draw.one_of(LOGIC), draw.one_of(terms[-2:]), other))

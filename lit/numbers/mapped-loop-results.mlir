@@ -51,6 +51,27 @@ func.func @main() {
   } {mapping = [#blocks]}
   vector.print %nested : i32
 
+  // The same by a combiner of two steps, for which there is no atomic.
+  // CHECK-NEXT: 26
+  %stepwise = scf.parallel (%i) = (%c0) to (%c3) step (%c1) init (%five) -> i32 {
+    %end = arith.addi %i, %c1 : index
+    %row = scf.parallel (%j) = (%c0) to (%end) step (%c1) init (%five) -> i32 {
+      %one = arith.constant 1 : i32
+      scf.reduce(%one : i32) {
+      ^bb0(%l: i32, %r: i32):
+        %sum = arith.addi %l, %r : i32
+        scf.reduce.return %sum : i32
+      }
+    } {mapping = [#threads]}
+    scf.reduce(%row : i32) {
+    ^bb0(%l: i32, %r: i32):
+      %sum = arith.addi %l, %r : i32
+      %bounded = arith.maxsi %sum, %l : i32
+      scf.reduce.return %bounded : i32
+    }
+  } {mapping = [#blocks]}
+  vector.print %stepwise : i32
+
   // No atomic takes a vector, so this one runs in order.
   // CHECK-NEXT: ( 4, 8 )
   %pair = arith.constant dense<[1, 2]> : vector<2xi32>

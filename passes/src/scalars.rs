@@ -46,6 +46,15 @@ pub(crate) fn expand(ir: &mut Ir<'_>, _: &PassOptions) -> Result<()> {
     Ok(())
 }
 
+/// Expands only the truncations that have a rounding mode.
+pub(crate) fn expand_directed_roundings(ir: &Ir<'_>) -> Result<()> {
+    let is_directed = |op: &Op<'_>| {
+        let mode = op.attribute("roundingmode").and_then(AttributeExt::as_integer);
+        mode.is_some_and(|mode| mode != TO_NEAREST_EVEN) && !op.operands()[0].ty().is_tensor()
+    };
+    ir.root().find("arith.truncf").into_iter().filter(is_directed).try_for_each(|op| honour_rounding_mode(ir, op))
+}
+
 /// The same bits as another type, where either may be complex. The real part is in the low bits.
 fn complex_bitcast<'a>(build: Builder<'a>, value: Value<'a>, to: Type<'a>) -> Value<'a> {
     let pair_of = |part| build.types().vector(&[2], part);

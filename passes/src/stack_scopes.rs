@@ -11,6 +11,12 @@ use crate::mlir::{Ir, Op};
 use crate::pipeline::PassOptions;
 
 pub(crate) fn free_each_iteration(ir: &mut Ir<'_>, _: &PassOptions) -> Result<()> {
+    free_chosen(ir, |_| true);
+    Ok(())
+}
+
+/// Frees the memory of the loops that hold one of the chosen allocations.
+pub(crate) fn free_chosen(ir: &Ir<'_>, is_chosen: fn(Op<'_>) -> bool) {
     // The allocations of each loop's body, which is known by its last operation.
     let mut bodies = IndexMap::<_, Vec<_>>::new();
     for allocation in ir.root().find("memref.alloca") {
@@ -26,13 +32,14 @@ pub(crate) fn free_each_iteration(ir: &mut Ir<'_>, _: &PassOptions) -> Result<()
         bodies.iter().filter(|(end, all)| all.iter().any(|(_, it)| outlives(*it, **end))).map(|(end, _)| *end),
     );
     for (&end, allocations) in &bodies {
-        if kept.iter().any(|other| end.parent().is_some_and(|holder| other.is_within(holder))) {
+        if !allocations.iter().any(|(_, allocation)| is_chosen(*allocation))
+            || kept.iter().any(|other| end.parent().is_some_and(|holder| other.is_within(holder)))
+        {
             continue;
         }
         let top = Builder::before(ir, allocations[0].0).value("llvm.intr.stacksave", &[], ir.types().pointer(0), &[]);
         Builder::before(ir, end).op("llvm.intr.stackrestore", &[top], &[], &[]);
     }
-    Ok(())
 }
 
 /// Whether the buffer may be used after the iteration that ends at `end`.

@@ -47,12 +47,27 @@ bool countsZerosOfWholeWord(SDNode *node) {
   });
 }
 
+/// AMD takes the signs for a vector of 16-bit floats from before their rounding, and then reads the wrong bit of each.
+bool takesSignsOfWideFloats(SDNode *node) {
+  EVT type = node->getValueType(0);
+  return node->getOpcode() == ISD::FCOPYSIGN && type.isVector() && type.getScalarSizeInBits() == 16 &&
+         node->getOperand(1).getOpcode() == ISD::FP_ROUND;
+}
+
+/// AMD negates a double that is made of two words in its upper word, and does the same to a whole vector.
+bool negatesOnlyLastWord(SDNode *node) {
+  return node->getOpcode() == ISD::FNEG && node->getValueType(0).isVector() &&
+         node->getOperand(0).getOpcode() == ISD::BITCAST;
+}
+
 /// The rewrites that are refused before they start.
 constexpr std::pair<StringLiteral, bool (*)(SDNode *)> refusals[] = {
     {"carries", losesCarry},
     {"shifts-into-sign", widensShiftIntoSign},
     {"selected-nans", takesNanForConstant},
     {"narrow-leading-zeros", countsZerosOfWholeWord},
+    {"signs-of-doubles", takesSignsOfWideFloats},
+    {"negated-vectors", negatesOnlyLastWord},
 };
 
 /// AMD's selection makes an operand's modifier of a subtraction from either zero. It cannot see through a copy.

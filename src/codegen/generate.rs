@@ -68,6 +68,9 @@ fn optimize(target: &LlvmTarget, module: &mut LlvmModule, job: &Job<'_>) -> Resu
         return run_passes(target, module, "default<O0>", job);
     }
     reductions::expand_odd_products(module);
+    if job.mends("overflowing-halves") {
+        narrowing::clamp_integers_for_halves(module);
+    }
     if job.mends("bfloats-narrowed") {
         narrowing::hide_bfloat_operands(module);
     }

@@ -32,6 +32,35 @@ fn to_single<'m>(builder: &Builder<'m>, bfloat: Value<'m>) -> Value<'m> {
     builder.reinterpret(builder.binary(Opcode::LLVMShl, bits, builder.constant(32, 16)), builder.float(32))
 }
 
+/// The optimizer takes an integer with few digits to be exact in f16, however large it is. So before optimizing, it is
+/// clamped to the least size that rounds to infinity, which has too many digits for that.
+pub(crate) fn clamp_integers_for_halves(module: &mut LlvmModule) {
+    const OVERFLOWING: u64 = 65520;
+    Builder::edit(module, |module, builder| {
+        for (opcode, is_signed) in [(Opcode::LLVMSIToFP, true), (Opcode::LLVMUIToFP, false)] {
+            for conversion in instructions_of(module, opcode) {
+                let ty = conversion.value().ty().scalar();
+                let Some(width) = conversion.operands()[0].ty().scalar().integer_bits() else { continue };
+                if !is_half(ty) || width <= 16 || conversion.significant_bits(0, is_signed) <= 16 {
+                    continue;
+                }
+                builder.replace_by_lanes(conversion, |builder, [integer]| {
+                    let limit = builder.constant(width, OVERFLOWING);
+                    let bound =
+                        |name, value, by| builder.call(&format!("llvm.{name}.i{width}"), &[value, by], limit.ty());
+                    let clamped = if is_signed {
+                        let least = builder.binary(Opcode::LLVMSub, builder.constant(width, 0), limit);
+                        bound("smax", bound("smin", integer, limit), least)
+                    } else {
+                        bound("umin", integer, limit)
+                    };
+                    builder.convert(opcode, clamped, ty)
+                });
+            }
+        }
+    });
+}
+
 /// AMD's back end converts a float to a narrow integer in a whole word, and trusts that word's upper bits. For a float
 /// that is out of range they are set, and spoil whatever is packed beside it. So the cut is spelled out, after
 /// optimizing.

@@ -1,15 +1,12 @@
 //! One row for each workaround.
 //!
-//! `--without-mend=NAME` turns one off. Its reproducer is `lit/mends/Inputs/NAME.mlir`, which `lit/mends/table.test` runs
-//! twice: it must go wrong with the workaround off, and right with it on. So a new LLVM shows by itself which rows to
-//! delete.
+//! `--without-mend=NAME` turns one off. Its reproducer is the test `lit/mends/NAME.mlir`, which runs twice: it must go
+//! wrong with the workaround off, and right with it on. So a new LLVM shows by itself which rows to delete.
 
 use std::ops::RangeInclusive;
 
-use serde::Serialize;
-
 /// A workaround of a fault in LLVM or MLIR.
-#[derive(Debug, Serialize)]
+#[derive(Debug)]
 pub struct Mend {
     /// The name of its switch and of its reproducer.
     pub name: &'static str,
@@ -66,7 +63,19 @@ pub static MENDS: &[Mend] = &[
     in_22("collapsed-views", &[], "passes/src/strides.rs",
         "A collapsed view takes the stride of a dimension whose size turns out to be 1"),
     in_22("transfers-to-loops", &[], "passes/src/vectors/transfers.rs",
-        "A permuted transfer checks the wrong dimension's bounds, and orders its mask wrongly"),
+        "A permuted transfer orders its mask wrongly"),
+    in_22("transfers-of-columns", &[], "passes/src/vectors/transfers.rs",
+        "A transfer of a column checks the bounds of a row"),
+    in_22("vector-layouts", &[], "passes/src/vectors/mod.rs",
+        "Masked accesses and gathers ignore strides, and vectors of `i1` or `i4` are packed unlike their scalars"),
+    in_22("masked-extremes", &[], "passes/src/vectors/reductions.rs",
+        "A masked `maximumf` or `minimumf` starts from a wrong value"),
+    in_22("directed-roundings", &[], "passes/src/scalars.rs",
+        "`arith.truncf` rounds to nearest whatever its mode"),
+    in_22("index-ceilings", &[], "passes/src/mends/mod.rs",
+        "`index.ceildivs` of the least integer has the wrong sign"),
+    in_22("loop-allocas", &[], "passes/src/stack_scopes.rs",
+        "What a loop's body allocates on the stack is kept until the function returns"),
     in_22("parallel-loops", &[], "passes/src/loops/mod.rs",
         "Mapped loops lose their reductions and barriers, and each thread repeats its block's statements"),
     in_22("dropped-mappings", &[], "passes/src/loops/mod.rs",
@@ -77,6 +86,8 @@ pub static MENDS: &[Mend] = &[
         "A loop whose last step wraps goes on from the least integer"),
 
     // LLVM's optimizer.
+    in_22("overflowing-halves", &[], "src/mends/narrowing.rs",
+        "An integer that is infinite as an f16 is finite again once that is widened"),
     in_22("bfloats-narrowed", &[], "src/mends/narrowing.rs",
         "A bf16 is rounded to f16 before an operation whose result is, and so overflows or vanishes"),
 
@@ -97,6 +108,10 @@ pub static MENDS: &[Mend] = &[
         "AMD: `x one K ? y : K` gives a NaN in place of `K`"),
     in_22("narrow-leading-zeros", &[], "shim/mends/combines.cpp",
         "AMD: `x == 0 ? -1 : ctlz(x)` counts the zeros of 32 bits, though `x` has fewer"),
+    in_22("signs-of-doubles", &[], "shim/mends/combines.cpp",
+        "AMD: a vector of 16-bit floats does not get the signs of f64s that are rounded for it"),
+    in_22("negated-vectors", &[], "shim/mends/combines.cpp",
+        "AMD: of a vector of floats that is made from integers, only the last is negated"),
     in_22("subtractions-from-zero", &[], "shim/mends/combines.cpp",
         "AMD: `0 - x` is taken for `-x`, which is -0 where `x` is 0"),
     in_22("mixed-signs", &[], "shim/mends/combines.cpp",

@@ -1,7 +1,9 @@
 //! The rules between layers, which the compiler cannot check.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
+
+use gpu_opt::mends::MENDS;
 
 use crate::modules::Crate;
 use crate::support::root;
@@ -146,6 +148,18 @@ fn the_reader_and_the_runtime_need_no_llvm() {
     for without_llvm in ["objects", "runtime", "sim"] {
         let manifest = std::fs::read_to_string(root().join(without_llvm).join("Cargo.toml")).unwrap();
         assert!(["melior", "mlir-sys", "llvm-sys", "gpu-opt-passes"].iter().all(|name| !manifest.contains(name)));
+    }
+}
+
+#[test]
+fn each_mend_has_its_file_and_its_reproducer() {
+    let tests = std::fs::read_dir(root().join("lit/mends")).unwrap().map(|entry| entry.unwrap().path());
+    let reproducers =
+        tests.filter(|path| path.is_file()).map(|path| path.file_stem().unwrap().to_str().unwrap().to_owned());
+    let names = MENDS.iter().map(|mend| mend.name.to_owned());
+    assert_eq!(BTreeSet::from_iter(reproducers), BTreeSet::from_iter(names));
+    for mend in MENDS {
+        assert!(root().join(mend.file).is_file(), "{} is not in {}", mend.name, mend.file);
     }
 }
 

@@ -31,6 +31,9 @@ const PER_THREAD: &[&str] = &[
     "rocdl.*",
 ];
 
+/// The operations outside `scf` and `affine` that do nothing but run their body.
+const HOLDERS: &[&str] = &["memref.alloca_scope", "vector.mask"];
+
 /// Who touches memory in a statement.
 #[derive(Clone, Copy, PartialEq)]
 enum Actor {
@@ -160,7 +163,10 @@ impl<'a> Block<'a, '_> {
     fn changes_only_private_memory(&self, statement: Op<'a>) -> Result<bool> {
         let is_private = |value: &Value<'_>| space_of(value.ty()) == Some(Space::Private);
         let mut writers = statement.walk();
-        writers.retain(|op| op.effect() == Effect::Any && (op.dialect() == "linalg" || !op.has_body()));
+        // The effect of a branch or a loop is only that of what it holds.
+        let only_holds =
+            |op: &Op<'_>| op.has_body() && (matches!(op.dialect(), "scf" | "affine") || HOLDERS.contains(&op.name()));
+        writers.retain(|op| op.effect() == Effect::Any && !only_holds(op));
         // Of the buffers that an operation takes, it writes the last.
         let writes_private = |op: &Op<'a>| {
             op.operands()

@@ -9,9 +9,10 @@ mod last_steps;
 mod ranges;
 mod switches;
 
-use crate::mlir::{Ir, Nesting};
+use crate::build::Builder;
+use crate::mlir::{Ir, Nesting, ValueExt};
 use crate::pipeline::{Element, matches};
-use crate::{Result, host, loops, strides, vectors};
+use crate::{Result, host, loops, scalars, stack_scopes, strides, vectors};
 
 /// How a pass is run, and what is known of where its result goes.
 #[derive(Clone, Copy)]
@@ -56,6 +57,11 @@ const COMPOSING: &[&str] = &[
 /// The passes that drop a loop's mapping, so that each thread runs all of its iterations.
 const UNMAPPING: &[&str] = &["convert-scf-to-cf", "scf-forall-to-*"];
 
+// The passes that take a dialect to LLVM: its own, and those that take every dialect.
+const CONVERTING_ARITH: &[&str] = &["convert-arith-to-llvm", "convert-to-llvm", "convert-gpu-to-*", "gpu-to-llvm"];
+const CONVERTING_INDEX: &[&str] = &["convert-index-to-llvm", "convert-to-llvm", "convert-gpu-to-*", "gpu-to-llvm"];
+const CONVERTING_VECTORS: &[&str] = &["convert-vector-to-llvm", "convert-to-llvm", "convert-gpu-to-*", "gpu-to-llvm"];
+
 /// In the order in which they run.
 #[rustfmt::skip]
 const HOOKS: &[Hook] = &[
@@ -64,7 +70,14 @@ const HOOKS: &[Hook] = &[
     Hook { mend: "complex-sines", passes: &["convert-complex-to-standard"], work: Work::Before(complex::expand_sines) },
     Hook { mend: "outlined-variables", passes: &["gpu-kernel-outlining"], work: Work::Before(check_variables) },
     Hook { mend: "collapsed-views", passes: &["expand-strided-metadata"], work: Work::Before(collapse_views) },
-    Hook { mend: "transfers-to-loops", passes: &["convert-vector-to-scf"], work: Work::Before(lower_transfers) },
+    Hook { mend: "transfers-to-loops", passes: &["convert-vector-to-scf"], work: Work::Before(lower_masked_transfers) },
+    Hook { mend: "transfers-of-columns", passes: CONVERTING_VECTORS, work: Work::Before(lower_columns) },
+    Hook { mend: "vector-layouts", passes: CONVERTING_VECTORS, work: Work::Before(lower_odd_layouts) },
+    Hook { mend: "vector-layouts", passes: &["fold-memref-alias-ops"], work: Work::Before(lower_odd_layouts) },
+    Hook { mend: "masked-extremes", passes: CONVERTING_VECTORS, work: Work::Before(lower_masked_extremes) },
+    Hook { mend: "directed-roundings", passes: CONVERTING_ARITH, work: Work::Before(expand_directed_roundings) },
+    Hook { mend: "index-ceilings", passes: CONVERTING_INDEX, work: Work::Before(expand_index_ceilings) },
+    Hook { mend: "loop-allocas", passes: &["convert-scf-to-cf"], work: Work::Before(free_dynamic_allocas) },
     Hook { mend: "parallel-loops", passes: &["convert-parallel-loops-to-gpu"], work: Work::Before(spread_hard_loops) },
     Hook { mend: "dropped-mappings", passes: UNMAPPING, work: Work::Before(spread_device_loops) },
     Hook { mend: "wide-switches", passes: &["convert-scf-to-cf"], work: Work::Before(switches::narrow) },
@@ -124,8 +137,40 @@ fn collapse_views(ir: &mut Ir<'_>, _: Setting) -> Result<()> {
     Ok(())
 }
 
-fn lower_transfers(ir: &mut Ir<'_>, _: Setting) -> Result<()> {
-    vectors::lower_misread_transfers(ir)
+fn lower_masked_transfers(ir: &mut Ir<'_>, _: Setting) -> Result<()> {
+    vectors::lower_by_hand(ir, vectors::has_misread_mask)
+}
+
+fn lower_columns(ir: &mut Ir<'_>, _: Setting) -> Result<()> {
+    vectors::lower_by_hand(ir, vectors::has_misread_bounds)
+}
+
+fn lower_odd_layouts(ir: &mut Ir<'_>, _: Setting) -> Result<()> {
+    vectors::lower_by_hand(ir, vectors::has_misread_layout)
+}
+
+fn lower_masked_extremes(ir: &mut Ir<'_>, _: Setting) -> Result<()> {
+    vectors::lower_by_hand(ir, vectors::has_wrong_identity)
+}
+
+fn expand_directed_roundings(ir: &mut Ir<'_>, _: Setting) -> Result<()> {
+    scalars::expand_directed_roundings(ir)
+}
+
+/// Upstream negates the dividend, which overflows for the least one.
+fn expand_index_ceilings(ir: &mut Ir<'_>, setting: Setting) -> Result<()> {
+    for op in ir.root().find("index.ceildivs") {
+        let [dividend, divisor] = op.operands()[..] else { continue };
+        if setting.index_bits.is_some() || dividend.constant() == Some(i64::MIN) {
+            ir.replace(op, &[Builder::before(ir, op).binary("arith.ceildivsi", dividend, divisor)]);
+        }
+    }
+    Ok(())
+}
+
+fn free_dynamic_allocas(ir: &mut Ir<'_>, _: Setting) -> Result<()> {
+    stack_scopes::free_chosen(ir, |allocation| !allocation.operands().is_empty());
+    Ok(())
 }
 
 fn spread_hard_loops(ir: &mut Ir<'_>, setting: Setting) -> Result<()> {

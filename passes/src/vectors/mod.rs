@@ -8,6 +8,8 @@ mod transfers;
 
 use melior::ir::TypeLike;
 
+pub(crate) use self::reductions::has_wrong_identity;
+pub(crate) use self::transfers::{has_misread_bounds, has_misread_mask};
 use crate::Result;
 use crate::build::Builder;
 use crate::mlir::{Ir, Op, Type, TypeExt, Value, ValueExt};
@@ -38,31 +40,34 @@ const UNROLLING: &[&str] = &[
 
 /// Transfers on memrefs of vectors remain, for `convert-vector-to-scf`.
 pub(crate) fn lower(ir: &mut Ir<'_>, _: &PassOptions) -> Result<()> {
-    lower_by_hand(ir)?;
+    lower_by_hand(ir, |_| true)?;
     ir.apply_patterns(DIALECTS, MASKED)?;
     ir.apply_patterns(DIALECTS, UNROLLING)
 }
 
-/// Lowers the transfers that `convert-vector-to-scf` would get wrong.
-pub(crate) fn lower_misread_transfers(ir: &Ir<'_>) -> Result<()> {
-    let buffers = staging::Buffers::default();
-    for op in ir.root().walk().into_iter().filter(|op| transfers::is_misread(*op) && !is_scalable(*op)) {
-        transfers::lower_transfer(&Site::of(ir, op, &buffers));
+/// Whether `op` takes the elements of a memref to lie as a vector's do, though they do not.
+pub(crate) fn has_misread_layout(op: Op<'_>) -> bool {
+    let Some(memref) = op.operands().into_iter().map(ValueExt::ty).find(|ty| is_memref_of_scalars(*ty)) else {
+        return false;
+    };
+    match op.name() {
+        "vector.transfer_read" | "vector.transfer_write" => !packs_as_an_array(memref.element()),
+        "vector.gather" | "vector.scatter" => !has_unit_stride(memref),
+        name => name != "vector.type_cast" && !suits_vectors(memref),
     }
-    Ok(())
 }
 
 fn is_scalable(op: Op<'_>) -> bool {
     op.operands().into_iter().chain(op.results()).any(|value| value.ty().is_vector() && value.ty().is_scalable_vector())
 }
 
-/// Lowers what upstream's patterns get wrong, or leave.
-fn lower_by_hand(ir: &Ir<'_>) -> Result<()> {
+/// Lowers what upstream's patterns get wrong, or leave, of the operations that are chosen.
+pub(crate) fn lower_by_hand(ir: &Ir<'_>, is_chosen: fn(Op<'_>) -> bool) -> Result<()> {
     let buffers = staging::Buffers::default();
     for op in ir.root().walk() {
         // A `vector.yield` may have gone with its `vector.mask`.
         let Some(name) = op.name().strip_prefix("vector.").filter(|name| *name != "yield") else { continue };
-        if is_scalable(op) {
+        if !is_chosen(op) || is_scalable(op) {
             continue;
         }
         let site = Site::of(ir, op, &buffers);

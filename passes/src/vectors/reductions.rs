@@ -5,11 +5,18 @@ use melior::ir::TypeLike;
 use super::Site;
 use crate::build::Builder;
 use crate::combining::Combining;
-use crate::mlir::{AffineResult, AttributeExt, Type, TypeExt, Value, ValueExt};
+use crate::mlir::{AffineResult, AttributeExt, Op, Type, TypeExt, Value, ValueExt};
 
 /// `values` with the identity wherever the site's mask is off.
 fn without_masked<'a>(site: &Site<'a, '_>, mask: Value<'a>, values: Value<'a>) -> Value<'a> {
     site.build.select(mask, values, Combining::of(site.op, "kind").identity(site.build, values.ty()))
+}
+
+/// Whether `op` is one of the masked reductions for which upstream needs [`remove_mask`].
+pub(crate) fn has_wrong_identity(op: Op<'_>) -> bool {
+    matches!(op.name(), "vector.reduction" | "vector.multi_reduction")
+        && op.parent().is_some_and(|parent| parent.name() == "vector.mask")
+        && matches!(Combining::of(op, "kind").keyword(), "maximumf" | "minimumf")
 }
 
 /// Upstream fills the lanes that are off with values that are not the identity of `maximumf` and `minimumf`.

@@ -4,17 +4,18 @@
 //! masked access, and reads elements narrower than a byte as packed bits though it stores their scalars apart.
 
 use super::tiles::{Side, Tile};
+use melior::ir::TypeLike;
+
 use super::{Site, is_memref_of_scalars, packs_as_an_array, staging, suits_vectors};
 use crate::mlir::{AffineResult, AttributeExt, Op, TypeExt, ValueExt};
 use crate::{Kind, Result, bail};
 
-/// Whether `op` is a transfer that upstream's lowering to loops gets wrong: one that is permuted, or passes over a
-/// dimension, and may be cut short.
-pub(super) fn is_misread(op: Op<'_>) -> bool {
+/// The rank of a transfer's vector, if the transfer is permuted or passes over a dimension.
+fn rank_if_out_of_order(op: Op<'_>) -> Option<usize> {
     let memref = match op.name() {
         "vector.transfer_read" => op.operands()[0],
         "vector.transfer_write" => op.operands()[1],
-        _ => return false,
+        _ => return None,
     };
     let map = op.attribute("permutation_map").and_then(AttributeExt::as_affine_results).unwrap_or_default();
     let mut last_dimensions = (0..memref.ty().rank()).rev();
@@ -22,10 +23,23 @@ pub(super) fn is_misread(op: Op<'_>) -> bool {
         (AffineResult::Dimension(dimension), expected) => Some(*dimension) == expected,
         _ => true,
     });
+    (!is_in_order).then_some(map.len())
+}
+
+/// Whether `op` is a transfer whose mask upstream's lowering to loops misreads, or cannot take from a `vector.mask`.
+pub(crate) fn has_misread_mask(op: Op<'_>) -> bool {
+    if op.name().starts_with("vector.transfer_") && op.parent().is_some_and(|parent| parent.name() == "vector.mask") {
+        let vector = op.results().pop().unwrap_or(op.operands()[0]);
+        return vector.ty().rank() > 1;
+    }
+    rank_if_out_of_order(op).is_some_and(|rank| rank > 1)
+        && op.operand_groups().last().is_some_and(|mask| !mask.is_empty())
+}
+
+/// Whether `op` is a transfer of a column, for which upstream's conversion to LLVM checks the bounds of a row.
+pub(crate) fn has_misread_bounds(op: Op<'_>) -> bool {
     let in_bounds = op.attribute("in_bounds").and_then(AttributeExt::as_array).unwrap_or_default();
-    let may_overhang = in_bounds.iter().any(|promise| promise.as_integer() != Some(1));
-    let has_mask = op.operand_groups().last().is_some_and(|mask| !mask.is_empty());
-    !is_in_order && (may_overhang || has_mask)
+    rank_if_out_of_order(op) == Some(1) && in_bounds.iter().any(|promise| promise.as_integer() != Some(1))
 }
 
 /// `vector.transfer_read` and `vector.transfer_write`.
@@ -110,7 +124,10 @@ pub(super) fn check_type_cast(op: Op<'_>) -> Result<()> {
     let (source, vector) = (op.operands()[0].ty(), op.results()[0].ty().element());
     // LLVM pads each row of a vector to a power of two.
     let has_gaps = vector.rank() > 1 && vector.vector_shape().last().is_some_and(|length| !length.is_power_of_two());
-    if is_memref_of_scalars(source) && (has_gaps || !packs_as_an_array(vector.element())) {
+    let splits_rows = source.element().is_vector() && vector.rank() == 0;
+    let loses_gaps =
+        splits_rows && source.element().vector_shape().last().is_some_and(|length| !length.is_power_of_two());
+    if loses_gaps || is_memref_of_scalars(source) && (has_gaps || !packs_as_an_array(vector.element())) {
         let message = format!("{} does not lie in memory as {} does", vector.to_text(), source.to_text());
         bail!(op.error(Kind::Unsupported, message).help("use `vector.load` and `vector.store` on the memref itself"));
     }
