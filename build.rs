@@ -47,6 +47,7 @@ fn main() -> Result<(), Box<dyn Error>> {
                 "signatures",
                 "whole_wave_constants",
                 "wide_literals",
+                "zero_choices",
             ]
             .map(|it| format!("shim/mends/{it}.cpp")),
         )

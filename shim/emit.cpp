@@ -10,6 +10,7 @@
 #include "mends/irreducible_loops.h"
 #include "mends/whole_wave_constants.h"
 #include "mends/wide_literals.h"
+#include "mends/zero_choices.h"
 #include "narrow_atomics.h"
 #include "product_zeros.h"
 #include "spill_lanes.h"
@@ -46,6 +47,8 @@ constexpr Insertion insertions[] = {
     {Before, "amdgpu-late-codegenprepare", createPinLoopResults, Triple::amdgcn, 1},
     {Before, "fix-irreducible", createSplitIrreducibleEdges, Triple::amdgcn, 0},
     {Before, "structurizecfg", createKeepBranchResults, Triple::amdgcn, 0},
+    {Before, "amdgpu-isel", createKeepZeroChoices, Triple::amdgcn, 0},
+    {Before, "nvptx-isel", createKeepZeroChoices, Triple::nvptx64, 0},
     {Before, "amdgpu-isel", createGuardCombines, Triple::amdgcn, 0},
     {Before, "nvptx-isel", createGuardCombines, Triple::nvptx64, 0},
     {Before, "si-fix-sgpr-copies", createKeepProductZeros, Triple::amdgcn, 0},

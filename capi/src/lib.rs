@@ -58,6 +58,7 @@ fn change(options: Options, name: &str, value: &str) -> Option<Options> {
         "bare-pointers" => options.bare_pointers(value.parse().ok()?),
         "index-bitwidth" => options.index_bitwidth(value.parse().ok()?),
         "fp-contract" => options.fp_contract(value.parse().ok()?),
+        "allow-tf32" => options.allow_tf32(value.parse().ok()?),
         "fast-math" => options.fast_math(value.parse().ok()?),
         "assume" => gpu_opt::Promise::parse_list(value).ok()?.into_iter().fold(options, Options::assume),
         "max-registers" => options.max_registers(value.parse().ok()?),
@@ -80,9 +81,9 @@ pub extern "C" fn gpu_opt_compiler_new(threads: usize) -> Box<GpuOptCompiler> {
 }
 
 /// Sets an option as the command's flag of that name does: target, link and assume, which add to a list; g,
-/// bare-pointers, fast-math, preload-arguments and deny-warnings, which are "true" or "false"; format, O, llvm-passes,
-/// code-object-version, subgroup-size, index-bitwidth, fp-contract, max-registers, waves-per-eu, rocm-path, cuda-path
-/// or cache. Returns false, and changes nothing, if the name or the form of the value is wrong.
+/// bare-pointers, fast-math, allow-tf32, preload-arguments and deny-warnings, which are "true" or "false"; format, O,
+/// llvm-passes, code-object-version, subgroup-size, index-bitwidth, fp-contract, max-registers, waves-per-eu, rocm-path,
+/// cuda-path or cache. Returns false, and changes nothing, if the name or the form of the value is wrong.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn gpu_opt_compiler_set(
     compiler: &mut GpuOptCompiler,

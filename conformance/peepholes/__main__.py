@@ -70,7 +70,11 @@ def main() -> int:
     parser.add_argument("--keep", type=Path, metavar="DIR", help="write each failing pattern here, as a program")
     parser.add_argument("flags", nargs="*", metavar="-- FLAG", help="more flags for `gpu-opt run`")
     arguments = parser.parse_args()
-    chips = [next(chip for chip in SIMULATED if chip.name == name) for name in arguments.chips.split(",")]
+    # Of a chip's two sizes of wave, the usual one is listed first.
+    known = {chip.name: chip for chip in reversed(SIMULATED)}
+    if not set(arguments.chips.split(",")) <= set(known):
+        parser.error(f"the chips are {', '.join(sorted(known))}")
+    chips = [known[name] for name in arguments.chips.split(",")]
     kinds = [(family, form) for family in FAMILIES for form in FORMS] + [("branches", GRAPHS)]
     batches = [Batch(*kind, seed) for seed in range(arguments.seed, arguments.seed + arguments.rounds) for kind in kinds]
     batches = [batch for batch in batches if re.search(arguments.only, str(batch))]

@@ -4,9 +4,10 @@ import math
 
 from conformance.numbers import BF16, F16, F32, F64, FLOATS, I16, I32, I64, Type
 from conformance.peepholes.drawing import Draw, family
-from conformance.peepholes.integers import few_bits, moved_bytes
+from conformance.peepholes.integers import LOGIC, few_bits, moved_bytes
 from conformance.peepholes.terms import (
     FLOAT_TESTS,
+    INTEGER_TESTS,
     Term,
     binary,
     compare,
@@ -14,6 +15,7 @@ from conformance.peepholes.terms import (
     convert,
     on_floats,
     reinterpret,
+    resize,
     select,
     variable,
 )
@@ -61,6 +63,9 @@ def float_choices(draw: Draw) -> Term:
     test = compare(draw.one_of([*FLOAT_TESTS, "one", "une", "oeq"]), draw.mostly(x, [on_floats("absf", x)]), other)
     if draw.chance(0.2):
         test = binary(draw.one_of(["andi", "ori", "xori"]), test, compare(draw.one_of(FLOAT_TESTS), modified(draw, x), operand(draw, ty)))
+    if draw.chance(0.25):
+        other = constant(ty, draw.one_of([0.0, -0.0]))
+        return select(compare(draw.one_of(FLOAT_TESTS), x, other), *draw.one_of([(x, other), (other, x)]))
     arms = [x, other, other, modified(draw, x), modified(draw, other), variable("z", ty), number(draw, ty)]
     chosen = select(test, draw.one_of(arms), draw.one_of(arms))
     return draw.one_of([chosen, chosen, modified(draw, chosen), on_floats("mulf", variable("w", ty), chosen), test])
@@ -130,3 +135,26 @@ def sign_bits(draw: Draw) -> Term:
     masked = binary(draw.one_of(["andi", "ori", "xori"]), bits, draw.one_of([top, top - 1, top >> ty.bits // 2, draw.edge(integer)]))
     chosen = select(compare("slt", variable("z", I32), 0), masked, variable("y", integer))
     return draw.one_of([chosen, on_floats(draw.one_of(ARITHMETIC), reinterpret(draw.one_of([masked, chosen]), ty), operand(draw, ty))])
+
+
+@family
+def float_mixtures(draw: Draw) -> Term:
+    """Any three to five operations on floats and on their bits, for the patterns that nobody has thought of."""
+    ty = some_float(draw)
+    integer = Type(f"i{ty.bits}", ty.bits)
+    terms = [variable("x", ty), variable("y", ty), reinterpret(variable("z", integer), ty)]
+    for _ in range(draw.one_of([3, 4, 5])):
+        a, b = draw.one_of(terms[-2:]), draw.one_of([*terms, number(draw, ty)])
+        bits = reinterpret(a, integer)
+        test = draw.one_of([compare(draw.one_of(FLOAT_TESTS), a, b), compare(draw.one_of(INTEGER_TESTS), bits, draw.edge(integer))])
+        logic = binary(draw.one_of(LOGIC), bits, draw.one_of([draw.edge(integer), reinterpret(b, integer)]))
+        choices = [
+            on_floats(draw.one_of([*ARITHMETIC, *EXTREMES, "copysign"]), *draw.one_of([(a, b), (b, a)])),
+            on_floats(draw.one_of(["negf", "negf", "absf", "absf", "floor", "ceil", "trunc", "roundeven"]), a),
+            select(test, draw.one_of(terms), b),
+            reinterpret(logic, ty),
+            convert(modified(draw, other_width(draw, a)), ty),
+            convert(resize(draw.one_of([test, bits]), draw.width(), draw.chance()), ty, draw.chance()),
+        ]
+        terms.append(draw.one_of([*choices, *choices[:3]]))
+    return terms[-1]

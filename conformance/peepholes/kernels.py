@@ -37,7 +37,9 @@ FORMS = [
     Form("uniform", 1, 96, uniform=NAMES),
     Form("mixed", 16, 16, uniform="x"),
     Form("pairs", 64, 2, lanes=2),
+    Form("triples", 64, 1, lanes=3),
     Form("quads", 64, 1, lanes=4),
+    Form("octets", 32, 1, lanes=8),
     Form("constants", 1, 1, lanes=16, is_constant=True),
 ]
 

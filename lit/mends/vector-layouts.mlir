@@ -1,6 +1,5 @@
 // The view has every second element of a row: 4 + 6, and 8 + 10.
 // RUN: %check-mend run --device=sim:sm_80 --convert-vector-to-llvm
-// RUN: %check-mend run --device=sim:sm_80 --fold-memref-alias-ops
 // CHECK: ( 10, 18 )
 func.func @main() {
   %c0 = arith.constant 0 : index

@@ -1,6 +1,7 @@
 //! This crate's passes, by the names that flags and pipelines use.
 
-use crate::mlir::Ir;
+use crate::mends::{self, Setting};
+use crate::mlir::{Ir, Nesting, Op};
 use crate::pipeline::PassOptions;
 use crate::{
     Result, amd, atomics, device, host, loops, math, memory_spaces, narrow_floats, nvidia, scalars, stack_scopes,
@@ -43,6 +44,17 @@ const fn pass(
     Pass { name, summary, options, run }
 }
 
+/// Does what a lowering has done already, for a user who names the pass by itself.
+fn expand_all_reduce(ir: &mut Ir<'_>, options: &PassOptions) -> Result<()> {
+    device::prepare_all_reduce(ir, options)?;
+    let is_in_structure = |op: Op<'_>| op.parent().is_some_and(|holder| holder.dialect() == "scf");
+    if ir.root().find("gpu.all_reduce").into_iter().any(is_in_structure) {
+        let setting = Setting { nesting: Nesting::Implicit, verifies: false, index_bits: None };
+        mends::run_named(ir, "convert-scf-to-cf", setting)?;
+    }
+    device::expand_all_reduce(ir)
+}
+
 /// Every pass, in the order in which a compile would meet them.
 #[rustfmt::skip]
 pub static PASSES: &[Pass] = &[
@@ -82,7 +94,7 @@ pub static PASSES: &[Pass] = &[
         "Compute the offsets of loads and stores whose views may run backwards"),
     pass("gpu-prepare-all-reduce", &[], device::prepare_all_reduce,
         "Check that every thread reaches each gpu.all_reduce, and put a barrier after one that may run again"),
-    pass("gpu-expand-all-reduce", &[], device::expand_all_reduce,
+    pass("gpu-expand-all-reduce", &[], expand_all_reduce,
         "Expand gpu.all_reduce into shuffles and workgroup memory"),
     pass("gpu-prepare-subgroup-ops", &["subgroup-size"], device::prepare_subgroup_ops,
         "Lower subgroup ids and sizes, split wide shuffles, and check widths and launches"),

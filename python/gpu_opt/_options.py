@@ -41,6 +41,7 @@ class Options(TypedDict, total=False):
     subgroup_size: int | None
     fp_contract: Literal["off", "fast"] | None
     fast_math: bool | None
+    allow_tf32: bool | None
     assume: str | Sequence[str] | None
     max_registers: int | None
     waves_per_eu: int | None

@@ -202,8 +202,9 @@ fn a_launch_that_does_not_suit_never_reaches_the_driver() {
             ),
             (Dispatch::new([1; 3], [33, 32, 1]), &good, "has 1056 threads"),
             (Dispatch::new([1; 3], [8, 0, 1]), &good, "has 0 threads"),
+            (Dispatch::new([1, 70_000, 1], [1, 8, 1]), &good, "past the limit"),
             (
-                Dispatch::new([1, 1 << 30, 1], [1, 8, 1]),
+                Dispatch::new([if is_cuda { 1 << 31 } else { 1 << 30 }, 1, 1], [8, 1, 1]),
                 &good,
                 if is_cuda { "past the limit" } else { "in each dimension" },
             ),

@@ -102,6 +102,7 @@ impl Declared {
         }
         // NumPy lacks the narrower floats, which therefore come as unsigned integers or as raw bytes.
         let is_kind = match array.kind {
+            Some(TypeChar::Float) if array.element_size == 1 => self.text.contains("f8E"),
             Some(TypeChar::Float) => self.is_float && !self.text.contains("bf16"),
             Some(TypeChar::Int) => !self.is_float,
             _ => !self.is_float || array.element_size < 4,

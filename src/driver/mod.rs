@@ -21,7 +21,7 @@ use std::path::PathBuf;
 use gpu_opt_passes::Cause;
 use gpu_opt_passes::device::check_bare_pointers;
 use gpu_opt_passes::mends::{self, Setting};
-use gpu_opt_passes::mlir::{Context, Ir, Nesting, Op};
+use gpu_opt_passes::mlir::{Context, Ir, Op};
 use gpu_opt_passes::registry::Pass;
 use indexmap::IndexSet;
 use melior::ir::operation::OperationLike;
@@ -114,7 +114,7 @@ impl<'a> Run<'a> {
             self.options.check_cancelled()?;
             match step {
                 Step::Upstream(passes) => {
-                    self.run_upstream(ir, passes, setting.nesting)?;
+                    self.run_upstream(ir, passes, |ir| ir.run_upstream(passes, setting.nesting, true))?;
                     continue;
                 }
                 Step::Nested(anchor, steps) => {
@@ -122,7 +122,9 @@ impl<'a> Run<'a> {
                     ir.for_each_child(is_anchor, |child| self.run(child, steps, setting))?;
                     continue;
                 }
-                Step::Mended(pass) => self.timings.time("passes", || mends::run_upstream(ir, pass, setting))?,
+                Step::Mended(pass) => {
+                    self.run_upstream(ir, &pass.to_string(), |ir| mends::run_upstream(ir, pass, setting))?
+                }
                 Step::Ours(pass, options) => self.timings.time("passes", || pass.run(ir, options))?,
                 Step::ToBinary(targets) => shown(ir, plan::TO_BINARY, |ir| self.module_to_binary(ir, targets))?,
                 Step::Compile(targets) => shown(ir, plan::COMPILE, |ir| self.compile(ir, targets))?,
@@ -132,11 +134,12 @@ impl<'a> Run<'a> {
         Ok(())
     }
 
-    fn run_upstream(&self, ir: &mut Ir<'_>, passes: &str, nesting: Nesting) -> Result<()> {
+    /// Calls `run`, which runs the upstream `passes`.
+    fn run_upstream(&self, ir: &mut Ir<'_>, passes: &str, run: impl FnOnce(&mut Ir<'_>) -> Result<()>) -> Result<()> {
         // Upstream says neither which kernel nor which argument does not suit bare pointers. Once it has failed the
         // kernels are half converted, so the better message is made first.
         let bare_pointers = if plan::may_use_bare_pointers(passes) { check_bare_pointers(ir.root()) } else { Ok(()) };
-        match self.timings.time("passes", || ir.run_upstream(passes, nesting, true)) {
+        match self.timings.time("passes", || run(ir)) {
             Err(error) if error.has_cause(Cause::NoBarePointer) || error.has_cause(Cause::IllegalKernel) => {
                 bare_pointers.and(Err(error))
             }

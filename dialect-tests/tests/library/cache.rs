@@ -120,10 +120,15 @@ struct Server(Child, u16);
 
 impl Server {
     fn start(password: &str) -> Self {
+        Self::start_with(password, &[])
+    }
+
+    fn start_with(password: &str, settings: &[&str]) -> Self {
         let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
         let arguments = ["--bind", "127.0.0.1", "--port", &port.to_string(), "--save", "", "--requirepass", password];
         let mut child = Command::new("redis-server")
             .args(arguments)
+            .args(settings)
             .stdout(Stdio::piped())
             .spawn()
             .expect("run the tests with scripts/test");
@@ -180,6 +185,28 @@ fn a_server_shares_objects_between_compilers() {
     assert_one_warning_without_the_password(&through(&url.replace("top-", "wrong-")), "uthentication");
     drop(server);
     assert_one_warning_without_the_password(&through(&url), "refused");
+}
+
+#[test]
+fn a_cluster_is_cleared_across_its_slots() {
+    let folder = tempfile::tempdir().unwrap();
+    let bus = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port().to_string();
+    let settings = ["--cluster-enabled", "yes", "--cluster-port", &bus, "--dir", folder.path().to_str().unwrap()];
+    let server = Server::start_with("top-secret", &settings);
+    let ask = |words: &str| {
+        let mut client = Command::new("redis-cli");
+        client.env("REDISCLI_AUTH", "top-secret").args(["-p", &server.1.to_string()]).args(words.split(' '));
+        String::from_utf8(client.output().unwrap().stdout).unwrap()
+    };
+    assert_eq!(ask("cluster addslotsrange 0 16383"), "OK\n");
+    while !ask("cluster info").contains("cluster_state:ok") {
+        std::thread::sleep(std::time::Duration::from_millis(100));
+    }
+
+    let url = format!("redis://:top-secret@127.0.0.1:{}", server.1);
+    assert_eq!((through(&url).cache_hits, through(&url).cache_hits), (0, 2));
+    Cache::new(&url).unwrap().clear().unwrap();
+    assert_eq!(ask("dbsize"), "0\n");
 }
 
 #[test]

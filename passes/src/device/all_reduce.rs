@@ -9,15 +9,20 @@ use crate::{Kind, Result, bail};
 
 /// On a shuffle: its width is at most 32, though not constant. The expansion works in groups of 32 lanes.
 pub(crate) const WITHIN_32_LANES: &str = "gpu_opt.within_32_lanes";
+const PREPARED: &str = "gpu_opt.prepared";
 const WRITTEN_BY_USER: &str = "gpu_opt.written_by_user";
 
-/// This must see the structured control flow.
+/// This must see the structured control flow. A lowering runs it apart, so as to turn that into branches itself.
 pub(crate) fn prepare_all_reduce(ir: &mut Ir<'_>, _: &PassOptions) -> Result<()> {
-    ir.root().find("gpu.all_reduce").into_iter().try_for_each(|op| prepare(ir, op))
+    for op in ir.root().find("gpu.all_reduce").into_iter().filter(|op| !op.has(PREPARED)) {
+        op.set(PREPARED, ir.attributes().unit());
+        prepare(ir, op)?;
+    }
+    Ok(())
 }
 
 /// The expansion splits blocks, so the structured control flow around each reduction must have become branches.
-pub(crate) fn expand_all_reduce(ir: &mut Ir<'_>, _: &PassOptions) -> Result<()> {
+pub(crate) fn expand_all_reduce(ir: &mut Ir<'_>) -> Result<()> {
     let mut operands = ir.root().find("gpu.all_reduce").into_iter().flat_map(Op::operands);
     let reduces_a_constant = operands.any(|operand| operand.constant().is_some());
     for op in [ir.root().find("gpu.shuffle"), ir.root().find("memref.store")].concat() {

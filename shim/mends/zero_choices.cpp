@@ -1,0 +1,52 @@
+#include "zero_choices.h"
+#include "active.h"
+
+#include "llvm/Analysis/ValueTracking.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/PatternMatch.h"
+
+using namespace gpu_opt;
+using namespace llvm;
+using namespace llvm::PatternMatch;
+
+namespace {
+bool mayChangeZero(SelectInst &choice) {
+  if (!choice.getType()->isFPOrFPVectorTy() || choice.hasNoSignedZeros())
+    return false;
+  Value *left, *right;
+  SelectPatternFlavor flavor = matchSelectPattern(&choice, left, right).Flavor;
+  if (flavor != SPF_FMINNUM && flavor != SPF_FMAXNUM)
+    return false;
+  if (match(left, m_NonZeroFP()) || match(right, m_NonZeroFP()))
+    return false;
+  bool tieIsTrue = CmpInst::isNonStrictPredicate(cast<CmpInst>(choice.getCondition())->getPredicate());
+  Value *atTie = tieIsTrue ? choice.getTrueValue() : choice.getFalseValue();
+  return flavor == SPF_FMAXNUM ? !match(atTie, m_PosZeroFP()) : !match(atTie, m_NegZeroFP());
+}
+
+struct KeepZeroChoices : FunctionPass {
+  static inline char id;
+  KeepZeroChoices() : FunctionPass(id) {}
+
+  StringRef getPassName() const override { return "Keep the zeros of choices"; }
+
+  /// What is added is used only within its block, and the selection's own analyses cannot be run again here.
+  void getAnalysisUsage(AnalysisUsage &usage) const override { usage.setPreservesAll(); }
+
+  bool runOnFunction(Function &function) override {
+    if (!activeMends.isOn("chosen-zeros"))
+      return false;
+    bool changed = false;
+    for (Instruction &instruction : instructions(function)) {
+      auto *choice = dyn_cast<SelectInst>(&instruction);
+      if (choice && mayChangeZero(*choice)) {
+        choice->setCondition(new FreezeInst(choice->getCondition(), "", choice->getIterator()));
+        changed = true;
+      }
+    }
+    return changed;
+  }
+};
+} // namespace
+
+Pass *gpu_opt::createKeepZeroChoices() { return new KeepZeroChoices; }
