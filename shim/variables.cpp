@@ -52,7 +52,9 @@ static Constant *asBytes(Constant *value, const DataLayout &layout) {
     next = place + layout.getTypeAllocSize(unknown->getType());
   }
   addBytesUpTo(bytes.data() + bytes.size());
-  return unknowns.empty() && fields.size() == 1 ? fields[0] : ConstantStruct::getAnon(value->getContext(), fields, /*Packed=*/true);
+  if (unknowns.empty() && fields.size() == 1)
+    return fields[0];
+  return ConstantStruct::getAnon(value->getContext(), fields, /*Packed=*/true);
 }
 
 /// Makes a defined variable one of bytes and addresses alone, with the same size, alignment and contents.

@@ -82,8 +82,8 @@ pub extern "C" fn gpu_opt_compiler_new(threads: usize) -> Box<GpuOptCompiler> {
 
 /// Sets an option as the command's flag of that name does: target, link and assume, which add to a list; g,
 /// bare-pointers, fast-math, allow-tf32, preload-arguments and deny-warnings, which are "true" or "false"; format, O,
-/// llvm-passes, code-object-version, subgroup-size, index-bitwidth, fp-contract, max-registers, waves-per-eu, rocm-path,
-/// cuda-path or cache. Returns false, and changes nothing, if the name or the form of the value is wrong.
+/// llvm-passes, code-object-version, subgroup-size, index-bitwidth, fp-contract, max-registers, waves-per-eu,
+/// rocm-path, cuda-path or cache. Returns false, and changes nothing, if the name or the form of the value is wrong.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn gpu_opt_compiler_set(
     compiler: &mut GpuOptCompiler,

@@ -50,7 +50,11 @@ def run_batch(arguments: argparse.Namespace, chips: list[Chip], batch: Batch) ->
         if not (complaints := complaints_about(whole, flags, SECONDS)):
             continue
         # Some faults need their neighbours, and so show only in the whole kernel.
-        culprits = [(part, found[0]) for part in (make() for make in parts) if (found := complaints_about(part, flags, SECONDS // 10))]
+        culprits = [
+            (part, found[0])
+            for part in (make() for make in parts)
+            if (found := complaints_about(part, flags, SECONDS // 10))
+        ]
         for number, (program, complaint) in enumerate(culprits or [(whole, complaints[0])]):
             label = "" if program is whole or "exits" not in complaint else f"{program.checks[-1].label} "
             faults.append(f"{batch} {batch.seed} on {chip.name}/{chip.lanes}: {label}{complaint}")
@@ -65,7 +69,9 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="scripts/conformance peepholes", description=__doc__)
     parser.add_argument("--seed", type=int, default=0, help="the first round's seed")
     parser.add_argument("--rounds", type=int, default=1, help="how many kernels to make of each family in each form")
-    parser.add_argument("--only", default="", metavar="REGEX", help="take the families and forms that match, as `logic pairs`")
+    parser.add_argument(
+        "--only", default="", metavar="REGEX", help="take the families and forms that match, as `logic pairs`"
+    )
     parser.add_argument("--chips", default=",".join(USUAL_CHIPS), metavar="CHIP,…")
     parser.add_argument("--keep", type=Path, metavar="DIR", help="write each failing pattern here, as a program")
     parser.add_argument("flags", nargs="*", metavar="-- FLAG", help="more flags for `gpu-opt run`")
@@ -76,7 +82,9 @@ def main() -> int:
         parser.error(f"the chips are {', '.join(sorted(known))}")
     chips = [known[name] for name in arguments.chips.split(",")]
     kinds = [(family, form) for family in FAMILIES for form in FORMS] + [("branches", GRAPHS)]
-    batches = [Batch(*kind, seed) for seed in range(arguments.seed, arguments.seed + arguments.rounds) for kind in kinds]
+    batches = [
+        Batch(*kind, seed) for seed in range(arguments.seed, arguments.seed + arguments.rounds) for kind in kinds
+    ]
     batches = [batch for batch in batches if re.search(arguments.only, str(batch))]
     tried, wrong = 0, 0
     with ProcessPoolExecutor() as pool:

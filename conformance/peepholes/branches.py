@@ -1,5 +1,5 @@
-"""Small graphs of blocks, with several back edges and exits, which each thread walks in its own way. AMD's back end must
-give such a graph a structure, and structured control flow seldom makes one. Some blocks reduce over the wave, with
+"""Small graphs of blocks, with several back edges and exits, which each thread walks in its own way. AMD's back end
+must give such a graph a structure, and structured control flow seldom makes one. Some blocks reduce over the wave, with
 constants that the threads on other paths hold too."""
 
 from dataclasses import dataclass
@@ -94,7 +94,8 @@ class Graph:
     def kernel(self, row: int) -> str:
         last = len(self.blocks)
         numbers = "".join(f"%n{n} = arith.constant {n} : i32\n" for n in range(last + 1))
-        return f"""gpu.func @graph{row}(%bits: $bits, %same: $same, %totals: $totals, %stored: $stored, %shared: i32) kernel {{
+        parameters = "%bits: $bits, %same: $same, %totals: $totals, %stored: $stored, %shared: i32"
+        return f"""gpu.func @graph{row}({parameters}) kernel {{
             {numbers}%row = arith.constant {row} : index
             %thread = gpu.thread_id x
             %own = memref.load %bits[%row, %thread] : $bits
@@ -144,7 +145,9 @@ def text_of(graph: Graph, number: int) -> str:
         jump(getattr(block, edge), total, new_mark if edge in block.marks else mark, own, shared)
         for edge in ("taken", "forward")
     )
-    return text + (f"cf.br {forward}\n" if block.taken == block.forward else f"cf.cond_br %bit{number}, {taken}, {forward}\n")
+    return text + (
+        f"cf.br {forward}\n" if block.taken == block.forward else f"cf.cond_br %bit{number}, {taken}, {forward}\n"
+    )
 
 
 def program_of(graphs: list[Graph]) -> Program:
@@ -156,6 +159,8 @@ def program_of(graphs: list[Graph]) -> Program:
     for row, graph in enumerate(graphs):
         arguments = f"%bits : $bits, %same : $same, %totals : $totals, %stored : $stored, %i{graph.shared} : i32"
         p.host += "gpu.launch_func " + launch_func(f"graph{row}", arguments, [THREADS])
-        for name, expected in zip(("totals", "stored"), np.array([graph.walk(own) for own in graph.own]).T, strict=True):
+        for name, expected in zip(
+            ("totals", "stored"), np.array([graph.walk(own) for own in graph.own]).T, strict=True
+        ):
             p.checks.append(Check(f"{name} of {graph}", name, row, I32, expected, np.ones(THREADS, bool)))
     return p

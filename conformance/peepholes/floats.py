@@ -22,7 +22,25 @@ from conformance.peepholes.terms import (
 
 EXTREMES = ["minnumf", "maxnumf", "minimumf", "maximumf"]
 ARITHMETIC = ["addf", "subf", "mulf"]
-NUMBERS = [0.0, -0.0, 0.0, 1.0, 1.0, -1.0, 2.0, -2.0, 0.5, 4.0, 0.25, 2.5, 1.5, 10.0, 1 / (2 * math.pi), math.inf, -math.inf]
+NUMBERS = [
+    0.0,
+    -0.0,
+    0.0,
+    1.0,
+    1.0,
+    -1.0,
+    2.0,
+    -2.0,
+    0.5,
+    4.0,
+    0.25,
+    2.5,
+    1.5,
+    10.0,
+    1 / (2 * math.pi),
+    math.inf,
+    -math.inf,
+]
 
 
 def some_float(draw: Draw) -> Type:
@@ -36,7 +54,12 @@ def number(draw: Draw, ty: Type) -> Term:
 def modified(draw: Draw, term: Term) -> Term:
     """With what an operand's modifiers can do, or what nearly is that."""
     size, zero = on_floats("absf", term), constant(term.ty, draw.one_of([0.0, -0.0]))
-    negated = [on_floats("negf", term), on_floats("negf", size), on_floats("subf", zero, term), on_floats("mulf", term, -1)]
+    negated = [
+        on_floats("negf", term),
+        on_floats("negf", size),
+        on_floats("subf", zero, term),
+        on_floats("mulf", term, -1),
+    ]
     return draw.one_of([term, term, term, term, size, *negated])
 
 
@@ -62,7 +85,11 @@ def float_choices(draw: Draw) -> Term:
     x, other = variable("x", ty), draw.one_of([number(draw, ty), variable("y", ty)])
     test = compare(draw.one_of([*FLOAT_TESTS, "one", "une", "oeq"]), draw.mostly(x, [on_floats("absf", x)]), other)
     if draw.chance(0.2):
-        test = binary(draw.one_of(["andi", "ori", "xori"]), test, compare(draw.one_of(FLOAT_TESTS), modified(draw, x), operand(draw, ty)))
+        test = binary(
+            draw.one_of(["andi", "ori", "xori"]),
+            test,
+            compare(draw.one_of(FLOAT_TESTS), modified(draw, x), operand(draw, ty)),
+        )
     if draw.chance(0.25):
         other = constant(ty, draw.one_of([0.0, -0.0]))
         return select(compare(draw.one_of(FLOAT_TESTS), x, other), *draw.one_of([(x, other), (other, x)]))
@@ -75,7 +102,9 @@ def float_choices(draw: Draw) -> Term:
 def float_clamps(draw: Draw) -> Term:
     ty = some_float(draw)
     x, y, z = (variable(name, ty) for name in "xyz")
-    low, high = draw.one_of([("minnumf", "maxnumf"), ("minimumf", "maximumf"), (draw.one_of(EXTREMES), draw.one_of(EXTREMES))])
+    low, high = draw.one_of(
+        [("minnumf", "maxnumf"), ("minimumf", "maximumf"), (draw.one_of(EXTREMES), draw.one_of(EXTREMES))]
+    )
     source = draw.one_of([x, modified(draw, x), on_floats(draw.one_of(ARITHMETIC), x, y)])
     least, most = draw.one_of([(constant(ty, 0.0), constant(ty, 1.0)), (number(draw, ty), number(draw, ty))])
     return draw.one_of(
@@ -110,7 +139,9 @@ def conversions(draw: Draw) -> Term:
     ty, integer = some_float(draw), draw.one_of([I16, I32, I32, I64])
     whole = draw.one_of([variable("x", integer), few_bits(draw, integer), moved_bytes(draw, integer, 2)])
     real = convert(whole, ty, draw.chance())
-    source = draw.one_of([variable("x", ty), on_floats("addf", variable("x", ty), 0.5), modified(draw, variable("x", ty))])
+    source = draw.one_of(
+        [variable("x", ty), on_floats("addf", variable("x", ty), 0.5), modified(draw, variable("x", ty))]
+    )
     rounded = on_floats(draw.one_of(["floor", "ceil", "trunc", "roundeven"]), source)
     back = convert(draw.one_of([rounded, source]), draw.width(), draw.chance())
     return draw.one_of(
@@ -132,9 +163,13 @@ def sign_bits(draw: Draw) -> Term:
     ty = some_float(draw)
     integer, top = Type(f"i{ty.bits}", ty.bits), 1 << ty.bits - 1
     bits = draw.one_of([reinterpret(modified(draw, variable("x", ty)), integer), variable("x", integer)])
-    masked = binary(draw.one_of(["andi", "ori", "xori"]), bits, draw.one_of([top, top - 1, top >> ty.bits // 2, draw.edge(integer)]))
+    masked = binary(
+        draw.one_of(["andi", "ori", "xori"]), bits, draw.one_of([top, top - 1, top >> ty.bits // 2, draw.edge(integer)])
+    )
     chosen = select(compare("slt", variable("z", I32), 0), masked, variable("y", integer))
-    return draw.one_of([chosen, on_floats(draw.one_of(ARITHMETIC), reinterpret(draw.one_of([masked, chosen]), ty), operand(draw, ty))])
+    return draw.one_of(
+        [chosen, on_floats(draw.one_of(ARITHMETIC), reinterpret(draw.one_of([masked, chosen]), ty), operand(draw, ty))]
+    )
 
 
 @family
@@ -146,7 +181,9 @@ def float_mixtures(draw: Draw) -> Term:
     for _ in range(draw.one_of([3, 4, 5])):
         a, b = draw.one_of(terms[-2:]), draw.one_of([*terms, number(draw, ty)])
         bits = reinterpret(a, integer)
-        test = draw.one_of([compare(draw.one_of(FLOAT_TESTS), a, b), compare(draw.one_of(INTEGER_TESTS), bits, draw.edge(integer))])
+        test = draw.one_of(
+            [compare(draw.one_of(FLOAT_TESTS), a, b), compare(draw.one_of(INTEGER_TESTS), bits, draw.edge(integer))]
+        )
         logic = binary(draw.one_of(LOGIC), bits, draw.one_of([draw.edge(integer), reinterpret(b, integer)]))
         choices = [
             on_floats(draw.one_of([*ARITHMETIC, *EXTREMES, "copysign"]), *draw.one_of([(a, b), (b, a)])),

@@ -54,7 +54,9 @@ def permutes(draw: Draw) -> Term:
     ty = draw.mostly(I32, [I16, I64])
     cut = 8 * draw.random.randrange(1, ty.bits // 8)
     low, high = (moved_bytes(draw, ty, draw.one_of([0, 0, 1, 1, 2])) for _ in range(2))
-    low = draw.one_of([binary(draw.one_of(["shrui", "shrsi"]), low, ty.bits - cut), binary("andi", low, (1 << cut) - 1), low])
+    low = draw.one_of(
+        [binary(draw.one_of(["shrui", "shrsi"]), low, ty.bits - cut), binary("andi", low, (1 << cut) - 1), low]
+    )
     high = draw.one_of([binary("shli", high, cut), binary("andi", high, -1 << cut)])
     term = binary(draw.mostly("ori", ["addi", "xori"]), low, high)
     return binary("ori", term, moved_bytes(draw, ty, 2)) if draw.chance(0.2) else term
@@ -82,7 +84,11 @@ def dot_products(draw: Draw) -> Term:
     term = draw.mostly(variable("z", ty), [constant(ty, 0), binary("andi", variable("z", ty), 1)])
     for number in range(draw.one_of([2, 3, 4, 4, 4, 5])):
         left, right = (
-            byte_of(variable(draw.mostly(name, "xyz"), I32), draw.mostly(number % 4, range(4)), is_signed != draw.chance(0.05))
+            byte_of(
+                variable(draw.mostly(name, "xyz"), I32),
+                draw.mostly(number % 4, range(4)),
+                is_signed != draw.chance(0.05),
+            )
             for name in "xy"
         )
         product = binary("muli", resize(left, ty, is_signed), resize(right, ty, is_signed))
@@ -130,7 +136,9 @@ def few_bits(draw: Draw, ty: Type) -> Term:
     term, bits = draw.variable(ty), min(draw.one_of([1, 7, 8, 15, 16, 23, 24, 25, 31, 32, 33]), ty.bits - 1)
     rest = ty.bits - bits
     signed_field = binary("shrsi", binary("shli", term, rest), rest)
-    return draw.one_of([binary("andi", term, (1 << bits) - 1), signed_field, binary(draw.one_of(["shrui", "shrsi"]), term, rest)])
+    return draw.one_of(
+        [binary("andi", term, (1 << bits) - 1), signed_field, binary(draw.one_of(["shrui", "shrsi"]), term, rest)]
+    )
 
 
 @family
@@ -166,7 +174,9 @@ def shifted_sums(draw: Draw) -> Term:
             count = binary("andi", variable("w", ty), draw.one_of([ty.bits - 1, ty.bits // 2 - 1]))
             count = binary(draw.one_of(["ori", "xori"]), count, ty.bits // 2) if draw.chance(0.3) else count
         term = binary(draw.mostly("shli", ["shrui", "shrsi"]), term, count)
-        term = binary(draw.one_of(["addi", "addi", "subi", *LOGIC]), term, draw.one_of([draw.variable(ty), draw.edge(ty)]))
+        term = binary(
+            draw.one_of(["addi", "addi", "subi", *LOGIC]), term, draw.one_of([draw.variable(ty), draw.edge(ty)])
+        )
     return term
 
 
@@ -175,7 +185,11 @@ def bit_fields(draw: Draw) -> Term:
     """Fields that are taken or put in by masks, funnel shifts and rotations."""
     ty = draw.width()
     x, y = variable("x", ty), variable("y", ty)
-    count = binary("andi", variable("z", ty), ty.bits - 1) if draw.chance() else constant(ty, draw.one_of([0, draw.count(ty)]))
+    count = (
+        binary("andi", variable("z", ty), ty.bits - 1)
+        if draw.chance()
+        else constant(ty, draw.one_of([0, draw.count(ty)]))
+    )
     rest = binary("subi", constant(ty, draw.one_of([ty.bits, ty.bits - 1])), count)
     mask = binary("subi", binary("shli", constant(ty, 1), count), 1)
     right = draw.one_of(["shrui", "shrsi"])
@@ -197,7 +211,9 @@ def clamps(draw: Draw) -> Term:
     ty = draw.width()
     x, y, z = (variable(name, ty) for name in "xyz")
     first, second, third = (draw.one_of(EXTREMES) for _ in range(3))
-    source = draw.one_of([x, few_bits(draw, ty), binary(draw.one_of(["addi", "subi"]), few_bits(draw, ty), few_bits(draw, ty))])
+    source = draw.one_of(
+        [x, few_bits(draw, ty), binary(draw.one_of(["addi", "subi"]), few_bits(draw, ty), few_bits(draw, ty))]
+    )
     clamped = binary(first, binary(second, source, draw.edge(ty)), draw.edge(ty))
     distance = select(compare(draw.one_of(INTEGER_TESTS), x, y), binary("subi", x, y), binary("subi", y, x))
     return draw.one_of(
@@ -208,8 +224,14 @@ def clamps(draw: Draw) -> Term:
             binary("addi", binary("subi", binary(first, x, y), binary(second, x, y)), z),
             binary("addi", distance, z),
             count_bits("absi", binary("subi", source, y)),
-            intrinsic(draw.one_of(["uadd.sat", "usub.sat", "sadd.sat", "ssub.sat"]), source, draw.one_of([y, constant(ty, draw.edge(ty))])),
-            select(compare(draw.one_of(INTEGER_TESTS), binary("addi", x, y), x), constant(ty, -1), binary("addi", x, y)),
+            intrinsic(
+                draw.one_of(["uadd.sat", "usub.sat", "sadd.sat", "ssub.sat"]),
+                source,
+                draw.one_of([y, constant(ty, draw.edge(ty))]),
+            ),
+            select(
+                compare(draw.one_of(INTEGER_TESTS), binary("addi", x, y), x), constant(ty, -1), binary("addi", x, y)
+            ),
         ]
     )
 
@@ -218,12 +240,16 @@ def clamps(draw: Draw) -> Term:
 def bit_counts(draw: Draw) -> Term:
     ty = draw.width()
     x = variable("x", ty)
-    source = draw.one_of([x, few_bits(draw, ty), binary("xori", x, binary("shrsi", x, ty.bits - 1)), binary("ori", x, draw.edge(ty))])
+    source = draw.one_of(
+        [x, few_bits(draw, ty), binary("xori", x, binary("shrsi", x, ty.bits - 1)), binary("ori", x, draw.edge(ty))]
+    )
     name = draw.one_of(["ctlz", "cttz", "ctpop", "bitreverse"])
     count = intrinsic(name, source) if name == "bitreverse" else count_bits(name, source)
     fallback = constant(ty, draw.one_of([-1, 0, ty.bits, ty.bits - 1]))
     chosen = select(compare(draw.one_of(["eq", "ne"]), source, 0), *draw.one_of([(fallback, count), (count, fallback)]))
-    combined = binary(draw.one_of(["addi", "subi", "xori", "minui"]), count, draw.one_of([variable("y", ty), 1, ty.bits - 1]))
+    combined = binary(
+        draw.one_of(["addi", "subi", "xori", "minui"]), count, draw.one_of([variable("y", ty), 1, ty.bits - 1])
+    )
     return resize(draw.one_of([chosen, combined, compare(draw.one_of(INTEGER_TESTS), count, 1)]), draw.width())
 
 
@@ -252,7 +278,9 @@ def merged_constants(draw: Draw) -> Term:
         number = constant(ty, draw.one_of([draw.edge(ty), 3 << ty.bits - 3, -3 << ty.bits - 3]))
         left, right = (term, number) if draw.chance(0.7) else (number, term)
         term = wrapping(draw.one_of(names), left, right, draw.mostly(flags, ["", "nsw", "nuw"]))
-    return draw.one_of([resize(term, I64, draw.chance()), compare(draw.one_of(INTEGER_TESTS), term, draw.one_of([x, 0]))])
+    return draw.one_of(
+        [resize(term, I64, draw.chance()), compare(draw.one_of(INTEGER_TESTS), term, draw.one_of([x, 0]))]
+    )
 
 
 @family
@@ -280,5 +308,20 @@ def mixtures(draw: Draw) -> Term:
         chosen = select(test, draw.one_of(terms), draw.one_of([b, draw.edge(ty), draw.one_of(terms)]))
         flagged = wrapping(draw.one_of(ARITHMETIC), a, b, draw.flags())
         rotated = intrinsic(draw.one_of(["fshl", "fshr"]), a, a, b)
-        terms.append(draw.one_of([plain, plain, plain, shifted, shifted, chosen, chosen, flagged, rotated, resize(test, ty, draw.chance())]))
+        terms.append(
+            draw.one_of(
+                [
+                    plain,
+                    plain,
+                    plain,
+                    shifted,
+                    shifted,
+                    chosen,
+                    chosen,
+                    flagged,
+                    rotated,
+                    resize(test, ty, draw.chance()),
+                ]
+            )
+        )
     return resize(terms[-1], stored)

@@ -50,13 +50,27 @@ def inputs(ty: Type) -> Array:
     rng, shape = np.random.default_rng([ty.bits, ty.fraction]), (len(NAMES), SAMPLES)
     if ty.fraction:
         # The last are beside ties of the narrower types, where rounding twice shows.
-        near_ties = [1 + 2.0**-11 + 2.0**-30, 1 + 2.0**-8 + 2.0**-30, 0.5 - 2.0 ** -(ty.fraction + 2), -(2.0**-30), 65519.0]
+        near_ties = [
+            1 + 2.0**-11 + 2.0**-30,
+            1 + 2.0**-8 + 2.0**-30,
+            0.5 - 2.0 ** -(ty.fraction + 2),
+            -(2.0**-30),
+            65519.0,
+        ]
         values = np.where(rng.random(shape) < 0.1, rng.choice(near_ties, shape), ty.random(rng, shape, edges=0.5))
         return ty.round(np.where(rng.random(shape) < 0.1, values[0] * rng.choice([1, -1], shape), values))
     powers = rng.choice([-1, 1], shape).astype(object) << rng.integers(0, ty.bits, shape).astype(object)
-    some_bytes = rng.choice(np.array([0, 1, 0x7F, 0x80, 0xFF, 0xFE, 0x55], np.uint8), (*shape, 8)).view(np.uint64)[..., 0]
+    some_bytes = rng.choice(np.array([0, 1, 0x7F, 0x80, 0xFF, 0xFE, 0x55], np.uint8), (*shape, 8)).view(np.uint64)[
+        ..., 0
+    ]
     ties = powers + (powers >> rng.choice([8, 11, 24], shape).astype(object))
-    kinds = [powers + rng.integers(-1, 2, shape), rng.integers(-2, 3, shape), some_bytes, ties + 1, ty.random(rng, shape)]
+    kinds = [
+        powers + rng.integers(-1, 2, shape),
+        rng.integers(-2, 3, shape),
+        some_bytes,
+        ties + 1,
+        ty.random(rng, shape),
+    ]
     kinds += [rng.integers(0, 1 << 64, shape, np.uint64)] * 2
     values = np.choose(rng.integers(0, len(kinds), shape), [np.asarray(kind).astype(object) for kind in kinds])
     echoes = values[0] * rng.choice([1, -1], shape) + rng.integers(-1, 2, shape)

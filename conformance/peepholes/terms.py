@@ -263,7 +263,9 @@ def on_floats(name: str, a: Term, *others: Operand) -> Term:
 
     dialect = "arith" if name.endswith("f") and name != "absf" else "math"
     operands = (a, *(like(a, other) for other in others))
-    return Term(a.ty, f"{dialect}.{name} {', '.join(f'{{{n}}}' for n in range(len(operands)))} : {{t}}", operands, compute)
+    return Term(
+        a.ty, f"{dialect}.{name} {', '.join(f'{{{n}}}' for n in range(len(operands)))} : {{t}}", operands, compute
+    )
 
 
 def convert(a: Term, ty: Type, is_signed: bool = True) -> Term:

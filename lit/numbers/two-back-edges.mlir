@@ -1,8 +1,8 @@
 // RUN: for level in 0 1 2 3; do for chip in sm_80 gfx942 gfx1100; do \
 // RUN:   gpu-opt run %s --device=sim:$chip -O$level | FileCheck %s --match-full-lines || exit 1; done; done
-// The shape of LLVM's report 210695. One block goes back to either of two headers, and `last` changes only on the way to
-// the outer one. In each of five turns a thread adds `last` to ten times its total, and bit n of its number decides whether
-// `last` then becomes n + 1.
+// The shape of LLVM's report 210695. One block goes back to either of two headers, and `last` changes only on the way
+// to the outer one. In each of five turns a thread adds `last` to ten times its total, and bit n of its number decides
+// whether `last` then becomes n + 1.
 // CHECK: ( 0, 1111, 222, 1222, 33, 1133, 233, 1233 )
 func.func @walk(%bits: i32, %turns: i32) -> i32 {
   %0 = arith.constant 0 : i32

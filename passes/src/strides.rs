@@ -80,8 +80,8 @@ pub(crate) fn collapse_views(ir: &Ir<'_>) {
     }
 }
 
-/// Whether some group, of those with these lengths, would take its stride from a dimension whose size is dynamic, though
-/// it has another.
+/// Whether some group, of those with these lengths, would take its stride from a dimension whose size is dynamic,
+/// though it has another.
 fn may_end_in_unit(source: Value<'_>, groups: &[usize]) -> bool {
     let mut sizes = source.ty().shape().unwrap_or_default().into_iter();
     groups.iter().any(|&length| {

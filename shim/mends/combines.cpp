@@ -118,12 +118,13 @@ bool isDotOfBytes(SDValue value) {
          is_contained<uint64_t>({Intrinsic::amdgcn_udot4, Intrinsic::amdgcn_sdot4}, value.getConstantOperandVal(0));
 }
 
-/// AMD's matchers of byte permutes and of dot products are wrong in several ways each, and too useful to turn off. So what
-/// they make is tried against what it replaces.
+/// AMD's matchers of byte permutes and of dot products are wrong in several ways each, and too useful to turn off. So
+/// what they make is tried against what it replaces.
 bool keepsValue(SelectionDAG &graph, SDNode *node, SDValue result) {
   if (node->getOpcode() == ISD::ADD && isDotOfBytes(result) && activeMends.isOn("byte-dot-products"))
     return agreeOnSamples(graph, SDValue(node, 0), result, /*followsSums=*/true);
-  bool mayPermute = (node->getOpcode() == ISD::OR || node->getOpcode() == ISD::FSHR) && result.getValueType() == MVT::i32;
+  bool mayPermute =
+      (node->getOpcode() == ISD::OR || node->getOpcode() == ISD::FSHR) && result.getValueType() == MVT::i32;
   if (mayPermute && graph.getTarget().getTargetTriple().isAMDGCN() && activeMends.isOn("byte-permutes"))
     return agreeOnSamples(graph, SDValue(node, 0), result, /*followsSums=*/false);
   return true;

@@ -1,5 +1,6 @@
-// Keeps a back end's own rewrites of the selection graph from the operations that they get wrong. They have no switches,
-// and a guard in LLVM IR would miss the shapes that arise only during selection, so their one entry point is overridden.
+// Keeps a back end's own rewrites of the selection graph from the operations that they get wrong. They have no
+// switches, and a guard in LLVM IR would miss the shapes that arise only during selection, so their one entry point is
+// overridden.
 #pragma once
 
 #include "llvm/Pass.h"

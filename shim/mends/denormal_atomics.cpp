@@ -1,6 +1,7 @@
-// NVIDIA's atomic addition of f32 flushes denormals, in memory and in its operand, everywhere but in shared memory. With an
-// operand of 2^-101 or more that changes nothing: a denormal is less than half of the gap to the operand's neighbours, and
-// the sum is either zero or no denormal. So only smaller operands, zero among them, take a compare-and-swap loop.
+// NVIDIA's atomic addition of f32 flushes denormals, in memory and in its operand, everywhere but in shared memory.
+// With an operand of 2^-101 or more that changes nothing: a denormal is less than half of the gap to the operand's
+// neighbours, and the sum is either zero or no denormal. So only smaller operands, zero among them, take a
+// compare-and-swap loop.
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/MDBuilder.h"
@@ -26,7 +27,8 @@ Value *addExactly(const AtomicRMWInst &atomic, Instruction *end) {
   Value *pointer = atomic.getOperand(0), *operand = atomic.getOperand(1);
   // Nearly always so small an operand changes nothing. Then reading is enough, and threads do not contend.
   LoadInst *seen = builder.CreateAlignedLoad(atomic.getType(), pointer, atomic.getAlign(), atomic.isVolatile());
-  seen->setAtomic(AtomicOrdering::Monotonic, atomic.getSyncScopeID());
+  seen->setAtomic(AtomicOrdering::Monotonic,
+                                                       atomic.getSyncScopeID());
   auto bitsOf = [&](Value *number) { return builder.CreateBitCast(number, builder.getInt32Ty()); };
   Value *changes = builder.CreateICmpNE(bitsOf(builder.CreateFAdd(seen, operand)), bitsOf(seen));
   builder.SetInsertPoint(SplitBlockAndInsertIfThen(changes, end->getIterator(), /*Unreachable=*/false));

@@ -1,5 +1,6 @@
-// AMD's back end merges a wave's atomic additions of floats into one. That adds in another grouping, so memory can end with
-// a sum that no order of the additions gives. These passes go around the one that merges, and hide the additions from it.
+// AMD's back end merges a wave's atomic additions of floats into one. That adds in another grouping, so memory can end
+// with a sum that no order of the additions gives. These passes go around the one that merges, and hide the additions
+// from it.
 #pragma once
 
 #include "llvm/Pass.h"

@@ -99,7 +99,8 @@ class Sampler {
     bool isSigned = StringRef(name).contains("_I");
     if (name == "AMDGPUISD::PERM")
       return [](ArrayRef<APInt> in) { return permute(in[0], in[1], in[2]); };
-    if (followsSums && value.getValueSizeInBits() == 32 && (name == "AMDGPUISD::MUL_U24" || name == "AMDGPUISD::MUL_I24"))
+    if (followsSums && value.getValueSizeInBits() == 32 &&
+        (name == "AMDGPUISD::MUL_U24" || name == "AMDGPUISD::MUL_I24"))
       return [=](ArrayRef<APInt> in) { return productOf24Bits(in[0], in[1], isSigned); };
     return nullptr;
   }

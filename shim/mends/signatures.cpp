@@ -1,6 +1,6 @@
-// NVIDIA's back end passes each element of a vector in bytes of its own, though it declares the parameter as large as the
-// packed vector, and it declares kernels' parameters of types that PTX lacks, such as `.u24`. So such values cross every
-// call as plain integers, which take the same bytes in a kernel's arguments.
+// NVIDIA's back end passes each element of a vector in bytes of its own, though it declares the parameter as large as
+// the packed vector, and it declares kernels' parameters of types that PTX lacks, such as `.u24`. So such values cross
+// every call as plain integers, which take the same bytes in a kernel's arguments.
 #include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InstIterator.h"
@@ -11,7 +11,8 @@ using namespace llvm;
 namespace {
 bool isWholeBytes(unsigned bits) { return bits >= 8 && isPowerOf2_32(bits); }
 
-/// The type that stands for `type` in a signature, with the same size and alignment. It is `type` if that is passed well.
+/// The type that stands for `type` in a signature, with the same size and alignment. It is `type` if that is passed
+/// well.
 Type *carrierOf(Type *type, const DataLayout &layout) {
   LLVMContext &context = type->getContext();
   if (auto *array = dyn_cast<ArrayType>(type))

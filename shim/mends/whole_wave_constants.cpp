@@ -11,8 +11,10 @@ using namespace llvm;
 namespace {
 using Instructions = SetVector<MachineInstr *>;
 
-/// The operand of `V_SET_INACTIVE_B32` that only the active lanes read.
-constexpr unsigned activeLanesOperand = 2;
+/// Whether it is the operand with which the active lanes enter whole-wave code. That is computed outside.
+bool isForActiveLanes(const MachineOperand &use) {
+  return nameOf(*use.getParent()) == "V_SET_INACTIVE_B32" && use.getOperandNo() == 2;
+}
 
 /// What ends whole-wave code, and all that it depends on, users first.
 Instructions wholeWaveCode(MachineFunction &function) {
@@ -22,9 +24,8 @@ Instructions wholeWaveCode(MachineFunction &function) {
       if (nameOf(instruction) == "STRICT_WWM")
         found.insert(&instruction);
   for (size_t next = 0; next < found.size(); ++next) {
-    bool isEntry = nameOf(*found[next]) == "V_SET_INACTIVE_B32";
     for (const MachineOperand &operand : found[next]->all_uses())
-      if (operand.getReg().isVirtual() && !(isEntry && operand.getOperandNo() == activeLanesOperand))
+      if (operand.getReg().isVirtual() && !isForActiveLanes(operand))
         if (MachineInstr *source = function.getRegInfo().getVRegDef(operand.getReg()))
           found.insert(source);
   }
@@ -48,8 +49,7 @@ bool copyForOtherUsers(MachineInstr &source, const Instructions &code) {
   Register shared = source.getOperand(0).getReg();
   SmallVector<MachineOperand *> others;
   for (MachineOperand &use : registers.use_nodbg_operands(shared)) {
-    bool isForActiveLanes = nameOf(*use.getParent()) == "V_SET_INACTIVE_B32" && use.getOperandNo() == activeLanesOperand;
-    if (isForActiveLanes || !code.contains(use.getParent()))
+    if (isForActiveLanes(use) || !code.contains(use.getParent()))
       others.push_back(&use);
   }
   if (others.empty())

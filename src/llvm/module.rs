@@ -276,8 +276,8 @@ impl LlvmModule {
         unsafe { ffi::gpuOptModuleKeepAtomicDenormals(self.raw) }
     }
 
-    /// Passes integers whose width is no whole power of two of bytes, and vectors of them, as plain integers. Returns whether
-    /// there were any.
+    /// Passes integers whose width is no whole power of two of bytes, and vectors of them, as plain integers. Returns
+    /// whether there were any.
     pub(crate) fn widen_signatures(&mut self) -> bool {
         // SAFETY: the module is live, and `&mut self` shows that no handle into it exists.
         unsafe { ffi::gpuOptModuleWidenSignatures(self.raw) }

@@ -1,5 +1,6 @@
-//! AMD's instruction for any function of three inputs' bits. LLVM works out the wrong truth table whenever a term is used
-//! twice, in more ways than have been fixed, and the instruction gains little. So the back end is told that it is missing.
+//! AMD's instruction for any function of three inputs' bits. LLVM works out the wrong truth table whenever a term is
+//! used twice, in more ways than have been fixed, and the instruction gains little. So the back end is told that it is
+//! missing.
 
 use crate::llvm::{Builder, Instruction, LlvmModule, Opcode, Value};
 
@@ -12,7 +13,8 @@ fn names_it(call: Instruction<'_>) -> bool {
         || call.inline_assembly().is_some_and(|text| text.contains("v_bitop3"))
 }
 
-/// Gives the instruction back to the functions that name it, and there keeps each logical operation apart from the next.
+/// Gives the instruction back to the functions that name it, and there keeps each logical operation apart from the
+/// next.
 pub(crate) fn allow_where_named(module: &mut LlvmModule) {
     Builder::edit(module, |module, builder| {
         for function in module.functions() {

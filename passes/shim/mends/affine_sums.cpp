@@ -50,12 +50,14 @@ class Reader {
       AffineExpr inner = sum();
       return take(")") ? inner : nullptr;
     }
-    StringRef word = rest.starts_with("symbol(") ? rest.take_front(rest.find(')') + 1) : rest.take_while(isNameCharacter);
+    StringRef word =
+        rest.starts_with("symbol(") ? rest.take_front(rest.find(')') + 1) : rest.take_while(isNameCharacter);
     if (word.empty())
       return nullptr;
     rest = rest.drop_front(word.size());
     if (int64_t number; llvm::isDigit(word[0]))
-      return word.getAsInteger(word.starts_with("0x") ? 0 : 10, number) ? nullptr : getAffineConstantExpr(number, context);
+      return word.getAsInteger(word.starts_with("0x") ? 0 : 10, number) ? nullptr
+                                                                        : getAffineConstantExpr(number, context);
     if (!llvm::is_contained(names, word))
       names.push_back(word);
     return getAffineSymbolExpr(llvm::find(names, word) - names.begin(), context);

@@ -1,5 +1,5 @@
-// MLIR takes `e + ((e floordiv q) * q - 1)` for `e mod q` as it builds the sum, which it does both when it parses and when
-// it composes maps. With the terms added one at a time it is right.
+// MLIR takes `e + ((e floordiv q) * q - 1)` for `e mod q` as it builds the sum, which it does both when it parses and
+// when it composes maps. With the terms added one at a time it is right.
 #pragma once
 
 #include "mlir/IR/MLIRContext.h"

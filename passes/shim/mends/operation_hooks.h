@@ -8,7 +8,9 @@
 namespace gpu_opt {
 using OperationKind = mlir::OperationName::Impl;
 
-inline OperationKind *kindOf(mlir::OperationName name) { return static_cast<OperationKind *>(name.getAsOpaquePointer()); }
+inline OperationKind *kindOf(mlir::OperationName name) {
+  return static_cast<OperationKind *>(name.getAsOpaquePointer());
+}
 
 using FoldOverride = Override<OperationKind, &OperationKind::foldHook>;
 using PatternsOverride = Override<OperationKind, &OperationKind::getCanonicalizationPatterns>;

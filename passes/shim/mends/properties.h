@@ -7,6 +7,6 @@
 
 namespace gpu_opt {
 /// Calls `parse`, and gives each function and launch in its result what it lost, or was printed without.
-mlir::OwningOpRef<mlir::Operation *> parseKeepingProperties(mlir::MLIRContext *context,
-                                                            llvm::function_ref<mlir::OwningOpRef<mlir::Operation *>()> parse);
+mlir::OwningOpRef<mlir::Operation *>
+parseKeepingProperties(mlir::MLIRContext *context, llvm::function_ref<mlir::OwningOpRef<mlir::Operation *>()> parse);
 } // namespace gpu_opt

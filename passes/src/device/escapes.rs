@@ -1,5 +1,5 @@
-//! Whether memory can still be reached after the code that allocated it has run. Follows memrefs and pointers alike, and
-//! the integers that are made of their addresses.
+//! Whether memory can still be reached after the code that allocated it has run. Follows memrefs and pointers alike,
+//! and the integers that are made of their addresses.
 
 use std::collections::HashSet;
 
@@ -114,8 +114,8 @@ pub(crate) fn is_loop(op: Op<'_>) -> bool {
     matches!(op.name(), "scf.for" | "scf.forall" | "scf.parallel" | "scf.while" | "affine.for" | "affine.parallel")
 }
 
-/// An operation through which memory from an earlier run of `allocation`, in a cycle of blocks, is still at hand when it
-/// runs again. That is a branch to a block that every path to the allocation passes.
+/// An operation through which memory from an earlier run of `allocation`, in a cycle of blocks, is still at hand when
+/// it runs again. That is a branch to a block that every path to the allocation passes.
 pub(super) fn carrying_of(allocation: Op<'_>) -> Option<Op<'_>> {
     let (entry, goal) = (*allocation.parent()?.children().last()?, allocation.end_of_its_block());
     let is_passed = |block: Op<'_>| {

@@ -37,8 +37,8 @@ pub(crate) fn known_grid_size(function: Op<'_>) -> Option<Vec<i64>> {
     function.attribute("known_grid_size").or(function.attribute("gpu.known_grid_size"))?.as_integers()
 }
 
-/// The grids that a kernel's code is right for, if it or a function that it calls declares one. A block's number is known
-/// to be below the grid's size, and the size itself becomes a constant.
+/// The grids that a kernel's code is right for, if it or a function that it calls declares one. A block's number is
+/// known to be below the grid's size, and the size itself becomes a constant.
 pub(crate) fn grid_bounds<'a>(kernel: Op<'a>, symbols: &Symbols<'a>) -> Option<GridBounds> {
     let functions = symbols.reachable_from(kernel);
     let known = functions.iter().find_map(|function| known_grid_size(*function))?;

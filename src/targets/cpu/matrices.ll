@@ -74,7 +74,8 @@ word:
 }
 
 ; The factor's element in row or column `outer`, at `step` along the sum. Each lane holds `share` elements of it. On AMD
-; lane `outer + 16 * n` has the nth run of them, and on NVIDIA the lanes have the rows of A, or the columns of B, in order.
+; lane `outer + 16 * n` has the nth run of them, and on NVIDIA the lanes have the rows of A, or the columns of B, in
+; order.
 define double @cpu.matrix.factor(ptr %records, i32 %offset, i32 %kind, i32 %share, i32 %depth, i1 %isAmd, i32 %outer,
                                  i32 %step) {
   %start = mul i32 %outer, %depth
@@ -151,8 +152,8 @@ end:
 }
 
 ; Moves a lane's `count` elements of `bytes` each between its record and a matrix in memory. The lanes have the matrix's
-; lines, of `length` elements, in order; a lane that has room for more than its `share` holds that again. Neighbours in a
-; line are `near` elements apart in memory, and lines `far`.
+; lines, of `length` elements, in order; a lane that has room for more than its `share` holds that again. Neighbours in
+; a line are `near` elements apart in memory, and lines `far`.
 define void @cpu.matrix.move(ptr %record, ptr %memory, i1 %stores, i32 %bytes, i32 %count, i32 %share, i32 %length,
                              i32 %near, i32 %far) {
 start:

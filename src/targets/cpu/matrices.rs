@@ -129,7 +129,8 @@ pub(super) fn is_handled(name: &str) -> bool {
     decode(name).is_some()
 }
 
-/// Whether it can run this call of one. An MFMA may ask for its factors to be copied between lanes, which is not modelled.
+/// Whether it can run this call of one. An MFMA may ask for its factors to be copied between lanes, which is not
+/// modelled.
 pub(super) fn takes(intrinsic: &str, call: Instruction<'_>) -> bool {
     match decode(intrinsic) {
         Some(MatrixStep::Product(product)) if product.is_amd => {
