@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from conformance.numbers import I8, I16, I32, I64, Type
-from conformance.peepholes.terms import Term, variable
+from conformance.peepholes.terms import Operand, Term, variable
 
 T = TypeVar("T")
 
@@ -16,6 +16,10 @@ class Draw:
 
     def one_of(self, options: Sequence[T]) -> T:
         return self.random.choice(options)
+
+    def operand(self, options: Sequence[Operand]) -> Operand:
+        """One of some terms and numbers."""
+        return self.one_of(options)
 
     def chance(self, share: float = 0.5) -> bool:
         return self.random.random() < share

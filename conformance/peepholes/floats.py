@@ -184,7 +184,7 @@ def float_mixtures(draw: Draw) -> Term:
         test = draw.one_of(
             [compare(draw.one_of(FLOAT_TESTS), a, b), compare(draw.one_of(INTEGER_TESTS), bits, draw.edge(integer))]
         )
-        logic = binary(draw.one_of(LOGIC), bits, draw.one_of([draw.edge(integer), reinterpret(b, integer)]))
+        logic = binary(draw.one_of(LOGIC), bits, draw.operand([draw.edge(integer), reinterpret(b, integer)]))
         choices = [
             on_floats(draw.one_of([*ARITHMETIC, *EXTREMES, "copysign"]), *draw.one_of([(a, b), (b, a)])),
             on_floats(draw.one_of(["negf", "negf", "absf", "absf", "floor", "ceil", "trunc", "roundeven"]), a),

@@ -146,7 +146,7 @@ def widened(draw: Draw) -> Term:
     """An operation that promises not to wrap, and is then extended."""
     ty, wide = draw.one_of([(I8, I32), (I16, I32), (I16, I32), (I16, I64), (I32, I64), (I32, I64)])
     name = draw.one_of(["shli", "shli", "muli", "muli", "addi", "subi"])
-    other = draw.count(ty) if name == "shli" else draw.one_of([draw.edge(ty), draw.edge(ty), variable("y", ty)])
+    other = draw.count(ty) if name == "shli" else draw.operand([draw.edge(ty), draw.edge(ty), variable("y", ty)])
     term = resize(wrapping(name, variable("x", ty), other, draw.flags()), wide, draw.chance(0.6))
     return binary(draw.one_of(ARITHMETIC), term, variable("z", wide)) if draw.chance(0.3) else term
 
@@ -175,7 +175,7 @@ def shifted_sums(draw: Draw) -> Term:
             count = binary(draw.one_of(["ori", "xori"]), count, ty.bits // 2) if draw.chance(0.3) else count
         term = binary(draw.mostly("shli", ["shrui", "shrsi"]), term, count)
         term = binary(
-            draw.one_of(["addi", "addi", "subi", *LOGIC]), term, draw.one_of([draw.variable(ty), draw.edge(ty)])
+            draw.one_of(["addi", "addi", "subi", *LOGIC]), term, draw.operand([draw.variable(ty), draw.edge(ty)])
         )
     return term
 
@@ -196,7 +196,7 @@ def bit_fields(draw: Draw) -> Term:
     rotated = binary("ori", binary("shli", x, count), binary(right, draw.one_of([x, y]), rest))
     return draw.one_of(
         [
-            binary("andi", binary(right, x, draw.one_of([draw.count(ty), binary("andi", y, ty.bits - 1)])), mask),
+            binary("andi", binary(right, x, draw.operand([draw.count(ty), binary("andi", y, ty.bits - 1)])), mask),
             binary(right, binary("shli", x, rest), rest),
             binary("ori", binary("andi", x, mask), binary("andi", y, binary("xori", mask, -1))),
             rotated,
@@ -248,7 +248,7 @@ def bit_counts(draw: Draw) -> Term:
     fallback = constant(ty, draw.one_of([-1, 0, ty.bits, ty.bits - 1]))
     chosen = select(compare(draw.one_of(["eq", "ne"]), source, 0), *draw.one_of([(fallback, count), (count, fallback)]))
     combined = binary(
-        draw.one_of(["addi", "subi", "xori", "minui"]), count, draw.one_of([variable("y", ty), 1, ty.bits - 1])
+        draw.one_of(["addi", "subi", "xori", "minui"]), count, draw.operand([variable("y", ty), 1, ty.bits - 1])
     )
     return resize(draw.one_of([chosen, combined, compare(draw.one_of(INTEGER_TESTS), count, 1)]), draw.width())
 
@@ -279,7 +279,7 @@ def merged_constants(draw: Draw) -> Term:
         left, right = (term, number) if draw.chance(0.7) else (number, term)
         term = wrapping(draw.one_of(names), left, right, draw.mostly(flags, ["", "nsw", "nuw"]))
     return draw.one_of(
-        [resize(term, I64, draw.chance()), compare(draw.one_of(INTEGER_TESTS), term, draw.one_of([x, 0]))]
+        [resize(term, I64, draw.chance()), compare(draw.one_of(INTEGER_TESTS), term, draw.operand([x, 0]))]
     )
 
 
@@ -305,7 +305,7 @@ def mixtures(draw: Draw) -> Term:
         test = compare(draw.one_of(INTEGER_TESTS), a, b)
         plain = binary(draw.one_of(LOGIC + ARITHMETIC + EXTREMES), a, b)
         shifted = binary(draw.one_of(["shli", "shrui", "shrsi"]), a, draw.count(ty))
-        chosen = select(test, draw.one_of(terms), draw.one_of([b, draw.edge(ty), draw.one_of(terms)]))
+        chosen = select(test, draw.one_of(terms), draw.operand([b, draw.edge(ty), draw.one_of(terms)]))
         flagged = wrapping(draw.one_of(ARITHMETIC), a, b, draw.flags())
         rotated = intrinsic(draw.one_of(["fshl", "fshr"]), a, a, b)
         terms.append(

@@ -188,7 +188,11 @@ def compare(test: str, a: Term, b: Operand) -> Term:
 
 def select(condition: Term, a: Term, b: Operand) -> Term:
     text = "arith.select {0}, {1}, {2} : {t0}, {t}"
-    return Term(a.ty, text, (condition, a, like(a, b)), lambda c, x, y: (np.where(c != 0, x, y), True))
+
+    def compute(flags: Array, x: Array, y: Array) -> Outcome:
+        return np.where(flags != 0, x, y), True
+
+    return Term(a.ty, text, (condition, a, like(a, b)), compute)
 
 
 def carry(a: Term, b: Operand, result: int) -> Term:
@@ -237,7 +241,9 @@ def count_bits(name: str, a: Term) -> Term:
         "ctpop": int.bit_count,
         "absi": lambda x: min(x, (1 << bits) - x),
     }
-    return Term(a.ty, f"math.{name} {{0}} : {{t}}", (a,), lambda x: (np.frompyfunc(rules[name], 1, 1)(x), True))
+    return Term(
+        a.ty, f"math.{name} {{0}} : {{t}}", (a,), lambda x: (np.asarray(np.frompyfunc(rules[name], 1, 1)(x)), True)
+    )
 
 
 def extreme(name: str, x: Array, y: Array) -> Outcome:
@@ -274,7 +280,7 @@ def convert(a: Term, ty: Type, is_signed: bool = True) -> Term:
         return a
 
     def to_integer(x: Array) -> Outcome:
-        whole = np.frompyfunc(int, 1, 1)(np.where(np.isfinite(x), x, 0))
+        whole = np.asarray(np.frompyfunc(int, 1, 1)(np.where(np.isfinite(x), x, 0)))
         return whole, np.isfinite(x) & fits(ty, whole, is_signed)
 
     def from_integer(x: Array) -> Outcome:
