@@ -1,6 +1,7 @@
 // The turns are 0, 50 and 100, and then 0 and 50. The step after 100 would wrap.
 // RUN: %check-mend run --device=sim:sm_80
 // RUN: %check-mend run --device=sim:sm_80 --convert-scf-to-cf
+// RUN: %check-mend run --device=sim:sm_80 --scf-for-to-while
 // CHECK: ( 3, 2 )
 func.func @main() {
   %c0 = arith.constant 0 : index

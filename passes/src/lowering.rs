@@ -51,7 +51,8 @@ impl Lowering {
     /// that an `index` will have.
     #[doc(hidden)]
     pub fn run(&self, ir: &mut Ir<'_>, index_bits: u32, chosen: &mut Vec<String>) -> Result<()> {
-        let setting = Setting { nesting: Nesting::Implicit, verifies: false, index_bits: Some(index_bits) };
+        let setting =
+            Setting { nesting: Nesting::Implicit, verifies: false, index_bits: Some(index_bits), is_named: false };
         let mut present = None;
         for rule in &self.rules {
             if !rule.triggers.is_empty() {

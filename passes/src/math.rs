@@ -13,11 +13,15 @@ pub(crate) const EXPANDED: &[&str] =
 
 pub(crate) fn expand(ir: &mut Ir<'_>, _: &PassOptions) -> Result<()> {
     for op in ir.root().walk().into_iter().filter(|op| op.dialect() == "math") {
-        if let Some(results) = expansion(Builder::before(ir, op), op) {
-            ir.replace(op, &results);
-        }
+        expand_one(ir, op);
     }
     Ok(())
+}
+
+pub(crate) fn expand_one<'a>(ir: &'a Ir<'_>, op: Op<'a>) {
+    if let Some(results) = expansion(Builder::before(ir, op), op) {
+        ir.replace(op, &results);
+    }
 }
 
 fn expansion<'a>(build: Builder<'a>, op: Op<'a>) -> Option<Vec<Value<'a>>> {

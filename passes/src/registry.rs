@@ -49,7 +49,7 @@ fn expand_all_reduce(ir: &mut Ir<'_>, options: &PassOptions) -> Result<()> {
     device::prepare_all_reduce(ir, options)?;
     let is_in_structure = |op: Op<'_>| op.parent().is_some_and(|holder| holder.dialect() == "scf");
     if ir.root().find("gpu.all_reduce").into_iter().any(is_in_structure) {
-        let setting = Setting { nesting: Nesting::Implicit, verifies: false, index_bits: None };
+        let setting = Setting { nesting: Nesting::Implicit, verifies: false, index_bits: None, is_named: false };
         mends::run_named(ir, "convert-scf-to-cf", setting)?;
     }
     device::expand_all_reduce(ir)
@@ -120,6 +120,8 @@ pub static PASSES: &[Pass] = &[
         "Make a kernel's known block sizes constants"),
     pass("gpu-subgroup-to-nvvm", &["chip"], nvidia::lower_subgroup_ops,
         "Lower shuffles, subgroup reductions and broadcasts for NVIDIA"),
+    pass("gpu-shuffle-to-nvvm", &[], nvidia::lower_irregular_shuffles,
+        "Lower only the shuffles that convert-gpu-to-nvvm gets wrong"),
     pass("gpu-mma-elementwise-to-nvvm", &["chip"], nvidia::lower_matrix_elementwise,
         "Lower every kind of gpu.subgroup_mma_elementwise, and constant factors, for NVIDIA"),
     pass("gpu-mma-match-layouts", &[], nvidia::match_matrix_layouts,

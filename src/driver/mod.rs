@@ -97,7 +97,12 @@ impl<'a> Run<'a> {
             ir.verify()?;
         }
         let start = ir.root().children().first().and_then(|op| op.location());
-        let setting = Setting { nesting: pipeline.nesting(), verifies: true, index_bits: plan::index_bits(&steps) };
+        let setting = Setting {
+            nesting: pipeline.nesting(),
+            verifies: true,
+            index_bits: plan::index_bits(&steps),
+            is_named: true,
+        };
         self.run(&mut ir, &steps, setting).map_err(|error| locate_failures(error, &start))?;
         timings.time("write", || match self.options.program.program_form {
             ProgramForm::Text => ir.print(self.options.program.print),

@@ -108,7 +108,8 @@ impl Planner<'_> {
         Ok(steps)
     }
 
-    /// Replaces a named pipeline with its passes if it holds the serializer, so that upstream's is never run.
+    /// Replaces a named pipeline with its passes if it holds the serializer, so that upstream's is never run. Puts
+    /// in front of a conversion the passes that its target asks for.
     fn expand(&self, element: Element, anchor: &str) -> Result<Vec<Element>> {
         let Element::Pass { name, options } = &element else { return Ok(vec![element]) };
         for kind in self.registry.kinds().filter(|_| self.serializes) {
@@ -124,7 +125,12 @@ impl Planner<'_> {
                 return Ok(elements);
             }
         }
-        Ok(vec![element])
+        let mut elements = Vec::new();
+        for kind in self.registry.kinds() {
+            elements.extend(parse(&kind.passes_before(name, options, self.options, self.serializes))?);
+        }
+        elements.push(element);
+        Ok(elements)
     }
 
     fn step(&self, element: Element) -> Result<Step> {

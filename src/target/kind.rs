@@ -39,4 +39,11 @@ pub trait TargetKind: Send + Sync {
     fn replace_pass(&self, _name: &str, _options: &str) -> Result<Option<String>> {
         Ok(None)
     }
+
+    /// The pipeline text to run in front of the upstream pass `name`, to take from it what it would get wrong.
+    /// `serializes` is false if the IR is only to be printed, which must leave alone all that upstream gets right.
+    #[doc(hidden)]
+    fn passes_before(&self, _name: &str, _pass_options: &str, _options: &Options, _serializes: bool) -> String {
+        String::new()
+    }
 }

@@ -51,6 +51,33 @@ pub(super) fn stop_before_wrapping(ir: &mut Ir<'_>, setting: Setting, pass: Pass
     Ok(())
 }
 
+/// Has each `scf.for` that may wrap count its turns instead, for a pass that leaves no branches to rewrite.
+pub(super) fn count_turns(ir: &mut Ir<'_>, setting: Setting) -> Result<()> {
+    for op in ir.root().find("scf.for") {
+        let (mut operands, is_unsigned) = (op.operands(), op.has("unsignedCmp"));
+        let [start, end, step] = [operands[0], operands[1], operands[2]];
+        if !may_wrap([start, end, step], is_unsigned, setting) {
+            continue;
+        }
+        let build = Builder::before(ir, op);
+        let [zero, one] = [0, 1].map(|number| build.integer(start.ty(), number));
+        let turns = build.binary("arith.ceildivui", build.subtract(end, start), step);
+        let runs = build.compare(less(is_unsigned), start, end);
+        operands[..3].copy_from_slice(&[zero, build.select(runs, turns, zero), one]);
+        op.set_operands(&operands);
+        op.set("unsignedCmp", ir.attributes().unit());
+
+        let (turn, build) = (op.arguments()[0], Builder::before(ir, op.children()[0]));
+        let users = turn.users();
+        let variable = build.add(start, build.multiply(turn, step));
+        for user in users {
+            let operands = user.operands().into_iter().map(|operand| if operand == turn { variable } else { operand });
+            user.set_operands(&Vec::from_iter(operands));
+        }
+    }
+    Ok(())
+}
+
 fn may_wrap(bounds: [Value<'_>; 3], is_unsigned: bool, setting: Setting) -> bool {
     let (ranges, ty) = (Ranges { index_bits: setting.index_bits.unwrap_or(64) }, bounds[0].ty());
     let bounds = bounds.map(|bound| ranges.of(bound));

@@ -6,13 +6,13 @@
 mod affine;
 mod complex;
 mod last_steps;
+mod named;
 mod ranges;
 mod switches;
 
-use crate::build::Builder;
-use crate::mlir::{Ir, Nesting, ValueExt};
+use crate::mlir::{Ir, Nesting};
 use crate::pipeline::{Element, matches};
-use crate::{Result, host, loops, scalars, stack_scopes, strides, vectors};
+use crate::{Result, host, loops, strides, vectors};
 
 /// How a pass is run, and what is known of where its result goes.
 #[derive(Clone, Copy)]
@@ -24,6 +24,8 @@ pub struct Setting {
     /// The width of `index` in the code that will be generated. `None` if the IR is only to be printed: an `index` is
     /// then taken to be far from its limits, unless it is a constant.
     pub index_bits: Option<u32>,
+    /// Whether a user named the pass, and no lowering chose it.
+    pub is_named: bool,
 }
 
 /// Runs the pass, inside the workarounds that are left.
@@ -57,11 +59,6 @@ const COMPOSING: &[&str] = &[
 /// The passes that drop a loop's mapping, so that each thread runs all of its iterations.
 const UNMAPPING: &[&str] = &["convert-scf-to-cf", "scf-forall-to-*"];
 
-// The passes that take a dialect to LLVM: its own, and those that take every dialect.
-const CONVERTING_ARITH: &[&str] = &["convert-arith-to-llvm", "convert-to-llvm", "convert-gpu-to-*", "gpu-to-llvm"];
-const CONVERTING_INDEX: &[&str] = &["convert-index-to-llvm", "convert-to-llvm", "convert-gpu-to-*", "gpu-to-llvm"];
-const CONVERTING_VECTORS: &[&str] = &["convert-vector-to-llvm", "convert-to-llvm", "convert-gpu-to-*", "gpu-to-llvm"];
-
 /// In the order in which they run.
 #[rustfmt::skip]
 const HOOKS: &[Hook] = &[
@@ -71,33 +68,27 @@ const HOOKS: &[Hook] = &[
     Hook { mend: "outlined-variables", passes: &["gpu-kernel-outlining"], work: Work::Before(check_variables) },
     Hook { mend: "collapsed-views", passes: &["expand-strided-metadata"], work: Work::Before(collapse_views) },
     Hook { mend: "transfers-to-loops", passes: &["convert-vector-to-scf"], work: Work::Before(lower_masked_transfers) },
-    Hook { mend: "transfers-of-columns", passes: CONVERTING_VECTORS, work: Work::Before(lower_columns) },
-    Hook { mend: "vector-layouts", passes: CONVERTING_VECTORS, work: Work::Before(lower_odd_layouts) },
-    Hook { mend: "vector-layouts", passes: &["fold-memref-alias-ops"], work: Work::Before(lower_odd_layouts) },
-    Hook { mend: "masked-extremes", passes: CONVERTING_VECTORS, work: Work::Before(lower_masked_extremes) },
-    Hook { mend: "directed-roundings", passes: CONVERTING_ARITH, work: Work::Before(expand_directed_roundings) },
-    Hook { mend: "index-ceilings", passes: CONVERTING_INDEX, work: Work::Before(expand_index_ceilings) },
-    Hook { mend: "loop-allocas", passes: &["convert-scf-to-cf"], work: Work::Before(free_dynamic_allocas) },
     Hook { mend: "parallel-loops", passes: &["convert-parallel-loops-to-gpu"], work: Work::Before(spread_hard_loops) },
     Hook { mend: "dropped-mappings", passes: UNMAPPING, work: Work::Before(spread_device_loops) },
     Hook { mend: "wide-switches", passes: &["convert-scf-to-cf"], work: Work::Before(switches::narrow) },
     Hook { mend: "last-steps", passes: &["convert-scf-to-cf"], work: Work::Around(last_steps::stop_before_wrapping) },
 ];
 
-fn hooks_of(pass: &str) -> impl Iterator<Item = &'static Hook> {
-    HOOKS.iter().filter(move |hook| hook.passes.iter().any(|pattern| matches(pattern, pass)))
+fn hooks_of(pass: &str, is_named: bool) -> impl Iterator<Item = &'static Hook> {
+    let hooks = if is_named { named::HOOKS } else { &[] }.iter().chain(HOOKS);
+    hooks.filter(move |hook| hook.passes.iter().any(|pattern| matches(pattern, pass)))
 }
 
 /// Whether the upstream pass `name` has a workaround, and so must be run by [`run_upstream`].
 pub fn has_workarounds(name: &str) -> bool {
-    hooks_of(name).next().is_some()
+    hooks_of(name, true).next().is_some()
 }
 
 /// Runs one of upstream's passes.
 pub fn run_upstream(ir: &mut Ir<'_>, pass: &Element, setting: Setting) -> Result<()> {
     let mut hooks = Vec::new();
     if let Element::Pass { name, .. } = pass {
-        hooks.extend(hooks_of(name).filter(|hook| ir.context().mends().is_on(hook.mend)));
+        hooks.extend(hooks_of(name, setting.is_named).filter(|hook| ir.context().mends().is_on(hook.mend)));
     }
     ir.context().run_pass(&format!("the pass `{pass}`"), || run_inside(ir, &hooks, &pass.to_string(), setting))
 }
@@ -139,38 +130,6 @@ fn collapse_views(ir: &mut Ir<'_>, _: Setting) -> Result<()> {
 
 fn lower_masked_transfers(ir: &mut Ir<'_>, _: Setting) -> Result<()> {
     vectors::lower_by_hand(ir, vectors::has_misread_mask)
-}
-
-fn lower_columns(ir: &mut Ir<'_>, _: Setting) -> Result<()> {
-    vectors::lower_by_hand(ir, vectors::has_misread_bounds)
-}
-
-fn lower_odd_layouts(ir: &mut Ir<'_>, _: Setting) -> Result<()> {
-    vectors::lower_by_hand(ir, vectors::has_misread_layout)
-}
-
-fn lower_masked_extremes(ir: &mut Ir<'_>, _: Setting) -> Result<()> {
-    vectors::lower_by_hand(ir, vectors::has_wrong_identity)
-}
-
-fn expand_directed_roundings(ir: &mut Ir<'_>, _: Setting) -> Result<()> {
-    scalars::expand_directed_roundings(ir)
-}
-
-/// Upstream negates the dividend, which overflows for the least one.
-fn expand_index_ceilings(ir: &mut Ir<'_>, setting: Setting) -> Result<()> {
-    for op in ir.root().find("index.ceildivs") {
-        let [dividend, divisor] = op.operands()[..] else { continue };
-        if setting.index_bits.is_some() || dividend.constant() == Some(i64::MIN) {
-            ir.replace(op, &[Builder::before(ir, op).binary("arith.ceildivsi", dividend, divisor)]);
-        }
-    }
-    Ok(())
-}
-
-fn free_dynamic_allocas(ir: &mut Ir<'_>, _: Setting) -> Result<()> {
-    stack_scopes::free_chosen(ir, |allocation| !allocation.operands().is_empty());
-    Ok(())
 }
 
 fn spread_hard_loops(ir: &mut Ir<'_>, setting: Setting) -> Result<()> {

@@ -18,4 +18,4 @@ pub(crate) use mma_sync::lower_bf16_products;
 pub(crate) use narrow_floats::lower_narrow_floats;
 pub(crate) use prints::lower_prints;
 pub(crate) use split_floats::split_f32_products;
-pub(crate) use subgroup::lower_subgroup_ops;
+pub(crate) use subgroup::{lower_irregular_shuffles, lower_subgroup_ops};

@@ -76,4 +76,18 @@ impl TargetKind for Nvvm {
     fn replace_pass(&self, name: &str, options: &str) -> Result<Option<String>> {
         (name == "gpu-lower-to-nvvm-pipeline").then(|| pipelines::lower_to_nvvm(name, options)).transpose()
     }
+
+    fn passes_before(&self, name: &str, _: &str, options: &Options, serializes: bool) -> String {
+        let (code, mut passes) = (&options.code, Vec::new());
+        if name != "convert-gpu-to-nvvm" {
+            return String::new();
+        }
+        if !code.allow_tf32 && !code.fast_math && code.mends.is_on("single-tf32-products") {
+            passes.push("gpu-mma-split-f32");
+        }
+        if serializes && code.mends.is_on("narrow-shuffles") {
+            passes.push("gpu-shuffle-to-nvvm");
+        }
+        passes.join(",")
+    }
 }

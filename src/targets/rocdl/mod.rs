@@ -90,4 +90,11 @@ impl TargetKind for Rocdl {
     fn replace_pass(&self, name: &str, options: &str) -> Result<Option<String>> {
         pipelines::replace(name, options)
     }
+
+    fn passes_before(&self, name: &str, pass_options: &str, options: &Options, serializes: bool) -> String {
+        let prints_for_hip =
+            name == "convert-gpu-to-rocdl" && pass_options.split_whitespace().any(|it| it == "runtime=HIP");
+        let is_mended = prints_for_hip && serializes && options.code.mends.is_on("printed-strings");
+        if is_mended { "gpu-lower-prints,gpu-prints-to-rocdl".to_owned() } else { String::new() }
+    }
 }
