@@ -1,5 +1,6 @@
 // In a group of four, each lane but the first gets the number of the lane below.
 // RUN: %check-mend run --device=sim:sm_80 --gpu-kernel-outlining --convert-gpu-to-nvvm
+// RUN: %check-mend run --device=sim:gfx942 --gpu-kernel-outlining --convert-gpu-to-rocdl
 // CHECK: ( 5, 5, 6, 7 )
 func.func @main() {
   %c0 = arith.constant 0 : index

@@ -106,6 +106,8 @@ pub static PASSES: &[Pass] = &[
         "The same, with an NVIDIA chip's instructions where it has them"),
     pass("gpu-subgroup-to-rocdl", &["chip", "subgroup-size"], amd::lower_subgroup_ops,
         "Lower shuffles, subgroup reductions and broadcasts for AMD"),
+    pass("gpu-shuffle-to-rocdl", &[], amd::lower_irregular_shuffles,
+        "Lower only the shuffles that convert-gpu-to-rocdl gets wrong"),
     pass("gpu-mma-to-rocdl", &["chip", "subgroup-size"], amd::lower_matrix_ops,
         "Lower gpu.subgroup_mma operations to WMMA or MFMA"),
     pass("gpu-assert-to-trap", &[], amd::lower_asserts,

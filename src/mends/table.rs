@@ -89,7 +89,7 @@ pub static MENDS: &[Mend] = &[
     in_22("printed-strings", &[], "passes/src/amd/prints.rs",
         "AMD: `%s` sends the host an address that only the device can read"),
     in_22("narrow-shuffles", &[], "passes/src/nvidia/subgroup.rs",
-        "NVIDIA: a shuffle of fewer than 32 lanes reads the wrong ones"),
+        "A shuffle reads the wrong lanes at the ends of its width. AMD's mend is in the file of the same name"),
     in_22("single-tf32-products", &[], "passes/src/nvidia/split_floats.rs",
         "NVIDIA: a product of f32 matrices rounds its factors to tf32"),
     in_22("parallel-loops", &[], "passes/src/loops/mod.rs",

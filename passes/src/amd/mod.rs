@@ -17,4 +17,4 @@ pub(crate) use lane_ranges::drop_lane_ranges;
 pub(crate) use matrix::lower_matrix_ops;
 pub(crate) use narrow_floats::lower_narrow_floats;
 pub(crate) use prints::lower_prints;
-pub(crate) use subgroup::lower_subgroup_ops;
+pub(crate) use subgroup::{lower_irregular_shuffles, lower_subgroup_ops};

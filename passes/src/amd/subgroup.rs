@@ -26,6 +26,22 @@ pub(crate) fn lower_subgroup_ops(ir: &mut Ir<'_>, options: &PassOptions) -> Resu
     })
 }
 
+/// Lowers the shuffles whose lanes upstream may get wrong. Like upstream, it needs to know no chip, and so cannot cross
+/// the halves of a 64-lane wave on gfx10 and gfx11.
+pub(crate) fn lower_irregular_shuffles(ir: &mut Ir<'_>, _: &PassOptions) -> Result<()> {
+    for op in ir.root().find("gpu.shuffle") {
+        let Some(shuffle) = Shuffle::of(op) else { continue };
+        if matches!((shuffle.mode, shuffle.regular()), (Mode::Xor, Some(_))) {
+            continue;
+        }
+        let (build, words) = (Builder::before(ir, op), Words::of(ir.types(), op, shuffle.value.ty())?);
+        let route = shuffle.route(build);
+        let result = words.map(build, shuffle.value, |word| lanes::permute(build, word, route.source));
+        ir.replace(op, &[result, route.is_valid]);
+    }
+    Ok(())
+}
+
 fn cannot_permute(op: Op<'_>, wave: Wave) -> Error {
     if !wave.has_dpp() {
         let error = op.error(Kind::Unsupported, format!("{} has no instruction that permutes lanes", wave.chip));

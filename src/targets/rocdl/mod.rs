@@ -92,9 +92,16 @@ impl TargetKind for Rocdl {
     }
 
     fn passes_before(&self, name: &str, pass_options: &str, options: &Options, serializes: bool) -> String {
-        let prints_for_hip =
-            name == "convert-gpu-to-rocdl" && pass_options.split_whitespace().any(|it| it == "runtime=HIP");
-        let is_mended = prints_for_hip && serializes && options.code.mends.is_on("printed-strings");
-        if is_mended { "gpu-lower-prints,gpu-prints-to-rocdl".to_owned() } else { String::new() }
+        let (mends, mut passes) = (&options.code.mends, Vec::new());
+        if name != "convert-gpu-to-rocdl" || !serializes {
+            return String::new();
+        }
+        if mends.is_on("narrow-shuffles") {
+            passes.push("gpu-shuffle-to-rocdl");
+        }
+        if mends.is_on("printed-strings") && pass_options.split_whitespace().any(|option| option == "runtime=HIP") {
+            passes.extend(["gpu-lower-prints", "gpu-prints-to-rocdl"]);
+        }
+        passes.join(",")
     }
 }
