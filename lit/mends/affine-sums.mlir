@@ -1,5 +1,6 @@
 // 9 + 8 - 1 and 14 + 12 - 1, which are no remainders.
 // RUN: %check-mend run --device=sim:sm_80
+// RUN: tr '\n' '\r' < %s | gpu-opt run --device=sim:sm_80 | FileCheck %s --match-full-lines
 // CHECK: ( 16, 25 )
 func.func @main() {
   %c0 = arith.constant 0 : index

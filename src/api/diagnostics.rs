@@ -38,7 +38,7 @@ pub(crate) fn relocate<T>(error: Error, source: &Source, attempt: impl Fn(&Sourc
 /// For each operation's place in the file, the place in another file that its `loc(…)` gives.
 fn origins(plain: &Source, annotated: &Source) -> Result<HashMap<Location, Location>> {
     isolated(|| {
-        let context = Context::new(true, Default::default());
+        let context = Context::new(true);
         let places = |source: &Source| -> Result<Vec<_>> {
             let ir = Ir::parse(&context, source.name(), source.bytes())?;
             Ok(ir.root().walk().into_iter().map(Op::location).collect())

@@ -18,7 +18,7 @@ pub(crate) fn read(source: &Source, registry: &Registry, options: &Options) -> R
         return Ok(objects::unpack(source.bytes()).map_err(unreadable)?.into_iter().map(|it| object("", it)).collect());
     }
     isolated(|| {
-        let context = Context::new(true, Default::default());
+        let context = Context::new(true);
         let ir = source.check().and_then(|()| Ir::parse(&context, source.name(), source.bytes())).map_err(|error| {
             error.map(|it| {
                 it.note("the bytes at offset 0x0 start no format of GPU object, so the file was read as MLIR")

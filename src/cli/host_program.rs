@@ -114,7 +114,7 @@ fn result_type(root: Op<'_>, name: &str) -> Result<String> {
 /// Runs the function `entry` of lowered `bytecode`. A fault in the program ends this process with status 1.
 pub fn run(bytecode: &[u8], entry: &str, shared_libs: &[PathBuf]) -> Result<()> {
     let work = || {
-        let context = Context::new(false, Default::default());
+        let context = Context::new(false);
         let ir = Ir::parse(&context, "", bytecode)?;
         let result = result_type(ir.root(), entry)?;
         embed_every_object(&ir);

@@ -67,7 +67,7 @@ pub struct Declared {
 impl Declared {
     /// The source's arguments, if the kernel's table has them.
     pub fn all(kernel: &gpu_opt::objects::Kernel) -> Option<Vec<Self>> {
-        let context = Context::new(true, Default::default());
+        let context = Context::new(true);
         let arguments = kernel.args.as_ref()?.iter().filter(|argument| !argument.is_hidden());
         let sources = arguments.map(|argument| argument.source.as_ref()).collect::<Option<Vec<_>>>()?;
         let declare = |parts: &[&ArgumentSource]| {

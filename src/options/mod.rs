@@ -79,7 +79,7 @@ impl Options {
     pub(crate) fn context(&self) -> Context {
         let print = self.program.print;
         let dumps = self.control.dumps.clone().map(|(passes, write)| Arc::new(Dumps { passes, print, write: write.0 }));
-        Context::new(self.program.allow_unregistered_dialects, self.code.mends.clone()).with_dumps(dumps)
+        Context::with_mends(self.program.allow_unregistered_dialects, self.code.mends.clone()).with_dumps(dumps)
     }
 
     /// The width of `index` in kernels.

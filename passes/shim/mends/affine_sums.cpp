@@ -113,7 +113,7 @@ public:
 /// The length of the string or the comment that `text` starts with, or 0.
 size_t lengthOfProse(StringRef text) {
   if (text.starts_with("//"))
-    return std::min(text.find('\n'), text.size());
+    return std::min(text.find_first_of("\r\n"), text.size());
   if (!text.starts_with("\""))
     return 0;
   size_t length = 1;

@@ -44,8 +44,13 @@ impl Drop for Context {
 }
 
 impl Context {
-    /// A context that loads dialects as they are met, and has the folds that `mends` leaves on guarded.
-    pub fn new(allow_unregistered_dialects: bool, mends: Switches) -> Self {
+    /// A context that loads dialects as they are met.
+    pub fn new(allow_unregistered_dialects: bool) -> Self {
+        Self::with_mends(allow_unregistered_dialects, Switches::default())
+    }
+
+    /// The same, with only the workarounds that `mends` leaves on.
+    pub fn with_mends(allow_unregistered_dialects: bool, mends: Switches) -> Self {
         let registry = DialectRegistry::new();
         register_all_dialects(&registry);
         let inner = melior::Context::new_with_registry(&registry, false);
