@@ -39,6 +39,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         )
         .files(
             [
+                "back_edges",
                 "combines",
                 "denormal_atomics",
                 "float_atomics",

@@ -5,6 +5,7 @@
 #include "long_blocks.h"
 #include "loop_results.h"
 #include "mends/active.h"
+#include "mends/back_edges.h"
 #include "mends/combines.h"
 #include "mends/float_atomics.h"
 #include "mends/irreducible_loops.h"
@@ -46,6 +47,7 @@ constexpr Insertion insertions[] = {
     {After, "codegenprepare", createCutLongBlocks, Triple::amdgcn, 1},
     {Before, "amdgpu-late-codegenprepare", createPinLoopResults, Triple::amdgcn, 1},
     {Before, "fix-irreducible", createSplitIrreducibleEdges, Triple::amdgcn, 0},
+    {Before, "unify-loop-exits", createJoinBackEdges, Triple::amdgcn, 0},
     {Before, "structurizecfg", createKeepBranchResults, Triple::amdgcn, 0},
     {Before, "amdgpu-isel", createKeepZeroChoices, Triple::amdgcn, 0},
     {Before, "nvptx-isel", createKeepZeroChoices, Triple::nvptx64, 0},

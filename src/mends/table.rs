@@ -114,6 +114,8 @@ pub static MENDS: &[Mend] = &[
         "AMD: a wave's atomic additions of floats are merged, into a sum that no order of them gives"),
     in_22("irreducible-loops", &[], "shim/mends/irreducible_loops.cpp",
         "AMD: in a loop with several entries, an edge beside a back edge loses the values that it passes"),
+    in_22("two-back-edges", &[210695], "shim/mends/back_edges.cpp",
+        "AMD: a loop with two back edges loses the values of the lanes that take the second"),
     in_22("chosen-zeros", &[], "shim/mends/zero_choices.cpp",
         "`x < 0 ? x : 0` becomes a minimum, which is -0 where `x` is"),
     in_22("byte-permutes", &[198708], "shim/mends/combines.cpp",
