@@ -8,8 +8,9 @@ from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Any
 
-from conformance.peepholes import branches, floats, integers  # noqa: F401
+from conformance.peepholes import atomics, branches, floats, integers, tables  # noqa: F401
 from conformance.peepholes.drawing import FAMILIES, Draw
 from conformance.peepholes.kernels import FORMS, Form, program_of
 from conformance.programs import Chip, Program
@@ -20,7 +21,13 @@ PER_KERNEL = 60
 SECONDS = 30
 # One of each kind of back end and instruction set.
 USUAL_CHIPS = ["sm_80", "sm_90a", "gfx90a", "gfx950", "gfx1030", "gfx1100", "gfx1201"]
-GRAPHS = Form("graphs", 0, 0)
+# The families whose every pattern is a kernel: what draws one, and what makes a program of several.
+WHOLE_KERNELS: dict[str, tuple[Callable[[Draw], Any], Callable[[list[Any]], Program]]] = {
+    "atomics": (atomics.Sum, atomics.program_of),
+    "branches": (branches.Graph, branches.program_of),
+    "tables": (tables.Table, tables.program_of),
+}
+KERNELS = Form("kernels", 0, 0)
 
 
 @dataclass(frozen=True)
@@ -35,9 +42,10 @@ class Batch:
     def programs(self) -> tuple[Program, list[Callable[[], Program]]]:
         """The batch's kernel, and what makes one of each of its patterns."""
         draw = Draw(f"{self} {self.seed}")
-        if self.form == GRAPHS:
-            graphs = [branches.Graph(draw) for _ in range(PER_KERNEL // 4)]
-            return branches.program_of(graphs), [partial(branches.program_of, [graph]) for graph in graphs]
+        if self.form == KERNELS:
+            draw_kernel, program_of_kernels = WHOLE_KERNELS[self.family]
+            kernels = [draw_kernel(draw) for _ in range(PER_KERNEL // 4)]
+            return program_of_kernels(kernels), [partial(program_of_kernels, [kernel]) for kernel in kernels]
         terms = list(dict.fromkeys(FAMILIES[self.family](draw) for _ in range(PER_KERNEL)))
         return program_of(terms, self.form), [partial(program_of, [term], self.form) for term in terms]
 
@@ -81,7 +89,7 @@ def main() -> int:
     if not set(arguments.chips.split(",")) <= set(known):
         parser.error(f"the chips are {', '.join(sorted(known))}")
     chips = [known[name] for name in arguments.chips.split(",")]
-    kinds = [(family, form) for family in FAMILIES for form in FORMS] + [("branches", GRAPHS)]
+    kinds = [(family, form) for family in FAMILIES for form in FORMS] + [(family, KERNELS) for family in WHOLE_KERNELS]
     batches = [
         Batch(*kind, seed) for seed in range(arguments.seed, arguments.seed + arguments.rounds) for kind in kinds
     ]
