@@ -50,7 +50,7 @@ fn expand_all_reduce(ir: &mut Ir<'_>, options: &PassOptions) -> Result<()> {
     let is_in_structure = |op: Op<'_>| op.parent().is_some_and(|holder| holder.dialect() == "scf");
     if ir.root().find("gpu.all_reduce").into_iter().any(is_in_structure) {
         let setting = Setting { nesting: Nesting::Implicit, verifies: false, index_bits: None, is_named: false };
-        mends::run_named(ir, "convert-scf-to-cf", setting)?;
+        mends::run_with_defaults(ir, "convert-scf-to-cf", setting)?;
     }
     device::expand_all_reduce(ir)
 }

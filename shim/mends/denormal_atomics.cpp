@@ -27,14 +27,14 @@ Value *addExactly(const AtomicRMWInst &atomic, Instruction *end) {
   Value *pointer = atomic.getOperand(0), *operand = atomic.getOperand(1);
   // Nearly always so small an operand changes nothing. Then reading is enough, and threads do not contend.
   LoadInst *seen = builder.CreateAlignedLoad(atomic.getType(), pointer, atomic.getAlign(), atomic.isVolatile());
-  seen->setAtomic(AtomicOrdering::Monotonic,
-                                                       atomic.getSyncScopeID());
+  seen->setAtomic(AtomicOrdering::Monotonic, atomic.getSyncScopeID());
   auto bitsOf = [&](Value *number) { return builder.CreateBitCast(number, builder.getInt32Ty()); };
   Value *changes = builder.CreateICmpNE(bitsOf(builder.CreateFAdd(seen, operand)), bitsOf(seen));
   builder.SetInsertPoint(SplitBlockAndInsertIfThen(changes, end->getIterator(), /*Unreachable=*/false));
   // There is no instruction that subtracts, so the back end makes a loop of this.
-  AtomicRMWInst *subtraction = builder.CreateAtomicRMW(AtomicRMWInst::FSub, pointer, builder.CreateFNeg(operand),
-                                                       atomic.getAlign(), AtomicOrdering::Monotonic, atomic.getSyncScopeID());
+  AtomicRMWInst *subtraction =
+      builder.CreateAtomicRMW(AtomicRMWInst::FSub, pointer, builder.CreateFNeg(operand), atomic.getAlign(),
+                              AtomicOrdering::Monotonic, atomic.getSyncScopeID());
   builder.SetInsertPoint(end);
   PHINode *old = builder.CreatePHI(atomic.getType(), 2);
   old->addIncoming(seen, seen->getParent());

@@ -22,7 +22,7 @@ const SHORT_STEP: i128 = 1 << 16;
 pub(super) fn stop_before_wrapping(ir: &mut Ir<'_>, setting: Setting, pass: Pass<'_>) -> Result<()> {
     // The pass would do this first anyway.
     if setting.index_bits.is_some() && !ir.root().find("scf.forall").is_empty() {
-        super::run_named(ir, "scf-forall-to-parallel", setting)?;
+        super::run_with_defaults(ir, "scf-forall-to-parallel", setting)?;
     }
     let mut has_marks = false;
     for op in ir.root().walk() {

@@ -94,7 +94,7 @@ pub fn run_upstream(ir: &mut Ir<'_>, pass: &Element, setting: Setting) -> Result
 }
 
 /// Runs the upstream pass `name` with its default options, as a step of one of this crate's.
-pub(crate) fn run_named(ir: &mut Ir<'_>, name: &str, setting: Setting) -> Result<()> {
+pub(crate) fn run_with_defaults(ir: &mut Ir<'_>, name: &str, setting: Setting) -> Result<()> {
     run_upstream(ir, &Element::Pass { name: name.to_owned(), options: String::new() }, setting)
 }
 
@@ -114,7 +114,7 @@ fn run_inside(ir: &mut Ir<'_>, hooks: &[&Hook], pass: &str, setting: Setting) ->
 /// Maps that have become arithmetic are never composed.
 fn lower_risky_maps(ir: &mut Ir<'_>, setting: Setting) -> Result<()> {
     if ir.may_compose_wrongly()? {
-        run_named(ir, "lower-affine", setting)?;
+        run_with_defaults(ir, "lower-affine", setting)?;
     }
     Ok(())
 }

@@ -30,11 +30,7 @@ pub(crate) fn lower_subgroup_ops(ir: &mut Ir<'_>, options: &PassOptions) -> Resu
 
 /// Lowers the shuffles that upstream gets wrong: all but those by a small constant, over a whole warp.
 pub(crate) fn lower_irregular_shuffles(ir: &mut Ir<'_>, _: &PassOptions) -> Result<()> {
-    let is_regular = |op: &Op<'_>| {
-        let [_, offset, width] = op.operands()[..] else { return true };
-        width.constant() == Some(WARP.into())
-            && offset.constant().is_some_and(|offset| (0..WARP.into()).contains(&offset))
-    };
+    let is_regular = |op: &Op<'_>| matches!(Shuffle::of(*op).and_then(|shuffle| shuffle.regular()), Some((_, WARP)));
     ir.root().find("gpu.shuffle").into_iter().filter(|op| !is_regular(op)).try_for_each(|op| shuffle(ir, op))
 }
 

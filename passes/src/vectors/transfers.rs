@@ -3,11 +3,11 @@
 //! Upstream checks the wrong dimension's bounds for a column, orders a permuted mask wrongly, ignores the stride in a
 //! masked access, and reads elements narrower than a byte as packed bits though it stores their scalars apart.
 
-use super::tiles::{Side, Tile};
 use melior::ir::TypeLike;
 
+use super::tiles::{Side, Tile};
 use super::{Site, is_memref_of_scalars, packs_as_an_array, staging, suits_vectors};
-use crate::mlir::{AffineResult, AttributeExt, Op, TypeExt, ValueExt};
+use crate::mlir::{AffineResult, AttributeExt, Op, Type, TypeExt, ValueExt};
 use crate::{Kind, Result, bail};
 
 /// The rank of a transfer's vector, if the transfer is permuted or passes over a dimension.
@@ -123,10 +123,9 @@ pub(super) fn lower_access(site: &Site<'_, '_>) {
 pub(super) fn check_type_cast(op: Op<'_>) -> Result<()> {
     let (source, vector) = (op.operands()[0].ty(), op.results()[0].ty().element());
     // LLVM pads each row of a vector to a power of two.
-    let has_gaps = vector.rank() > 1 && vector.vector_shape().last().is_some_and(|length| !length.is_power_of_two());
-    let splits_rows = source.element().is_vector() && vector.rank() == 0;
-    let loses_gaps =
-        splits_rows && source.element().vector_shape().last().is_some_and(|length| !length.is_power_of_two());
+    let has_padded_rows = |ty: Type<'_>| ty.vector_shape().last().is_some_and(|length| !length.is_power_of_two());
+    let has_gaps = vector.rank() > 1 && has_padded_rows(vector);
+    let loses_gaps = source.element().is_vector() && vector.rank() == 0 && has_padded_rows(source.element());
     if loses_gaps || is_memref_of_scalars(source) && (has_gaps || !packs_as_an_array(vector.element())) {
         let message = format!("{} does not lie in memory as {} does", vector.to_text(), source.to_text());
         bail!(op.error(Kind::Unsupported, message).help("use `vector.load` and `vector.store` on the memref itself"));
