@@ -51,54 +51,65 @@ fn compile_one(compiler: &Compiler, number: usize) {
 #[test]
 fn short_soak() {
     if std::env::var_os(IS_ALONE).is_some() {
-        soak(4, 100);
+        nothing_outlives_a_compiler();
         return;
     }
-    let (folder, mut alone) =
-        (tempfile::tempdir().unwrap(), std::process::Command::new(std::env::current_exe().unwrap()));
-    let output =
-        alone.args(["--exact", "soak::short_soak"]).env(IS_ALONE, "1").env("TMPDIR", folder.path()).output().unwrap();
+    let folder = tempfile::tempdir().unwrap();
+    let mut alone = std::process::Command::new(std::env::current_exe().unwrap());
+    alone.args(["--exact", "soak::short_soak"]).env(IS_ALONE, "1").env("TMPDIR", folder.path());
+    let output = alone.output().unwrap();
     let report = String::from_utf8_lossy(&output.stdout);
     assert!(output.status.success() && report.contains(" 1 passed"), "{report}");
+}
+
+/// A compiler keeps a context of several MiB for each compile that ran at once, which is up to the scheduler. So each
+/// round has its own compiler, and the heap is measured once that is gone.
+fn nothing_outlives_a_compiler() {
+    let before = open_resources();
+    let mut heap = Vec::new();
+    for _ in 0..4 {
+        compile_in_parallel(&Compiler::new(Options::new()), 100);
+        heap.push(heap_mib());
+    }
+    println!("{heap:.1?} MiB in use");
+    assert_eq!(open_resources(), before);
+    // One module or context that was never freed for each compile would be many times this.
+    assert!(heap[3] < heap[1] + 2.0, "{heap:?}");
 }
 
 #[test]
 #[ignore = "takes minutes, and must be the only test in its process"]
 fn long_soak() {
-    let resident = soak(20, 1000);
+    let compiler = Compiler::new(Options::new());
+    let before = open_resources();
+    let mut resident = Vec::new();
+    for round in 0..20 {
+        compile_in_parallel(&compiler, 1000);
+        resident.push(resident_mib());
+        println!("round {round}: {:.0} MiB resident, {:.1} in use", resident[round], heap_mib());
+    }
+    assert_eq!(open_resources(), before);
     // It takes about half of the rounds for each of glibc's arenas to grow to hold the largest compile.
     assert!(resident[19] < 1.15 * resident[9], "{resident:?}");
 }
 
-/// Returns the resident memory after each round.
-fn soak(rounds: usize, compiles_per_round: usize) -> Vec<f64> {
-    let compiler = Compiler::new(Options::new());
-    let counts = || [entries("/proc/self/fd"), entries(std::env::temp_dir()), entries("/proc/self/task")];
-    let (before, start, mut memory) = (counts(), std::time::Instant::now(), Vec::new());
-    for round in 0..rounds {
-        let next = AtomicUsize::new(round * compiles_per_round);
-        let numbers = || {
-            std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed))
-                .take_while(|number| number / compiles_per_round == round)
-        };
-        std::thread::scope(|scope| {
-            let threads: Vec<_> = (0..THREADS)
-                .map(|_| scope.spawn(|| numbers().for_each(|number| compile_one(&compiler, number))))
-                .collect();
-            threads.into_iter().for_each(|thread| thread.join().unwrap());
-        });
-        let (resident, heap) = (resident_mib(), heap_mib());
-        memory.push((resident, heap));
-        println!(
-            "{} compiles in {:.0?}: {resident:.0} MiB resident, {heap:.1} in use, [descriptors, files, threads] {:?}",
-            next.into_inner() - THREADS,
-            start.elapsed(),
-            counts()
-        );
-    }
-    assert_eq!(counts(), before);
-    let (resident, heap): (Vec<_>, Vec<_>) = memory.into_iter().unzip();
-    // One module or context that was never freed for each compile would be many times this.
-    assert!(heap[rounds - 1] < heap[rounds / 2 - 1] + 10.0, "{heap:?}");
-    resident
+/// The numbers of descriptors, temporary files and threads.
+fn open_resources() -> [usize; 3] {
+    [entries("/proc/self/fd"), entries(std::env::temp_dir()), entries("/proc/self/task")]
+}
+
+fn compile_in_parallel(compiler: &Compiler, compiles: usize) {
+    let next = AtomicUsize::new(0);
+    let work = || {
+        let numbers = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
+        for number in numbers.take_while(|&number| number < compiles) {
+            compile_one(compiler, number);
+        }
+    };
+    std::thread::scope(|scope| {
+        let threads: Vec<_> = (0..THREADS).map(|_| scope.spawn(work)).collect();
+        for thread in threads {
+            thread.join().unwrap();
+        }
+    });
 }
