@@ -19,10 +19,6 @@
 //!
 //! The library never prints, exits or panics on input. To add a target, see [`target`].
 
-// The commands use the library by its name, as any other program does.
-#[cfg(feature = "commands")]
-extern crate self as gpu_opt;
-
 mod api;
 mod bitcode;
 mod cache;
@@ -39,7 +35,8 @@ mod options;
 mod report;
 mod source;
 mod support;
-mod targets;
+pub mod target;
+mod vendors;
 
 pub use api::{Compiler, Output, Program, Session, device_diagnostic};
 pub use cache::{Cache, CacheStats};
@@ -55,49 +52,7 @@ pub use report::render::render;
 pub use report::{Diff, Report, ReportEntry};
 pub use source::{MAX_NESTING, Source};
 pub use support::input::MAX_INPUT_SIZE;
-pub use target::{Component, Object};
-
-// This is declared here, and has no `mod.rs`, because it also offers what is built on its traits.
-pub mod target {
-    //! What a target is, and how to add one.
-    //!
-    //! A [`TargetKind`] is registered with the [`Compiler`](crate::Compiler) for a kind of target attribute, such as
-    //! `#rocdl.target`. It validates each such attribute into a [`TargetAttr`], which serializes modules.
-    //!
-    //! For a target that goes through LLVM, the `TargetAttr` is an [`LlvmTarget`], which is made of a [`Linker`], a
-    //! [`CodeGenerator`] and a [`Packager`]. Take one from [`Rocdl`] or [`Nvvm`], and replace the roles that differ.
-
-    mod attr;
-    mod component;
-    mod controls;
-    mod job;
-    mod kind;
-    mod llvm_target;
-    mod module;
-    mod object;
-    mod parameters;
-    mod roles;
-    mod steps;
-
-    pub use attr::TargetAttr;
-    pub use component::Component;
-    pub(crate) use controls::{Controls, Limit};
-    pub use gpu_opt_passes::lowering::Lowering;
-    pub use job::Job;
-    pub(crate) use job::{Shared, Use};
-    pub use kind::TargetKind;
-    pub use llvm_target::LlvmTarget;
-    pub(crate) use llvm_target::{Fallback, OwnPasses, Profile};
-    pub use module::GpuModule;
-    pub use object::{Object, Property, Serialized, Signature};
-    pub use parameters::Parameters;
-    pub use roles::{CodeGenerator, Isa, Linker, Packager, Role};
-    pub use steps::Steps;
-
-    pub use crate::codegen::serialize;
-    pub use crate::llvm::LlvmModule;
-    pub use crate::targets::{Nvvm, Rocdl};
-}
+pub use target::Object;
 
 /// The manual's Rust examples are tests.
 #[cfg(doctest)]

@@ -1,5 +1,5 @@
 // RUN: gpu-opt %s --target=gfx942,sm_80 --emit=host-object -o %t.o && %run-host | FileCheck %s
-// RUN: gpu-opt %s --gpu-distribute-forall | FileCheck %s --check-prefix=FORALL
+// RUN: gpu-opt %s --gpu-distribute-loops | FileCheck %s --check-prefix=FORALL
 
 func.func @main() -> i32 {
   %c0 = arith.constant 0 : index

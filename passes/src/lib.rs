@@ -4,44 +4,33 @@
 //! This crate is a part of `gpu-opt`, which pins its exact version. Use what `gpu-opt` re-exports: the hidden
 //! items here can change in any release.
 
-mod aliases;
+// The passes, by what they lower.
 mod amd;
-mod atomics;
-mod build;
-mod combining;
 #[doc(hidden)]
 pub mod device;
-mod diagnostic;
-#[doc(hidden)]
-pub mod groups;
 #[doc(hidden)]
 pub mod host;
-mod leftovers;
 mod loops;
 #[doc(hidden)]
-pub mod lowering;
-mod math;
-mod memory_spaces;
-#[doc(hidden)]
 pub mod mends;
+mod nvidia;
+mod scalars;
+mod vectors;
+
+// What runs them.
+#[doc(hidden)]
+pub mod runner;
+
+// What they are written with.
+#[doc(hidden)]
+pub mod analysis;
+mod build;
+mod diagnostic;
 #[doc(hidden)]
 pub mod mlir;
-mod narrow_floats;
-mod nvidia;
 #[doc(hidden)]
 pub mod pipeline;
 #[doc(hidden)]
-pub mod recipes;
-#[doc(hidden)]
-pub mod registry;
-mod scalars;
-mod stack_scopes;
-mod strides;
-#[doc(hidden)]
 pub mod switches;
-mod symbols;
-#[doc(hidden)]
-pub mod units;
-mod vectors;
 
 pub use diagnostic::{Cause, Diagnostic, Error, Kind, Location, Note, Result, Severity};

@@ -5,14 +5,18 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use gpu_opt_passes::mlir::external_pass;
+use gpu_opt_passes::{Diagnostic, Result, Severity};
 
 use super::diagnostics::{deny, merge_repeats, relocate};
-use crate::driver::Run;
+use crate::driver::{Pipeline, Run};
+use crate::link::Link;
+use crate::options::{Options, ProgramForm};
+use crate::report::Report;
+use crate::source::Source;
 use crate::support::pool::{Pool, isolated};
 use crate::support::timing::Timings;
-use crate::target::{Object, Shared, TargetKind};
-use crate::targets::Registry;
-use crate::{Component, Diagnostic, Link, Options, Pipeline, ProgramForm, Report, Result, Severity, Source};
+use crate::target::{Component, Object, Shared, TargetKind};
+use crate::vendors::Registry;
 
 /// What a compile made.
 #[derive(Clone, Debug, Default, serde::Serialize)]

@@ -3,10 +3,11 @@
 use std::collections::{HashMap, HashSet};
 
 use gpu_opt_passes::mlir::{Context, Ir, Op};
+use gpu_opt_passes::{Diagnostic, Error, Kind, Location, Result, Severity};
 use indexmap::IndexMap;
 
+use crate::source::Source;
 use crate::support::pool::isolated;
-use crate::{Diagnostic, Error, Kind, Location, Result, Severity, Source};
 
 /// Makes the warnings errors, other than those about the cache.
 pub(crate) fn deny(diagnostics: &mut [Diagnostic]) {

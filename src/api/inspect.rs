@@ -1,13 +1,14 @@
 //! Reads the objects out of a compiled file, which may be MLIR.
 
 use gpu_opt_objects::{self as objects, CodeObject, Format, Image, Kernel};
-use gpu_opt_passes::bail;
 use gpu_opt_passes::mlir::{Attribute, AttributeExt, Context, Ir, Op};
+use gpu_opt_passes::{Diagnostic, Kind, Result, bail};
 
+use crate::options::{Options, Payload};
+use crate::source::Source;
 use crate::support::pool::isolated;
 use crate::target::{Object, Parameters};
-use crate::targets::Registry;
-use crate::{Diagnostic, Kind, Options, Payload, Result, Source};
+use crate::vendors::Registry;
 
 pub(crate) fn read(source: &Source, registry: &Registry, options: &Options) -> Result<Vec<Object>> {
     let is_text = |text: &[u8]| {

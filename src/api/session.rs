@@ -1,13 +1,15 @@
 //! Compiles for the device that is present, and loads the result on it.
 
 use gpu_opt_objects::{CodeObject, Format};
-use gpu_opt_passes::{Cause, bail};
+use gpu_opt_passes::{Cause, Diagnostic, Kind, Location, Result, bail};
 use gpu_opt_runtime::sim::Position;
 use gpu_opt_runtime::{Backend, Device, Kernel, Module};
 
-use crate::{
-    Compiler, Diagnostic, Kind, Location, Object, Options, Output, Payload, Pipeline, ProgramForm, Result, Source,
-};
+use crate::api::{Compiler, Output};
+use crate::driver::Pipeline;
+use crate::options::{Options, Payload, ProgramForm};
+use crate::source::Source;
+use crate::target::Object;
 
 /// Turns MLIR into kernels that can be launched, wholly in memory. Any number of threads may share one.
 ///

@@ -3,13 +3,12 @@
 use std::fs::File;
 use std::sync::Arc;
 
-use gpu_opt_passes::bail;
+use gpu_opt_passes::{Diagnostic, Kind, Result, bail};
 use object::read::archive::ArchiveFile;
 use object::read::elf::{ElfFile64, FileHeader, SectionHeader};
 use object::{LittleEndian, ReadCache, ReadRef};
 
-use crate::support::input::{LinkInput, read_file};
-use crate::{Diagnostic, Kind, MAX_INPUT_SIZE, Result};
+use crate::support::input::{LinkInput, MAX_INPUT_SIZE, read_file};
 
 pub(super) const BITCODE_MAGIC: &[u8] = b"BC\xc0\xde";
 const ELF_MAGIC: &[u8] = b"\x7fELF";

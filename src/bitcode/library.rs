@@ -3,13 +3,12 @@
 use std::collections::BTreeSet;
 use std::sync::{Arc, OnceLock};
 
-use gpu_opt_passes::bail;
+use gpu_opt_passes::{Diagnostic, Kind, Result, bail};
 
 use super::Routines;
 use super::archive::{BITCODE_MAGIC, Member, members};
 use crate::llvm::{Complaint, Failure, Global, LazyModule, LlvmModule};
 use crate::support::input::LinkInput;
-use crate::{Diagnostic, Kind, Result};
 
 pub(crate) struct Library {
     /// For messages.

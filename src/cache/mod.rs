@@ -8,11 +8,11 @@ use std::fmt;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
+use gpu_opt_passes::{Diagnostic, Kind, Result};
 use serde::Serialize;
 
 use self::folder::Folder;
 use self::redis::Redis;
-use crate::{Diagnostic, Kind, Result};
 
 /// How long a cache that failed is left alone, so that one that is down costs one wait and one warning.
 const REST: Duration = Duration::from_secs(60);

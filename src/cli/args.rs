@@ -3,7 +3,6 @@
 use std::path::PathBuf;
 
 use clap::{Parser, Subcommand, ValueEnum};
-use gpu_opt::Payload;
 
 use super::cache::CacheArgs;
 use super::compiling::Compiling;
@@ -16,6 +15,7 @@ use super::link::LinkArgs;
 use super::passes::Passes;
 use super::records::Records;
 use super::run::RunArgs;
+use crate::options::Payload;
 
 const EXAMPLES: &str = "\
 As in mlir-opt, any pass is a flag, run in the order given. Its other flags are taken too:

@@ -2,8 +2,10 @@
 
 use std::collections::HashSet;
 
-use gpu_opt::objects::{Format, Kernel};
-use gpu_opt::{Diagnostic, Kind, Report};
+use gpu_opt_objects::{Format, Kernel};
+use gpu_opt_passes::{Diagnostic, Kind};
+
+use crate::report::Report;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Budgets, which make the exit status 1")]

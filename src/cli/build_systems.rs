@@ -5,9 +5,10 @@
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use gpu_opt::{Diagnostic, Kind, Options};
+use gpu_opt_passes::{Diagnostic, Kind};
 
 use super::console::Failure;
+use crate::options::Options;
 
 /// The jobserver of the make or cargo that started this process. It must be asked for before any file is opened.
 pub fn jobserver() -> Option<jobserver::Client> {

@@ -2,10 +2,11 @@
 
 use std::ffi::OsString;
 
-use gpu_opt::{Cache, Diagnostic, Kind};
+use gpu_opt_passes::{Diagnostic, Kind};
 
 use super::console::Failure;
 use super::files;
+use crate::cache::Cache;
 
 #[derive(clap::Args)]
 pub struct CacheLocation {
@@ -51,7 +52,7 @@ fn parse_size(text: &str) -> Result<Size, &'static str> {
 
 impl CacheLocation {
     /// `None` if no cache is named, or the name is empty.
-    pub fn open(&self) -> gpu_opt::Result<Option<Cache>> {
+    pub fn open(&self) -> gpu_opt_passes::Result<Option<Cache>> {
         let cache = self.cache.as_ref().filter(|location| !location.is_empty()).map(Cache::new).transpose()?;
         Ok(cache.map(|cache| self.cache_size.flatten().into_iter().fold(cache, Cache::size_limit)))
     }

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::path::Path;
 use std::time::Instant;
 
-use gpu_opt::{Compiler, Diagnostic, Kind, Options, Output, Payload, Pipeline, ProgramForm, Source};
+use gpu_opt_passes::{Diagnostic, Kind};
 
 use super::args::{Args, Emit};
 use super::build_systems::share_jobs;
@@ -13,6 +13,10 @@ use super::files::Outgoing;
 use super::object_files::{self, ObjectFile};
 use super::overwriting::{Purpose, claim};
 use super::{expected, files};
+use crate::api::{Compiler, Output};
+use crate::driver::Pipeline;
+use crate::options::{Options, Payload, ProgramForm};
+use crate::source::Source;
 
 /// MLIR can print its passes, but has no way to list its pipelines.
 const UPSTREAM_PIPELINES: [&str; 4] =

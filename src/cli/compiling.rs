@@ -4,12 +4,14 @@ use std::path::PathBuf;
 
 use clap::builder::PossibleValuesParser;
 use clap::value_parser;
-use gpu_opt::mends::MENDS;
-use gpu_opt::{DeviceLibs, Diagnostic, FpContract, Kind, Options, Promise};
+use gpu_opt_objects::Promise;
+use gpu_opt_passes::{Diagnostic, Kind};
 
 use super::cache::CacheLocation;
 use super::console::Failure;
 use super::{files, object_files};
+use crate::mends::MENDS;
+use crate::options::{DeviceLibs, FpContract, Options};
 
 /// The options that compiling takes, whatever is done with the result.
 #[derive(clap::Args)]
@@ -94,7 +96,7 @@ struct Tuning {
 }
 
 impl Tuning {
-    fn add_to(&self, mut options: Options) -> gpu_opt::Result<Options> {
+    fn add_to(&self, mut options: Options) -> gpu_opt_passes::Result<Options> {
         if self.fast_math && self.fp_contract == Some(FpContract::Off) {
             let error = Diagnostic::error(Kind::Usage, "`--fast-math` fuses what `--fp-contract=off` keeps apart");
             return Err(error.help("leave out one of them").into());
@@ -135,7 +137,7 @@ impl Compiling {
         Ok(self.options()?)
     }
 
-    pub fn options(&self) -> gpu_opt::Result<Options> {
+    pub fn options(&self) -> gpu_opt_passes::Result<Options> {
         let mut options = self.targets().fold(self.toolkits.options(), Options::target);
         options = self.link.iter().fold(options, Options::link_file);
         options = self.opt_level.into_iter().fold(options, Options::opt_level);

@@ -3,9 +3,11 @@
 use std::io::{IsTerminal, Write};
 
 use clap::{ColorChoice, ValueEnum};
-use gpu_opt::{Diagnostic, Error, Kind, Severity, Source, render};
+use gpu_opt_passes::{Diagnostic, Error, Kind, Severity};
 
 use super::progress::Bar;
+use crate::report::render::render;
+use crate::source::Source;
 
 /// More than this many in one go help nobody, so the rest are counted.
 const MAX_SHOWN: usize = 20;

@@ -2,14 +2,17 @@
 
 use std::path::{Path, PathBuf};
 
-use gpu_opt::runtime::sim::Checks;
-use gpu_opt::runtime::{self, Backend, Device, Simulator};
-use gpu_opt::{Diagnostic, Kind, Severity, Source, device_diagnostic};
+use gpu_opt_passes::{Diagnostic, Kind, Severity};
+use gpu_opt_runtime as runtime;
+use gpu_opt_runtime::sim::Checks;
+use gpu_opt_runtime::{Backend, Device, Simulator};
 
 use super::compiling::Compiling;
 use super::console::{Console, Failure, usage};
 use super::files::{self, Outgoing};
 use super::stats;
+use crate::api::device_diagnostic;
+use crate::source::Source;
 
 #[derive(clap::Args)]
 pub struct DeviceArgs {

@@ -2,13 +2,13 @@
 
 use std::fmt::Write;
 
-use gpu_opt::Compiler;
-use gpu_opt::runtime::{Backend, Device};
+use gpu_opt_runtime::{Backend, Device};
 use serde_json::json;
 
 use super::compiling::Toolkits;
 use super::console::Failure;
 use super::files;
+use crate::api::Compiler;
 
 #[derive(clap::Args)]
 pub struct DoctorArgs {
@@ -20,7 +20,7 @@ pub struct DoctorArgs {
 }
 
 /// Each of the back end's devices, or why it has none.
-fn devices(backend: Backend) -> impl Iterator<Item = gpu_opt::runtime::Result<Device>> {
+fn devices(backend: Backend) -> impl Iterator<Item = gpu_opt_runtime::Result<Device>> {
     let first = Device::open(backend, 0);
     let end = if first.is_ok() { u32::MAX } else { 0 };
     [first].into_iter().chain((1..end).map(move |ordinal| Device::open(backend, ordinal)).take_while(Result::is_ok))
@@ -31,7 +31,7 @@ pub fn run(args: &DoctorArgs) -> Result<(), Failure> {
     let devices: Vec<_> =
         Backend::ALL.iter().flat_map(|&backend| devices(backend).map(move |it| (backend, it))).collect();
     if args.json {
-        let describe = |(backend, device): &(Backend, gpu_opt::runtime::Result<Device>)| match device {
+        let describe = |(backend, device): &(Backend, gpu_opt_runtime::Result<Device>)| match device {
             Ok(it) => {
                 json!({ "backend": backend.to_string().to_lowercase(), "name": it.name(), "target": it.target() })
             }

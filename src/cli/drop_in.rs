@@ -2,9 +2,8 @@
 
 use std::io::Write;
 
-use gpu_opt::Options;
-
 use super::expected::Strictness;
+use crate::options::Options;
 
 #[derive(clap::Args)]
 pub struct DropIn {

@@ -1,7 +1,9 @@
 //! `--verify-diagnostics`: holds diagnostics against the `expected-error {{…}}` comments in their source.
 
-use gpu_opt::{Diagnostic, Kind, Location, Source};
+use gpu_opt_passes::{Diagnostic, Kind, Location};
 use regex_lite::Regex;
+
+use crate::source::Source;
 
 const COMMENT: &str =
     r"expected-(error|warning|remark|note)(-re)? *(?:@([+-][0-9]+|above|below|unknown))? *\{\{(.*)\}\}\s*$";

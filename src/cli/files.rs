@@ -5,14 +5,15 @@ use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use gpu_opt::{Diagnostic, Kind, Source};
+use gpu_opt_passes::{Diagnostic, Kind};
 
 use super::console::Failure;
 use super::overwriting::{Purpose, claim, folder_of, follow_links};
 use super::signals;
+use crate::source::Source;
 
 /// `-` is standard input.
-pub fn read(path: &Path) -> gpu_opt::Result<Source> {
+pub fn read(path: &Path) -> gpu_opt_passes::Result<Source> {
     if path == Path::new("-") { Source::read_from("<stdin>", io::stdin().lock()) } else { Source::read(path) }
 }
 

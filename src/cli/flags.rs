@@ -3,11 +3,13 @@
 use std::ffi::OsString;
 
 use clap::Parser;
-use gpu_opt::{Diagnostic, Kind, Options, Payload, Pipeline, Result};
+use gpu_opt_passes::{Diagnostic, Kind, Result};
 
 use super::compiling::Compiling;
 use super::drop_in::DropIn;
 use super::passes::Passes;
+use crate::driver::Pipeline;
+use crate::options::{Options, Payload};
 
 #[derive(Parser)]
 #[command(no_binary_name = true, args_override_self = true)]

@@ -6,10 +6,9 @@ use std::collections::HashMap;
 use std::ffi::c_void;
 use std::path::{Path, PathBuf};
 
-use gpu_opt::runtime::mgpu;
-use gpu_opt::{Diagnostic, Kind, Result};
-use gpu_opt_passes::bail;
 use gpu_opt_passes::mlir::{AttributeExt, Context, Engine, Ir, LIBRARY_FOLDER, Op};
+use gpu_opt_passes::{Diagnostic, Kind, Result, bail};
+use gpu_opt_runtime::mgpu;
 use libloading::os::unix::{Library, RTLD_GLOBAL, RTLD_LAZY, RTLD_LOCAL};
 
 use super::signals;

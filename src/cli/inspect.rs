@@ -2,12 +2,16 @@
 
 use std::path::{Path, PathBuf};
 
-use gpu_opt::{Compiler, Diagnostic, Diff, Error, Kind, Object, Options, Report};
+use gpu_opt_passes::{Diagnostic, Error, Kind};
 
 use super::budgets::Budgets;
 use super::console::Failure;
 use super::files;
 use super::object_files::{self, ObjectFile};
+use crate::api::Compiler;
+use crate::options::Options;
+use crate::report::{Diff, Report};
+use crate::target::Object;
 
 #[derive(clap::Args)]
 pub struct InspectArgs {

@@ -5,10 +5,10 @@ use std::path::Path;
 
 use clap::error::ErrorKind;
 use clap::{Arg, ArgAction, Command, CommandFactory, Parser};
-use gpu_opt::Pipeline;
 
 use super::args::{Args, Emit};
 use super::linker_line;
+use crate::driver::Pipeline;
 
 /// Exits with status 2 on a mistake, and 0 after `--help`.
 pub fn parse(words: impl Iterator<Item = OsString>) -> Args {

@@ -2,11 +2,10 @@
 
 use std::path::PathBuf;
 
-use gpu_opt::objects::ArgumentSource;
-use gpu_opt::runtime::{Buffer, Value};
-use gpu_opt::{Diagnostic, Kind, Result};
-use gpu_opt_passes::bail;
+use gpu_opt_objects::ArgumentSource;
 use gpu_opt_passes::mlir::{Attributes, Context, Type, TypeExt};
+use gpu_opt_passes::{Diagnostic, Kind, Result, bail};
+use gpu_opt_runtime::{Buffer, Value};
 use npyz::TypeChar;
 
 use super::npy::Array;
@@ -66,7 +65,7 @@ pub struct Declared {
 
 impl Declared {
     /// The source's arguments, if the kernel's table has them.
-    pub fn all(kernel: &gpu_opt::objects::Kernel) -> Option<Vec<Self>> {
+    pub fn all(kernel: &gpu_opt_objects::Kernel) -> Option<Vec<Self>> {
         let context = Context::new(true);
         let arguments = kernel.args.as_ref()?.iter().filter(|argument| !argument.is_hidden());
         let sources = arguments.map(|argument| argument.source.as_ref()).collect::<Option<Vec<_>>>()?;

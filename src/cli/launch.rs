@@ -4,8 +4,9 @@
 
 use std::path::{Path, PathBuf};
 
-use gpu_opt::runtime::{self, Buffer, Dispatch, Kernel, Stream};
-use gpu_opt::{Diagnostic, Error, Kind, Program, Session, Source};
+use gpu_opt_passes::{Diagnostic, Error, Kind};
+use gpu_opt_runtime as runtime;
+use gpu_opt_runtime::{Buffer, Dispatch, Kernel, Stream};
 use indexmap::IndexMap;
 
 use super::compiling::Compiling;
@@ -16,6 +17,8 @@ use super::kernel_arguments::{Argument, Declared, Values};
 use super::npy::Array;
 use super::passes::Passes;
 use super::{files, signals};
+use crate::api::{Program, Session};
+use crate::source::Source;
 
 #[derive(clap::Args)]
 pub struct LaunchArgs {
@@ -139,7 +142,7 @@ fn values(
     let name = &kernel.info().name;
     let sizes = Vec::from_iter(kernel.layout().parameters().unwrap_or_default().iter().map(|parameter| parameter.size));
     // An object's kernel can also be given each of its own arguments, as a driver would be.
-    let is_raw = gpu_opt::objects::is_object(source.bytes()) && args.arguments.len() == sizes.len();
+    let is_raw = gpu_opt_objects::is_object(source.bytes()) && args.arguments.len() == sizes.len();
     let declared = Declared::all(kernel.info()).filter(|_| !is_raw);
     if let Some(count) = declared.as_ref().map(Vec::len).filter(|&count| count != args.arguments.len()) {
         let why = format!("`{name}` takes {count} arguments, and was given {}", args.arguments.len());

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use clap::ValueEnum;
-use gpu_opt::objects::Format;
-use gpu_opt::{Compiler, Diagnostic, Kind, Link, Object, Options, Payload};
+use gpu_opt_objects::Format;
+use gpu_opt_passes::{Diagnostic, Kind};
 
 use super::build_systems::share_jobs;
 use super::compiling::Compiling;
@@ -13,6 +13,10 @@ use super::console::{Console, Failure, usage};
 use super::files::{self, Outgoing};
 use super::records::Records;
 use super::version_script;
+use crate::api::Compiler;
+use crate::link::Link;
+use crate::options::{Options, Payload};
+use crate::target::Object;
 
 const EXAMPLES: &str = "\
 rustc's own flags for its nvptx64 and amdgcn linkers, the old ptx-linker's, and @FILE are taken too.
@@ -141,7 +145,7 @@ impl LinkArgs {
             link = link.file(found.ok_or_else(missing)?);
         }
         for path in &self.version_script {
-            let script = gpu_opt::Source::read(path)?;
+            let script = crate::source::Source::read(path)?;
             link = version_script::global_symbols(&String::from_utf8_lossy(script.bytes()))
                 .into_iter()
                 .fold(link, Link::export);

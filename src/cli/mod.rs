@@ -37,11 +37,12 @@ mod version_script;
 use std::ffi::OsString;
 
 use clap::CommandFactory;
-use gpu_opt::{Kind, Pipeline};
+use gpu_opt_passes::Kind;
 
 use self::args::{Args, Command};
 use self::console::{Console, Failure};
 pub use self::flags::Flags;
+use crate::driver::Pipeline;
 
 /// Passes are flags that clap does not know of, so this tool's own are added.
 fn completions(shell: clap_complete::Shell) -> Result<(), Failure> {

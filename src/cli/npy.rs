@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use gpu_opt::{Diagnostic, Kind, Result};
+use gpu_opt_passes::{Diagnostic, Kind, Result};
 use npyz::{DType, Endianness, NpyHeader, Order, TypeChar};
 
 pub struct Array {

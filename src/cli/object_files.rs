@@ -4,11 +4,12 @@ use std::collections::HashSet;
 use std::io::Write;
 use std::path::Path;
 
-use gpu_opt::{Diagnostic, Kind, Object, Result};
+use gpu_opt_passes::{Diagnostic, Kind, Result};
 use indexmap::IndexMap;
 
 use super::files::{Outgoing, write_all};
 use super::overwriting::Purpose;
+use crate::target::Object;
 
 /// Short enough that a module's name and a chip's, with an extension, fit any file system.
 const MAX_MODULE: usize = 180;

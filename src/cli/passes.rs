@@ -1,6 +1,8 @@
 //! The options that name passes.
 
-use gpu_opt::{Diagnostic, Kind, Pipeline, Result};
+use gpu_opt_passes::{Diagnostic, Kind, Result};
+
+use crate::driver::Pipeline;
 
 #[derive(clap::Args)]
 pub struct Passes {

@@ -3,12 +3,13 @@
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use gpu_opt::{Output, Report};
 use indexmap::IndexMap;
 
 use super::build_systems::depfile;
 use super::console::{Console, Failure};
 use super::files::{self, Outgoing};
+use crate::api::Output;
+use crate::report::Report;
 
 #[derive(clap::Args)]
 pub struct Records {

@@ -2,14 +2,15 @@
 
 use std::path::PathBuf;
 
-use gpu_opt::runtime::mgpu;
-use gpu_opt::{ProgramForm, Session};
+use gpu_opt_runtime::mgpu;
 
 use super::compiling::Compiling;
 use super::console::{Console, Failure};
 use super::devices::{self, DeviceArgs};
 use super::passes::Passes;
 use super::{files, host_program};
+use crate::api::Session;
+use crate::options::ProgramForm;
 
 #[derive(clap::Args)]
 pub struct RunArgs {

@@ -2,8 +2,8 @@
 
 use std::fmt::Write;
 
-use gpu_opt::runtime::Device;
-use gpu_opt::runtime::sim::{Counts, KernelStats};
+use gpu_opt_runtime::Device;
+use gpu_opt_runtime::sim::{Counts, KernelStats};
 
 /// How many lines are named for each measure.
 const WORST: usize = 3;

@@ -1,11 +1,11 @@
 //! Holds LLVM IR against its target before code generation, where a fault would be fatal or go unnoticed.
 
-use gpu_opt_passes::bail;
+use gpu_opt_passes::{Diagnostic, Kind, Result, bail};
 
 use super::graph::{References, WORKGROUP};
 use crate::llvm::{Global, LlvmModule, readable};
+use crate::options::Payload;
 use crate::target::{Job, LlvmTarget};
-use crate::{Diagnostic, Kind, Payload, Result};
 
 /// The prefixes of intrinsics that belong to a back end.
 const BACK_ENDS: &[&str] = &[

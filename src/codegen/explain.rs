@@ -1,10 +1,9 @@
 //! Puts LLVM's failures in the user's terms, and finds the operation that each is about.
 
-use gpu_opt_passes::Cause;
+use gpu_opt_passes::{Cause, Diagnostic, Kind};
 
 use crate::llvm::{Complaint, Failure, LlvmModule, Site, gist, readable};
 use crate::target::{Job, LlvmTarget};
-use crate::{Diagnostic, Kind};
 
 pub(super) fn explain(failure: &Failure, target: &LlvmTarget, sites: &[Site], job: &Job<'_>) -> Diagnostic {
     let mut error = describe(failure, target, sites).at(failure.position());

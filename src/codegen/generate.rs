@@ -1,11 +1,13 @@
 //! LLVM's optimizer and code generator, on a target's machine.
 
+use gpu_opt_passes::Result;
+
 use super::addresses::{self, Addressing};
 use super::{conversions, explain, odd_vectors, pass_lists, promises, reductions};
 use crate::llvm::{EmitPlan, FileKind, LlvmModule, Machines, Site};
 use crate::mends::narrowing;
+use crate::options::Payload;
 use crate::target::{CodeGenerator, Isa, Job, LlvmTarget, Role};
-use crate::{Payload, Result};
 
 /// The code generator of a target whose back end has no faults of its own to work around.
 pub(crate) struct PlainGenerator;

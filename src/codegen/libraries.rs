@@ -3,14 +3,13 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use gpu_opt_passes::bail;
+use gpu_opt_passes::{Diagnostic, Kind, Result, bail};
 
 use super::routines::{Preparer, Settings};
 use super::{checks, pass_lists, workgroup};
 use crate::bitcode::Library;
 use crate::llvm::{Complaint, Global, LazyModule, LlvmModule, readable};
 use crate::target::{Job, LlvmTarget};
-use crate::{Diagnostic, Kind, Result};
 
 /// The names that a module defined before anything was linked in.
 pub(crate) struct OwnSymbols(HashSet<String>);

@@ -24,5 +24,4 @@ mod verify;
 pub(crate) mod workgroup;
 
 pub(crate) use self::graph::{References, WORKGROUP};
-pub use self::serialize::serialize;
 pub(crate) use self::serialize::{Serializer, with_fallbacks};

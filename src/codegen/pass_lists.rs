@@ -3,9 +3,11 @@
 //! Levels 1 and 2 take a short list, made for GPU kernels. It uses the conditions of `shim/conditions.cpp`, such as
 //! `if-loops(PASSES)`, to pass over the functions in which there is nothing to do.
 
+use gpu_opt_passes::{Diagnostic, Kind, Result};
+
 use crate::llvm::{EmitPlan, LlvmModule, MachineSpec, Machines};
+use crate::options::Options;
 use crate::target::{Job, LlvmTarget, OwnPasses};
-use crate::{Diagnostic, Kind, Options, Result};
 
 /// This returns at once if nothing has changed since its last run.
 const COMBINE: &str = "without-sinking(instcombine<no-verify-fixpoint>)";

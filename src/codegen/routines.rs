@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use gpu_opt_passes::{Diagnostic, Error, Kind, Result};
+
 use super::generate::run_passes;
 use super::graph::References;
 use super::libraries::{import, retarget};
@@ -9,7 +11,6 @@ use super::pass_lists;
 use crate::bitcode::{Library, Routine, RoutineKey};
 use crate::llvm::{Failure, Global, LlvmModule};
 use crate::target::{Job, LlvmTarget, OwnPasses};
-use crate::{Diagnostic, Error, Kind, Result};
 
 /// How a vendor's libraries are told of the target.
 pub(crate) struct Settings<'a> {

@@ -3,21 +3,21 @@
 use std::sync::{Mutex, PoisonError};
 
 use gpu_opt_objects::{CodeObject, Format, Kernel};
-use gpu_opt_passes::Cause;
+use gpu_opt_passes::{Cause, Result};
 
 use super::{checks, interface, split, tuning, verify};
 use crate::llvm::{FileKind, LlvmModule};
-use crate::target::{GpuModule, Isa, Job, LlvmTarget, Serialized, Steps};
-use crate::{Payload, Result};
+use crate::options::Payload;
+use crate::target::{GpuModule, Isa, Job, LlvmTarget, Serialized};
 
-/// Takes a lowered module through `steps`, checking it between them and verifying the result.
-pub fn serialize(steps: &dyn Steps, module: &GpuModule<'_>, job: &Job<'_>) -> Result<Serialized> {
+/// Takes a lowered module through the roles of `target`, checking it between them and verifying the result.
+pub(super) fn serialize(target: &LlvmTarget, module: &GpuModule<'_>, job: &Job<'_>) -> Result<Serialized> {
     let kernels: Vec<_> = module.kernels().into_keys().collect();
     if job.shared.pool.has_spare_thread() {
-        steps.base().packager().get_ready(steps.base(), job);
+        target.packager().get_ready(target, job);
     }
-    let serializer = Serializer::new(steps, job, &kernels);
-    with_fallbacks(steps.base(), job, || serializer.finish(job.time("translate", || steps.translate(module, job))?))
+    let serializer = Serializer::new(target, job, &kernels);
+    with_fallbacks(target, job, || serializer.finish(job.time("translate", || target.translate(module, job))?))
 }
 
 /// Makes `attempt` on each of the target's machines in turn, for as long as an instruction is missing. If none
@@ -40,7 +40,7 @@ pub(crate) fn with_fallbacks<T>(target: &LlvmTarget, job: &Job<'_>, attempt: imp
 
 /// One object in the making, from MLIR or from bitcode.
 pub(crate) struct Serializer<'a> {
-    pub steps: &'a dyn Steps,
+    pub target: &'a LlvmTarget,
     pub job: &'a Job<'a>,
     /// The kernels that it must end up with.
     pub kernels: &'a [String],
@@ -53,8 +53,8 @@ pub(crate) struct Serializer<'a> {
 }
 
 impl<'a> Serializer<'a> {
-    pub fn new(steps: &'a dyn Steps, job: &'a Job<'a>, kernels: &'a [String]) -> Self {
-        Self { steps, job, kernels, natives: &[], defined_elsewhere: &[], inspect: &|_| {} }
+    pub fn new(target: &'a LlvmTarget, job: &'a Job<'a>, kernels: &'a [String]) -> Self {
+        Self { target, job, kernels, natives: &[], defined_elsewhere: &[], inspect: &|_| {} }
     }
 
     /// The stages from linking on.
@@ -65,17 +65,17 @@ impl<'a> Serializer<'a> {
         } else {
             let mut parts = self.generate_parts(module)?;
             parts.extend_from_slice(self.natives);
-            self.steps.make_binary(parts, self.job)?
+            self.target.packager().make_binary(self.target, parts, self.job)?
         };
         self.verify(serialized)
     }
 
     pub(super) fn link(&self, module: &mut LlvmModule) -> Result<()> {
-        let Self { steps, job, .. } = *self;
+        let Self { target, job, .. } = *self;
         job.stage_done("2-input.ll", || module.to_text().into())?;
-        tuning::apply(steps.base(), module, job)?;
-        job.time("link libraries", || steps.link(module, job))?;
-        if let Some(form) = steps.base().profile.line_tables.filter(|_| job.options().code.line_tables) {
+        tuning::apply(target, module, job)?;
+        job.time("link libraries", || target.linker().link(target, module, job))?;
+        if let Some(form) = target.profile.line_tables.filter(|_| job.options().code.line_tables) {
             module.keep_line_tables(form);
         } else if module.has_debug_info() {
             // What is emitted for a library's code must not refer to positions that are only tracked.
@@ -85,18 +85,18 @@ impl<'a> Serializer<'a> {
     }
 
     pub(super) fn verify(&self, serialized: Serialized) -> Result<Serialized> {
-        let Self { steps, job, .. } = *self;
+        let Self { target, job, .. } = *self;
         job.stage_done(&format!("6-object.{}", serialized.contents.format.extension()), || serialized.bytes.clone())?;
-        verify::verify(steps.base(), self.kernels, &serialized.contents, job)?;
+        verify::verify(target, self.kernels, &serialized.contents, job)?;
         Ok(serialized)
     }
 
     /// `suffix` tells a part's saved stages from the other parts'.
     fn optimize(&self, module: &mut LlvmModule, suffix: &str) -> Result<()> {
-        let Self { steps, job, .. } = *self;
-        job.time("optimize (LLVM)", || steps.optimize(module, job))?;
+        let Self { target, job, .. } = *self;
+        job.time("optimize (LLVM)", || target.code_generator().optimize(target, module, job))?;
         job.stage_done(&format!("4-optimized{suffix}.ll"), || module.to_text().into())?;
-        checks::check_optimized(steps.base(), module, self.defined_elsewhere, job)?;
+        checks::check_optimized(target, module, self.defined_elsewhere, job)?;
         (self.inspect)(module);
         Ok(())
     }
@@ -104,10 +104,10 @@ impl<'a> Serializer<'a> {
     fn to_bitcode(&self, mut module: LlvmModule) -> Result<Serialized> {
         module.forget_positions();
         self.optimize(&mut module, "")?;
-        let mut contents = CodeObject::new(&self.steps.base().profile.name, Format::Bitcode);
+        let mut contents = CodeObject::new(&self.target.profile.name, Format::Bitcode);
         let kernels = module.functions().into_iter().filter(|function| function.is_kernel());
         contents.kernels = kernels.map(|kernel| Kernel::new(kernel.name())).collect();
-        if self.steps.base().profile.hides_kernels {
+        if self.target.profile.hides_kernels {
             contents.kernels = self.kernels.iter().map(Kernel::new).collect();
         }
         contents.kernels.sort_by(|a, b| a.name.cmp(&b.name));
@@ -116,7 +116,7 @@ impl<'a> Serializer<'a> {
 
     /// Generates the code of the whole module, or of its parts side by side if it is large.
     fn generate_parts(&self, module: LlvmModule) -> Result<Vec<Isa>> {
-        let (target, job) = (self.steps.base(), self.job);
+        let (target, job) = (self.target, self.job);
         let Some(parts) = split::plan(&module).filter(|_| target.profile.can_split && job.payload() != Payload::Isa)
         else {
             return Ok(vec![self.generate(module, "")?]);
@@ -133,15 +133,19 @@ impl<'a> Serializer<'a> {
     }
 
     pub(super) fn generate(&self, mut module: LlvmModule, suffix: &str) -> Result<Isa> {
-        let Self { steps, job, .. } = *self;
+        let Self { target, job, .. } = *self;
         self.optimize(&mut module, suffix)?;
         // In text the facts go last, where they are in no reader's way.
-        let facts = interface::assembly(steps.base(), &module, job);
-        let is_text = job.payload() == Payload::Isa || steps.base().profile.direct_output == FileKind::Assembly;
+        let facts = interface::assembly(target, &module, job);
+        let is_text = job.payload() == Payload::Isa || target.profile.direct_output == FileKind::Assembly;
         if !is_text {
             module.append_assembly(&facts);
         }
-        let mut isa = job.time("generate code (LLVM)", || steps.emit_isa(module, job))?;
+        let mut isa = job.time("generate code (LLVM)", || {
+            let generator = target.code_generator();
+            generator.mend(target, &mut module, job)?;
+            generator.emit_isa(target, module, job)
+        })?;
         if let (true, Isa::Assembly(text)) = (is_text, &mut isa) {
             text.extend(facts.bytes());
         }

@@ -4,12 +4,12 @@
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 
-use gpu_opt_passes::groups::Groups;
+use gpu_opt_passes::analysis::groups::Groups;
+use gpu_opt_passes::{Diagnostic, Error, Kind, Result};
 use indexmap::IndexSet;
 
 use super::graph::{References, WORKGROUP};
 use crate::llvm::{Failure, Global, LlvmModule};
-use crate::{Diagnostic, Error, Kind, Result};
 
 /// More parts than this cost more in overhead than they gain on any machine.
 const MAX_PARTS: usize = 128;

@@ -2,9 +2,10 @@
 
 use std::path::PathBuf;
 
-use super::serialize;
-use crate::Result;
-use crate::target::{GpuModule, Job, LlvmTarget, Lowering, Object, Property, Serialized, Steps, TargetAttr};
+use gpu_opt_passes::Result;
+
+use super::serialize::serialize;
+use crate::target::{GpuModule, Job, LlvmTarget, Lowering, Object, Property, Serialized, TargetAttr};
 
 impl LlvmTarget {
     pub(crate) fn add_properties(&self, mut object: Object, job: &Job<'_>) -> Object {
@@ -21,6 +22,10 @@ impl TargetAttr for LlvmTarget {
         self.profile.name.clone()
     }
 
+    fn dialects(&self) -> &[&str] {
+        self.profile.dialects
+    }
+
     fn lowering(&self) -> Lowering {
         self.profile.lowering.clone()
     }
@@ -34,10 +39,6 @@ impl TargetAttr for LlvmTarget {
     }
 
     fn as_llvm_target(&self) -> Option<&LlvmTarget> {
-        Some(self)
-    }
-
-    fn steps(&self) -> Option<&dyn Steps> {
         Some(self)
     }
 

@@ -6,11 +6,12 @@ use std::str::FromStr;
 
 use gpu_opt_objects::Promise;
 use gpu_opt_passes::device::interface as names;
+use gpu_opt_passes::{Diagnostic, Kind, Result};
 
 use super::promises;
 use crate::llvm::{FastMath, Global, LlvmModule, readable};
+use crate::options::FpContract;
 use crate::target::{Job, Limit, LlvmTarget};
-use crate::{Diagnostic, FpContract, Kind, Result};
 
 /// More arguments than this never fit in the registers that a wave starts with.
 const MAX_PRELOADED: usize = 16;

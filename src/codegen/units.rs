@@ -2,15 +2,15 @@
 
 use std::collections::HashMap;
 
-use gpu_opt_passes::bail;
+use gpu_opt_objects::Promise;
+use gpu_opt_passes::device::units::Holding;
 use gpu_opt_passes::pipeline::matches;
-use gpu_opt_passes::units::Holding;
+use gpu_opt_passes::{Diagnostic, Kind, Result, bail};
 
 use super::serialize::Serializer;
 use super::workgroup::is_in_workgroup_memory;
 use crate::llvm::{Global, LlvmModule};
-use crate::target::{GpuModule, Isa, Job, LlvmTarget, Serialized, Steps};
-use crate::{Diagnostic, Kind, Promise, Result};
+use crate::target::{GpuModule, Isa, Job, LlvmTarget, Serialized};
 
 /// Where the back end finds the formats of OpenCL's `printf`, which are numbered within a module.
 const FORMAT_LIST: &str = "llvm.printf.fmts";
@@ -78,6 +78,6 @@ pub(crate) fn link(
     kernels: &[String],
     job: &Job<'_>,
 ) -> Result<Serialized> {
-    let serialized = target.make_binary(objects.into_iter().map(Isa::Object).collect(), job)?;
+    let serialized = target.packager().make_binary(target, objects.into_iter().map(Isa::Object).collect(), job)?;
     Serializer::new(target, job, kernels).verify(serialized)
 }

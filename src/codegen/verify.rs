@@ -1,10 +1,9 @@
 //! Checks a finished object against what was asked for, by reading it back.
 
 use gpu_opt_objects::{CodeObject, Kernel};
-use gpu_opt_passes::bail;
+use gpu_opt_passes::{Diagnostic, Kind, Result, bail};
 
 use crate::target::{Job, LlvmTarget};
-use crate::{Diagnostic, Kind, Result};
 
 pub(super) fn verify(target: &LlvmTarget, kernels: &[String], contents: &CodeObject, job: &Job<'_>) -> Result<()> {
     let unsound = |fault: String| {

@@ -1,11 +1,10 @@
 //! Lays out workgroup memory as the hardware needs it. MLIR's conversions leave that to chance.
 
-use gpu_opt_passes::bail;
+use gpu_opt_passes::{Diagnostic, Kind, Result, bail};
 
 use super::graph::WORKGROUP;
 use crate::llvm::{Global, LlvmModule};
 use crate::target::Job;
-use crate::{Diagnostic, Kind, Result};
 
 /// The widest ordinary access on either vendor's GPUs, in bytes.
 pub(crate) const WIDEST_ACCESS: u64 = 16;

@@ -1,14 +1,13 @@
 //! Tells the author of a module that its target cannot take which targets would, by compiling it for some.
 
-use gpu_opt_passes::Cause;
 use gpu_opt_passes::mlir::{Ir, Op};
+use gpu_opt_passes::{Cause, Diagnostic, Error, Kind};
 
 use super::Run;
 use super::schedule::{Batch, Pairing};
 use super::targets::Targets;
 use crate::options::ControlOptions;
 use crate::target::TargetAttr;
-use crate::{Diagnostic, Error, Kind};
 
 /// A module with more operations is not tried again, so that its error stays quick.
 const LARGEST_MODULE: usize = 2000;
@@ -30,14 +29,14 @@ impl Run<'_> {
         target: &dyn TargetAttr,
         targets: &Targets,
     ) -> Error {
-        let Some(steps) = target.steps() else { return error };
+        let Some(target) = target.as_llvm_target() else { return error };
         if !error.diagnostics().iter().all(depends_on_the_chip)
             || ir.context().has_crashed()
             || module.walk().len() > LARGEST_MODULE
         {
             return error;
         }
-        let names = steps.base().profile.alternatives.iter().map(|&name| name.to_owned());
+        let names = target.profile.alternatives.iter().map(|&name| name.to_owned());
         let serving = self.targets_that_take(ir, module, names.collect(), targets.clone());
         if serving.is_empty() {
             return error;

@@ -1,9 +1,9 @@
 //! Writes an [`Object`] as a `#gpu.object` attribute.
 
 use gpu_opt_objects::Kernel;
+use gpu_opt_passes::Result;
 use gpu_opt_passes::mlir::{Attribute, Attributes, quote};
 
-use crate::Result;
 use crate::target::{Object, Property, Signature};
 
 pub(super) fn object<'c>(make: Attributes<'c>, target: Attribute<'c>, object: &Object) -> Result<Attribute<'c>> {

@@ -1,13 +1,12 @@
 //! Replaces each `gpu.module` with a `gpu.binary`, with one job for each of its targets.
 
-use gpu_opt_passes::bail;
 use gpu_opt_passes::mlir::{Attribute, AttributeExt, Ir, NewOp, Op};
+use gpu_opt_passes::{Kind, Result, bail};
 
 use super::schedule::{Batch, Pairing};
 use super::targets::{Resolved, Targets, attached_to, gpu_modules, unused_option_warnings};
 use super::worker::Finished;
 use super::{Run, attributes};
-use crate::{Kind, Result};
 
 impl Run<'_> {
     pub(super) fn serialize_modules(&mut self, ir: &mut Ir<'_>, targets: &mut Targets) -> Result<()> {

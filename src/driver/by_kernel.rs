@@ -8,8 +8,9 @@ use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use gpu_opt_passes::device::is_kernel;
+use gpu_opt_passes::device::units::{self, Holding, Unit};
 use gpu_opt_passes::mlir::{Context, Op};
-use gpu_opt_passes::units::{self, Holding, Unit};
+use gpu_opt_passes::{Diagnostic, Kind};
 use indexmap::IndexSet;
 
 use super::caching;
@@ -17,8 +18,8 @@ use super::code_keys::CodeKeys;
 use super::schedule::{Batch, Pairing};
 use super::worker::{Finished, Places, UnitCode, Worker};
 use crate::cache::Key;
+use crate::options::{Options, Payload};
 use crate::target::LlvmTarget;
-use crate::{Diagnostic, Kind, Options, Payload};
 
 /// A pairing whose module is cut.
 struct Cut<'a> {

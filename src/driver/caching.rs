@@ -1,15 +1,16 @@
 //! What a job is looked up by in the cache, and the form in which its result is kept there.
 
 use gpu_opt_passes::mlir::Op;
+use gpu_opt_passes::{Diagnostic, Location};
 use indexmap::IndexMap;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::worker::{Finished, UnitCode};
 use crate::cache::{Cache, Key};
+use crate::options::Options;
 use crate::support::os::build_id;
 use crate::target::{Object, Signature, TargetAttr};
-use crate::{Diagnostic, Location, Options};
 
 /// A part of every key, so that an entry in another layout is never found.
 const FORMAT: &str = "gpu-opt cache entry 1";

@@ -2,12 +2,12 @@
 
 use gpu_opt_passes::device::{check_bare_pointers, is_kernel};
 use gpu_opt_passes::mlir::{Op, TypeExt, ValueExt};
-use gpu_opt_passes::{Cause, bail};
+use gpu_opt_passes::{Cause, Kind, Result, bail};
 use melior::ir::TypeLike;
 
 use super::limits;
+use crate::options::Options;
 use crate::target::TargetAttr;
-use crate::{Kind, Options, Result};
 
 /// `vendor_dialects` are those that belong to some kind of target.
 pub(super) fn check_module(
@@ -18,7 +18,7 @@ pub(super) fn check_module(
 ) -> Result<()> {
     let operations = module.walk();
     limits::check_vectors(&operations)?;
-    if target.steps().is_some() {
+    if target.as_llvm_target().is_some() {
         check_fixed_sizes(&operations)?;
     }
     let is_foreign =

@@ -3,8 +3,8 @@
 use std::cell::RefCell;
 use std::collections::HashMap;
 
+use gpu_opt_passes::device::units::{Holding, Unit};
 use gpu_opt_passes::mlir::{AttributeExt, Op, PrintOptions};
-use gpu_opt_passes::units::{Holding, Unit};
 
 use super::caching::hash;
 use crate::cache::Key;

@@ -1,14 +1,15 @@
 //! `gpu-compile` and `gpu-module-to-binary`: the steps around the serializing of the modules.
 
 use gpu_opt_passes::host::{self, Convention};
-use gpu_opt_passes::lowering::{Lowering, check_lowered};
 use gpu_opt_passes::mlir::{Ir, Op};
-use gpu_opt_passes::recipes;
+use gpu_opt_passes::runner::lowering::{Lowering, check_lowered};
+use gpu_opt_passes::runner::recipes;
+use gpu_opt_passes::{Diagnostic, Kind, Result};
 
 use super::targets::Targets;
 use super::{Run, limits};
 use crate::llvm::LlvmModule;
-use crate::{Diagnostic, Kind, ProgramForm, Result};
+use crate::options::ProgramForm;
 
 const HOST_INDEX_BITS: u32 = 64;
 

@@ -3,15 +3,15 @@
 use std::collections::HashSet;
 
 use gpu_opt_objects::{Bundle, bundle, unpack};
-use gpu_opt_passes::bail;
 use gpu_opt_passes::host::TRANSLATABLE;
-use gpu_opt_passes::lowering::check_lowered;
 use gpu_opt_passes::mlir::{AttributeExt, Ir, Op, TypeExt, ValueExt};
+use gpu_opt_passes::runner::lowering::check_lowered;
+use gpu_opt_passes::{Diagnostic, Kind, Result, bail};
 use melior::ir::TypeLike;
 
 use crate::llvm::{EmitPlan, Failure, FileKind, LlvmModule, MachineSpec};
+use crate::options::{Options, Payload};
 use crate::target::Shared;
-use crate::{Diagnostic, Kind, Options, Payload, Result};
 
 /// MLIR embeds only one object of a binary. Unless the program has chosen which, that one is made to hold them all,
 /// in containers one after another, of which a vendor's loader reads the first and our runtime picks the best.

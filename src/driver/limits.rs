@@ -1,10 +1,10 @@
 //! Refuses what no real program needs, and MLIR or LLVM would never finish.
 
-use gpu_opt_passes::bail;
 use gpu_opt_passes::mlir::{Ir, Op, TypeExt, ValueExt};
+use gpu_opt_passes::{Kind, Result, bail};
 use melior::ir::TypeLike;
 
-use crate::{Kind, MAX_NESTING, Result};
+use crate::source::MAX_NESTING;
 
 /// A few aliases can stand for a type of any size, and MLIR visits every part of it.
 const MOST_PARTS: usize = 20_000;

@@ -18,22 +18,23 @@ mod worker;
 
 use std::path::PathBuf;
 
-use gpu_opt_passes::Cause;
 use gpu_opt_passes::device::check_bare_pointers;
 use gpu_opt_passes::mends::{self, Setting};
 use gpu_opt_passes::mlir::{Context, Ir, Op};
-use gpu_opt_passes::registry::Pass;
+use gpu_opt_passes::runner::registry::Pass;
+use gpu_opt_passes::{Cause, Diagnostic, Error, Kind, Location, Result};
 use indexmap::IndexSet;
 use melior::ir::operation::OperationLike;
 
 pub use self::pipeline::Pipeline;
 use self::plan::Step;
 pub(crate) use self::worker::Finished;
+use crate::options::{Options, ProgramForm};
+use crate::source::Source;
 use crate::support::contexts::Used;
 use crate::support::timing::Timings;
 use crate::target::{Object, Shared};
-use crate::targets::Registry;
-use crate::{Diagnostic, Error, Kind, Location, Options, ProgramForm, Result, Source};
+use crate::vendors::Registry;
 
 /// One input on its way through a pipeline.
 pub(crate) struct Run<'a> {

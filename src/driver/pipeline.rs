@@ -1,12 +1,11 @@
 //! The passes that a caller asks for.
 
-use gpu_opt_passes::bail;
 use gpu_opt_passes::mlir::{Nesting, is_upstream_pass};
 use gpu_opt_passes::pipeline::{Element, parse};
-use gpu_opt_passes::registry::{PASSES, Pass};
+use gpu_opt_passes::runner::registry::{PASSES, Pass};
+use gpu_opt_passes::{Diagnostic, Kind, Result, bail};
 
 use super::plan::{COMPILE, OWN_PASSES, REMOVED_PASSES, is_test_pass};
-use crate::{Diagnostic, Kind, Result};
 
 /// A sequence of passes: upstream's, this project's, or both.
 ///

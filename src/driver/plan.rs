@@ -2,14 +2,14 @@
 
 use gpu_opt_passes::mlir::{Context, Nesting, expand_upstream, is_upstream_pass};
 use gpu_opt_passes::pipeline::{Element, PassOptions, parse};
-use gpu_opt_passes::registry::Pass;
-use gpu_opt_passes::{bail, mends};
+use gpu_opt_passes::runner::registry::Pass;
+use gpu_opt_passes::{Diagnostic, Kind, Result, bail, mends};
 
 use super::Pipeline;
 use super::targets::Targets;
+use crate::options::Options;
 use crate::support::input::LinkInput;
-use crate::targets::Registry;
-use crate::{Diagnostic, Kind, Options, Result};
+use crate::vendors::Registry;
 
 pub(super) const TO_BINARY: &str = "gpu-module-to-binary";
 pub(super) const COMPILE: &str = "gpu-compile";

@@ -13,8 +13,8 @@ use super::code_keys::CodeKeys;
 use super::worker::{Finished, Worker};
 use super::{Run, caching};
 use crate::cache::{Cache, Key};
+use crate::options::{Options, Progress};
 use crate::target::TargetAttr;
-use crate::{Options, Progress};
 
 /// From this many, making their keys takes longer than starting a thread.
 const MANY_SYMBOLS: usize = 8;

@@ -4,10 +4,11 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use gpu_opt_passes::mlir::{Attribute, AttributeExt, Context, Ir, Op};
+use gpu_opt_passes::{Diagnostic, Kind, Result};
 
+use crate::options::Options;
 use crate::target::TargetAttr;
-use crate::targets::Registry;
-use crate::{Diagnostic, Kind, Options, Result};
+use crate::vendors::Registry;
 
 #[derive(Clone)]
 pub(super) struct Resolved {

@@ -3,18 +3,18 @@
 use std::cell::OnceCell;
 use std::collections::HashMap;
 
-use gpu_opt_passes::Cause;
-use gpu_opt_passes::lowering::remedy_for_types;
+use gpu_opt_passes::device::units::Holding;
 use gpu_opt_passes::mlir::{Context, Ir, Op, catch_panic};
-use gpu_opt_passes::units::Holding;
+use gpu_opt_passes::runner::lowering::remedy_for_types;
+use gpu_opt_passes::{Cause, Diagnostic, Kind, Location, Result};
 use indexmap::IndexMap;
 
 use super::checks::check_module;
 use super::targets::attached_to;
 use crate::codegen::units;
+use crate::options::Options;
 use crate::support::timing::Timings;
 use crate::target::{GpuModule, Job, LlvmTarget, Object, Serialized, Shared, Signature, TargetAttr};
-use crate::{Diagnostic, Kind, Location, Options, Result};
 
 const MOST_EXPLANATIONS: usize = 8;
 

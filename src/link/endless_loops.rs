@@ -1,9 +1,10 @@
 //! Finds the loops that do nothing and never end.
 
+use gpu_opt_passes::{Diagnostic, Kind};
+
 use crate::codegen::References;
 use crate::llvm::{BasicBlock, Global, Instruction, LlvmModule, readable};
 use crate::target::Job;
-use crate::{Diagnostic, Kind};
 
 /// How many empty blocks are followed in search of a loop.
 const LONGEST_LOOP: usize = 8;

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, LazyLock};
 
 use gpu_opt_objects::CodeObject;
-use gpu_opt_passes::bail;
+use gpu_opt_passes::{Diagnostic, Kind, Result, bail};
 
 use super::endless_loops::warn_of_endless_loops;
 use crate::bitcode::{Library, Member, Origin};
@@ -12,9 +12,9 @@ use crate::codegen::generate::run_passes;
 use crate::codegen::libraries::{import, resolve};
 use crate::codegen::{Serializer, math};
 use crate::llvm::{LlvmModule, readable};
+use crate::options::Payload;
 use crate::support::pool::Pool;
-use crate::target::{Isa, Job, Serialized, Steps, Use};
-use crate::{Diagnostic, Kind, Payload, Result};
+use crate::target::{Isa, Job, LlvmTarget, Serialized, Use};
 
 const TRIPLES: &str = "build it for nvptx64-nvidia-cuda or amdgcn-amd-amdhsa";
 
@@ -102,8 +102,7 @@ impl Inputs {
         )
     }
 
-    pub fn serialize(&self, steps: &dyn Steps, exports: &[String], job: &Job<'_>) -> Result<Serialized> {
-        let target = steps.base();
+    pub fn serialize(&self, target: &LlvmTarget, exports: &[String], job: &Job<'_>) -> Result<Serialized> {
         self.foreign().map_or(Ok(()), Err)?;
         self.libraries().try_for_each(|library| library.check_suits(target.profile.architecture))?;
         let natives =
@@ -116,7 +115,7 @@ impl Inputs {
             .map(String::as_str)
             .collect();
         let is_kept = |name: &str| kernels.contains(name) || exports.iter().any(|it| matches(it, name));
-        let mut module = job.timings.time("merge", || self.merge(steps, is_kept, job))?;
+        let mut module = job.timings.time("merge", || self.merge(target, is_kept, job))?;
         // A descriptor exists only after code generation, and is always exported.
         let is_missing = |name: &&String| {
             !name.contains('*') && !name.ends_with(".kd") && module.global(name).is_none_or(|it| it.is_declaration())
@@ -151,14 +150,14 @@ impl Inputs {
         Serializer {
             natives: &natives,
             inspect: &|part| warn_of_endless_loops(part, job),
-            ..Serializer::new(steps, job, &expected)
+            ..Serializer::new(target, job, &expected)
         }
         .finish(module)
     }
 
-    fn merge(&self, steps: &dyn Steps, is_kept: impl Fn(&str) -> bool, job: &Job<'_>) -> Result<LlvmModule> {
+    fn merge(&self, target: &LlvmTarget, is_kept: impl Fn(&str) -> bool, job: &Job<'_>) -> Result<LlvmModule> {
         let empty = LlvmModule::parse(b"").map_err(|it| Diagnostic::error(Kind::Internal, it.first_line()))?;
-        let mut module = steps.base().adopt(empty, job)?;
+        let mut module = target.adopt(empty, job)?;
         self.whole.iter().try_for_each(|library| import(&mut module, library, false, job))?;
         let mut providers = HashMap::new();
         for library in self.archived.iter().rev() {

@@ -2,8 +2,8 @@
 
 use std::sync::OnceLock;
 
-use gpu_opt_passes::bail;
 use gpu_opt_passes::mlir::Context;
+use gpu_opt_passes::{Diagnostic, Kind, Result, bail};
 
 use super::Link;
 use super::merge::Inputs;
@@ -11,9 +11,9 @@ use crate::bitcode::{Member, Origin, members};
 use crate::cache::Key;
 use crate::codegen::with_fallbacks;
 use crate::driver::{Finished, Run, caching};
+use crate::options::Options;
 use crate::support::input::LinkInput;
 use crate::target::{Job, Object, TargetAttr};
-use crate::{Diagnostic, Kind, Options, Result};
 
 /// One of a link's targets.
 struct Destination {
@@ -103,8 +103,8 @@ impl Link {
     fn link_for(&self, run: &Run<'_>, Destination { target, options, .. }: &Destination, inputs: &Inputs) -> Finished {
         let mut job = Job::new(options, run.shared, run.timings, &self.name, &target.name());
         job.uses = Some(OnceLock::new());
-        let serialized = match target.steps() {
-            Some(steps) => with_fallbacks(steps.base(), &job, || inputs.serialize(steps, &self.exports, &job)),
+        let serialized = match target.as_llvm_target() {
+            Some(target) => with_fallbacks(target, &job, || inputs.serialize(target, &self.exports, &job)),
             None => {
                 Err(Diagnostic::error(Kind::Target, format!("{} does not take LLVM bitcode", target.name())).into())
             }

@@ -1,8 +1,7 @@
 //! LLVM's account of a failure. LLVM gives only text, which is read here and nowhere else.
 
+use gpu_opt_passes::Location;
 use gpu_opt_passes::mlir::Crash;
-
-use crate::Location;
 
 /// A failure, before it is put in the user's terms.
 #[derive(Debug)]

@@ -4,11 +4,11 @@ use std::ffi::CString;
 use std::sync::{Mutex, PoisonError};
 
 use gpu_opt_passes::mlir::guard;
+use gpu_opt_passes::{Diagnostic, Kind};
 
 use super::Failure;
 use super::ffi::{self, Sink, bytes, text};
 use crate::support::os::{MemoryFile, capture};
-use crate::{Diagnostic, Kind};
 
 /// Links relocatable objects into a shared one. `explain` words a failure of lld's own.
 pub(crate) fn link_shared(

@@ -7,6 +7,7 @@ use std::marker::PhantomData;
 
 use gpu_opt_passes::mlir::{Context, Op, guard};
 use gpu_opt_passes::switches::Switches;
+use gpu_opt_passes::{Kind, Result};
 use llvm_sys::analysis::{LLVMVerifierFailureAction, LLVMVerifyFunction, LLVMVerifyModule};
 use llvm_sys::core::*;
 use llvm_sys::prelude::*;
@@ -14,7 +15,6 @@ use llvm_sys::{LLVMDiagnosticSeverity, LLVMModuleFlagBehavior};
 
 use super::ffi::{self, Sink, bytes, take_message, text};
 use super::{EmitPlan, Failure, Global, Machine, Value};
-use crate::{Kind, Result};
 
 #[derive(Default)]
 struct Reports {

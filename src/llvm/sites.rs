@@ -2,8 +2,9 @@
 
 use std::collections::HashSet;
 
+use gpu_opt_passes::Location;
+
 use super::LlvmModule;
-use crate::Location;
 
 /// A call of an intrinsic or of inline assembly. Tools name these without saying where they are, and the module does
 /// not survive a fatal error, so they are noted before code is generated.

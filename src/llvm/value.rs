@@ -3,6 +3,7 @@
 use std::iter::successors;
 use std::marker::PhantomData;
 
+use gpu_opt_passes::Location;
 use llvm_sys::core::*;
 use llvm_sys::prelude::*;
 use llvm_sys::target::{LLVMABISizeOfType, LLVMGetModuleDataLayout};
@@ -10,7 +11,6 @@ use llvm_sys::{LLVMAttributeFunctionIndex, LLVMCallConv, LLVMLinkage, LLVMOpcode
 
 use super::BasicBlock;
 use super::ffi::{counted, take_message};
-use crate::Location;
 
 /// Declares a handle that borrows from its module.
 macro_rules! handle {

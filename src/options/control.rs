@@ -1,6 +1,6 @@
 //! The options that say how the work is done and watched. They never affect a result.
 
-use crate::Cache;
+use crate::cache::Cache;
 use crate::support::callback::Callback;
 use crate::support::pool::Permits;
 

@@ -11,6 +11,7 @@ use std::sync::Arc;
 
 use gpu_opt_objects::Promise;
 use gpu_opt_passes::mlir::{Context, Dumps};
+use gpu_opt_passes::{Diagnostic, Kind};
 
 pub use self::code::{CodeOptions, DeviceLibs, FpContract, Payload};
 pub(crate) use self::control::ControlOptions;
@@ -19,9 +20,9 @@ pub use self::program::ProgramForm;
 use self::program::ProgramOptions;
 use self::tools::Environment;
 pub use self::tools::ToolOptions;
+use crate::cache::Cache;
 use crate::support::callback::Callback;
 use crate::support::input::LinkInput;
-use crate::{Cache, Diagnostic, Kind};
 
 /// How to compile. Values are checked when they are used, so a setter never fails.
 ///
@@ -99,7 +100,7 @@ impl Options {
         self.control.cache.as_ref().filter(|_| self.control.save_stage.is_none() && self.control.dumps.is_none())
     }
 
-    pub(crate) fn check_cancelled(&self) -> crate::Result<()> {
+    pub(crate) fn check_cancelled(&self) -> gpu_opt_passes::Result<()> {
         let is_cancelled = self.control.is_cancelled.as_ref().is_some_and(|ask| ask.0());
         if is_cancelled { Err(Diagnostic::error(Kind::Cancelled, "the compile was cancelled").into()) } else { Ok(()) }
     }

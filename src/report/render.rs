@@ -2,7 +2,9 @@
 
 use std::fmt::Write;
 
-use crate::{Diagnostic, Kind, Location, Severity, Source};
+use gpu_opt_passes::{Diagnostic, Kind, Location, Severity};
+
+use crate::source::Source;
 
 /// The most of a source line that is shown on each side of the column, in bytes.
 const CONTEXT: usize = 100;

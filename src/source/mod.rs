@@ -5,9 +5,10 @@ mod scan;
 use std::io::Read;
 use std::path::Path;
 
+use gpu_opt_passes::{Location, Result};
+
 pub use self::scan::MAX_NESTING;
 use crate::support::input::{read_file, read_limited, unreadable};
-use crate::{Location, Result};
 
 const BYTECODE_MAGIC: &[u8] = b"ML\xefR";
 const SPLIT_MARKER: &[u8] = b"// -----";

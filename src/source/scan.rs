@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
-use gpu_opt_passes::bail;
+use gpu_opt_passes::{Diagnostic, Kind, Result, bail};
 
-use crate::{Diagnostic, Kind, MAX_INPUT_SIZE, Result, Source};
+use crate::source::Source;
+use crate::support::input::MAX_INPUT_SIZE;
 
 /// The most brackets of any kind that may be open at once. MLIR's parser recurses at each.
 pub const MAX_NESTING: usize = 1000;
@@ -134,8 +135,9 @@ fn code(text: &[u8]) -> impl Iterator<Item = (usize, u8)> {
 
 #[cfg(test)]
 mod tests {
+    use gpu_opt_passes::Location;
+
     use super::*;
-    use crate::Location;
 
     fn source(text: &str) -> Source {
         Source::new("in.mlir", text)

@@ -5,7 +5,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::{Diagnostic, Kind, Result};
+use gpu_opt_passes::{Diagnostic, Kind, Result};
 
 /// The most bytes in an input or a linked file.
 pub const MAX_INPUT_SIZE: u64 = 1 << 30;
@@ -48,6 +48,6 @@ pub(crate) fn read_file(path: &Path) -> Result<Vec<u8>> {
     read.map_err(|error| unreadable(&path.to_string_lossy(), &error))
 }
 
-pub(crate) fn unreadable(name: &str, error: &std::io::Error) -> crate::Error {
+pub(crate) fn unreadable(name: &str, error: &std::io::Error) -> gpu_opt_passes::Error {
     Diagnostic::error(Kind::Io, format!("cannot read `{name}`: {error}")).into()
 }

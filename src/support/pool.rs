@@ -5,9 +5,9 @@ use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread::{self, Scope, ScopedJoinHandle};
 
 use gpu_opt_passes::mlir::{FaultHandlers, catch_panic};
+use gpu_opt_passes::{Diagnostic, Kind, Result};
 
 use super::callback::Callback;
-use crate::{Diagnostic, Kind, Result};
 
 /// MLIR and LLVM recurse over the input. Untouched pages cost nothing.
 const STACK_SIZE: usize = 64 << 20;
@@ -22,7 +22,7 @@ fn spawn<'scope, T: Send + 'scope>(
     thread::Builder::new().name("gpu-opt".into()).stack_size(STACK_SIZE).spawn_scoped(scope, work)
 }
 
-fn lost_thread() -> crate::Error {
+fn lost_thread() -> gpu_opt_passes::Error {
     Diagnostic::error(Kind::Internal, "a compiler thread ended without a result").into()
 }
 

@@ -2,8 +2,9 @@
 
 use std::path::PathBuf;
 
-use super::{GpuModule, Job, LlvmTarget, Lowering, Object, Serialized, Steps};
-use crate::Result;
+use gpu_opt_passes::Result;
+
+use super::{GpuModule, Job, LlvmTarget, Lowering, Object, Serialized};
 
 /// One validated target attribute. Its methods are called from many threads at once.
 pub trait TargetAttr: Send + Sync {
@@ -11,9 +12,8 @@ pub trait TargetAttr: Send + Sync {
     fn name(&self) -> String;
 
     /// The dialects of operations that only this kind of target can run, such as `rocdl` and `amdgpu`.
-    /// By default they are those of the target that its [`steps`](Self::steps) are based on, if any.
     fn dialects(&self) -> &[&str] {
-        self.steps().map_or(&[], |steps| steps.base().profile.dialects)
+        &[]
     }
 
     /// The passes that take a `gpu.module` to what [`TargetAttr::serialize_to_object`] accepts. They run on a
@@ -28,12 +28,7 @@ pub trait TargetAttr: Send + Sync {
         Ok(Object::new(module, serialized))
     }
 
-    /// Its steps, if it goes through LLVM. With them it can [link bitcode](crate::Compiler::link) too.
-    fn steps(&self) -> Option<&dyn Steps> {
-        None
-    }
-
-    /// Itself, if it is an [`LlvmTarget`] with nothing around it, whose kernels the driver may then compile one by one.
+    /// Itself, if it is an [`LlvmTarget`]. Only that can link bitcode, or have its kernels compiled one by one.
     #[doc(hidden)]
     fn as_llvm_target(&self) -> Option<&LlvmTarget> {
         None

@@ -2,9 +2,8 @@
 
 use std::path::PathBuf;
 
+use gpu_opt_passes::{Diagnostic, Kind};
 use serde::Serialize;
-
-use crate::{Diagnostic, Kind};
 
 /// A part of a toolkit, and where it was found or sought.
 #[derive(Clone, Debug, Serialize)]

@@ -5,11 +5,13 @@ use std::collections::HashMap;
 use std::sync::atomic::AtomicBool;
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
+use gpu_opt_passes::{Diagnostic, Location};
+
 use crate::llvm::{Global, Machines, Site, readable};
+use crate::options::{Options, Payload};
 use crate::support::contexts::Contexts;
 use crate::support::pool::Pool;
 use crate::support::timing::Timings;
-use crate::{Diagnostic, Location, Options, Payload};
 
 /// What all the compiles of one compiler share.
 pub(crate) struct Shared {
@@ -119,7 +121,7 @@ impl<'a> Job<'a> {
     }
 
     /// Saves what a stage made if that was asked for, and fails if the compile has been cancelled.
-    pub(crate) fn stage_done(&self, name: &str, contents: impl FnOnce() -> Vec<u8>) -> crate::Result<()> {
+    pub(crate) fn stage_done(&self, name: &str, contents: impl FnOnce() -> Vec<u8>) -> gpu_opt_passes::Result<()> {
         if let Some(save) = &self.options.control.save_stage {
             save.0(&format!("{}.{name}", self.label), &contents());
         }

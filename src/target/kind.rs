@@ -1,7 +1,9 @@
 //! What makes targets out of attributes and names.
 
+use gpu_opt_passes::Result;
+
 use super::{Component, Parameters, TargetAttr};
-use crate::{Options, Result};
+use crate::options::Options;
 
 /// A kind of target attribute. Kinds that were registered later are asked first.
 pub trait TargetKind: Send + Sync {

@@ -3,13 +3,13 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use gpu_opt_passes::lowering::check_lowered;
 use gpu_opt_passes::mlir::Attributes;
+use gpu_opt_passes::runner::lowering::check_lowered;
+use gpu_opt_passes::{Diagnostic, Kind, Result};
 
 use super::{CodeGenerator, Controls, GpuModule, Job, Linker, Lowering, Packager, Role};
 use crate::bitcode::Library;
 use crate::llvm::{Failure, FileKind, LineTables, LlvmModule, MachineSpec};
-use crate::{Diagnostic, Kind, Result};
 
 /// A validated `#rocdl.target` or `#nvvm.target`, made by [`Rocdl`](crate::target::Rocdl) or
 /// [`Nvvm`](crate::target::Nvvm). It is a [`TargetAttr`](super::TargetAttr), also once its roles have been replaced.
@@ -143,7 +143,8 @@ impl LlvmTarget {
         job.fallback().and_then(|number| self.profile.fallback.machines.get(number)).unwrap_or(&self.profile.machine)
     }
 
-    pub(super) fn translate_module(&self, module: &GpuModule<'_>, job: &Job<'_>) -> Result<LlvmModule> {
+    /// Translates the lowered module to LLVM IR.
+    pub(crate) fn translate(&self, module: &GpuModule<'_>, job: &Job<'_>) -> Result<LlvmModule> {
         let Profile { dialects, name, .. } = &self.profile;
         check_lowered(module.op, &[&format!("{}.*", dialects[0])], name)?;
         // Translation takes default alignments from the layout, so it has to be the real one from the start.

@@ -1,11 +1,11 @@
 //! A lowered `gpu.module`, as a target sees it.
 
+use gpu_opt_passes::Location;
 use gpu_opt_passes::device::is_kernel;
 use gpu_opt_passes::mlir::{AttributeExt, Context, Op};
 use indexmap::IndexMap;
 
 use super::Signature;
-use crate::Location;
 
 /// A `gpu.module` after [`TargetAttr::lowering`](super::TargetAttr::lowering). It is the target's own copy.
 pub struct GpuModule<'a> {

@@ -1,12 +1,13 @@
 //! What a target makes, as plain data that can leave the thread and the context that it was made in.
 
 use gpu_opt_objects::{Bundle, CodeObject, Format, Kernel, bundle, unpack};
+use gpu_opt_passes::{Diagnostic, Kind, Result};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use super::GpuModule;
 use crate::llvm::LlvmModule;
-use crate::{Diagnostic, Kind, Payload, Result};
+use crate::options::Payload;
 
 /// The bytes of an object, and what they say about themselves.
 #[derive(Clone, Debug)]

@@ -5,9 +5,9 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 
 use gpu_opt_passes::mlir::{Attribute, AttributeExt, Attributes, Context};
+use gpu_opt_passes::{Diagnostic, Kind, Result};
 
 use crate::support::input::LinkInput;
-use crate::{Diagnostic, Kind, Result};
 
 /// A target attribute of the form `#dialect.name<key = value, …>`. A parameter that has its default value is absent.
 pub struct Parameters<'c> {

@@ -5,10 +5,11 @@
 use std::path::PathBuf;
 
 use gpu_opt_objects::CodeObject;
+use gpu_opt_passes::Result;
 
 use super::{Job, LlvmTarget, Property, Serialized};
 use crate::llvm::LlvmModule;
-use crate::{Payload, Result};
+use crate::options::Payload;
 
 /// What every role says about the things that it uses. Its methods are called from many threads at once.
 pub trait Role: Send + Sync {

@@ -5,10 +5,10 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use gpu_opt::objects::{CodeObject, Format};
 use gpu_opt::target::{
-    GpuModule, Job, LlvmModule, LlvmTarget, Lowering, Nvvm, Parameters, Serialized, Steps, TargetAttr, TargetKind,
-    serialize,
+    CodeGenerator, Component, GpuModule, Isa, Job, LlvmModule, LlvmTarget, Lowering, Nvvm, Parameters, Role,
+    Serialized, TargetAttr, TargetKind,
 };
-use gpu_opt::{Cache, Compiler, Component, Kind, Link, Options, Payload, Result, Source};
+use gpu_opt::{Cache, Compiler, Kind, Link, Options, Payload, Result, Source};
 
 use crate::support::kernel;
 
@@ -88,46 +88,36 @@ fn each_option_that_it_reads_is_in_the_caches_key() {
 #[derive(Default)]
 struct Counting(Nvvm, Arc<AtomicUsize>);
 
-struct Counted(LlvmTarget, Arc<AtomicUsize>);
+struct Counted(Arc<dyn CodeGenerator>, Arc<AtomicUsize>);
 
 impl TargetKind for Counting {
     fn resolve(&self, attribute: &Parameters<'_>, options: &Options) -> Result<Option<Box<dyn TargetAttr>>> {
-        Ok(Some(Box::new(Counted(self.0.target(attribute, options)?, self.1.clone()))))
+        let target = self.0.target(attribute, options)?;
+        let generator = Counted(target.code_generator().clone(), self.1.clone());
+        Ok(Some(Box::new(target.with_code_generator(generator))))
     }
 }
 
-impl Steps for Counted {
-    fn base(&self) -> &LlvmTarget {
-        &self.0
-    }
+impl Role for Counted {}
 
-    fn optimize(&self, module: &mut LlvmModule, job: &Job<'_>) -> Result<()> {
+impl CodeGenerator for Counted {
+    fn optimize(&self, target: &LlvmTarget, module: &mut LlvmModule, job: &Job<'_>) -> Result<()> {
         self.1.fetch_add(1, Ordering::Relaxed);
-        self.0.optimize(module, job)
-    }
-}
-
-impl TargetAttr for Counted {
-    fn name(&self) -> String {
-        self.0.name()
+        self.0.optimize(target, module, job)
     }
 
-    fn lowering(&self) -> Lowering {
-        self.0.lowering()
+    fn mend(&self, target: &LlvmTarget, module: &mut LlvmModule, job: &Job<'_>) -> Result<()> {
+        self.0.mend(target, module, job)
     }
 
-    fn serialize_to_object(&self, module: &GpuModule<'_>, job: &Job<'_>) -> Result<Serialized> {
-        serialize(self, module, job)
-    }
-
-    fn steps(&self) -> Option<&dyn Steps> {
-        Some(self)
+    fn emit_isa(&self, target: &LlvmTarget, module: LlvmModule, job: &Job<'_>) -> Result<Isa> {
+        self.0.emit_isa(target, module, job)
     }
 }
 
 /// `ldmatrix` came with PTX 6.5, and sm_75 starts at 6.3.
 #[test]
-fn a_replaced_step_is_kept_when_the_ptx_version_is_raised() {
+fn a_replaced_role_is_kept_when_the_ptx_version_is_raised() {
     let mlir = "gpu.module @m { llvm.func @k(%in: !llvm.ptr<3>, %out: !llvm.ptr) attributes {gpu.kernel} {
         %lane = nvvm.read.ptx.sreg.laneid : i32
         %x = llvm.call_intrinsic \"llvm.nvvm.ldmatrix.sync.aligned.m8n8.x1.b16\"(%in) : (!llvm.ptr<3>) -> i32

@@ -2,11 +2,11 @@
 //! every kernel need ROCm's device libraries.
 
 use crate::Result;
+use crate::analysis::symbols::enclosing_function;
 use crate::build::Builder;
 use crate::device::kernels::{known_block_size, known_grid_size};
 use crate::mlir::{AttributeExt, Ir, Op, Value};
 use crate::pipeline::PassOptions;
-use crate::symbols::enclosing_function;
 
 /// The address space of memory that no kernel writes.
 const CONSTANT: u32 = 4;

@@ -3,7 +3,6 @@
 mod asserts;
 mod dimensions;
 mod kernels;
-mod lane_ranges;
 mod lanes;
 mod matrix;
 mod narrow_floats;
@@ -13,7 +12,6 @@ mod subgroup;
 pub(crate) use asserts::lower_asserts;
 pub(crate) use dimensions::lower_dimensions;
 pub(crate) use kernels::mark_kernels;
-pub(crate) use lane_ranges::drop_lane_ranges;
 pub(crate) use matrix::lower_matrix_ops;
 pub(crate) use narrow_floats::lower_narrow_floats;
 pub(crate) use prints::lower_prints;

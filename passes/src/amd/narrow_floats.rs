@@ -5,9 +5,9 @@ use gpu_opt_objects::amd::{Chip, TargetId};
 use crate::Result;
 use crate::build::Builder;
 use crate::mlir::{Ir, Value};
-use crate::narrow_floats::format::{E2M1FN, E4M3FN, E4M3FNUZ, E5M2, E5M2FNUZ, Format};
-use crate::narrow_floats::{self, PairInstructions};
 use crate::pipeline::PassOptions;
+use crate::scalars::narrow_floats::format::{E2M1FN, E4M3FN, E4M3FNUZ, E5M2, E5M2FNUZ, Format};
+use crate::scalars::narrow_floats::{self, PairInstructions};
 
 pub(crate) fn lower_narrow_floats(ir: &mut Ir<'_>, options: &PassOptions) -> Result<()> {
     narrow_floats::lower(ir, Some(&options.require::<TargetId>("chip")?.chip))

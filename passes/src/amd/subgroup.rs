@@ -6,8 +6,7 @@
 use melior::ir::TypeLike;
 
 use super::lanes::{self, Wave};
-use crate::build::{Builder, IntegerTest};
-use crate::combining::Combining;
+use crate::build::{Builder, Combining, IntegerTest};
 use crate::device::WITHIN_32_LANES;
 use crate::device::reduction::Reduction;
 use crate::device::shuffle::{Mode, Route, Shuffle};

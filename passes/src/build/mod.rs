@@ -4,12 +4,14 @@
 //! runs after a lowering, reports it if they do not.
 
 mod arith;
+mod combining;
 mod control;
 mod llvm;
 mod memory;
 mod vector;
 
 pub(crate) use arith::{FloatTest, IntegerTest};
+pub(crate) use combining::Combining;
 pub(crate) use memory::Layout;
 
 use crate::mlir::{Attribute, Attributes, Ir, NewOp, Op, Type, Types, Value};

@@ -8,10 +8,10 @@ use super::extents::size_in_memory;
 use super::interface::promises_of;
 use super::is_kernel;
 use crate::Result;
+use crate::analysis::symbols::is_function;
 use crate::build::Builder;
 use crate::mlir::{AttributeExt, Ir, Op, TypeExt, ValueExt};
 use crate::pipeline::PassOptions;
-use crate::symbols::is_function;
 
 pub(crate) fn assume_aligned(ir: &mut Ir<'_>, _: &PassOptions) -> Result<()> {
     for function in ir.root().find("gpu.module").into_iter().flat_map(Op::children).filter(|op| is_function(*op)) {

@@ -1,10 +1,10 @@
 //! `llvm.alloca` in any address space but the one where the back end keeps the stack.
 
 use super::{is_kernel, lifetimes};
+use crate::analysis::symbols::{Symbols, enclosing_function};
 use crate::build::Builder;
 use crate::mlir::{Attribute, AttributeExt, Ir, NewOp, Op, Type, TypeExt, Value, ValueExt};
 use crate::pipeline::PassOptions;
-use crate::symbols::{Symbols, enclosing_function};
 use crate::{Diagnostic, Kind, Result, bail};
 
 // The numbers that both vendors give these spaces.

@@ -5,11 +5,11 @@ use std::collections::HashSet;
 use melior::ir::TypeLike;
 
 use super::lifetimes;
+use crate::analysis::symbols::{Symbols, enclosing_function};
 use crate::build::Builder;
-use crate::memory_spaces::{Space, space_of};
+use crate::device::memory_spaces::{Space, space_of};
 use crate::mlir::{Ir, Op, Type, TypeExt, Value, ValueExt};
 use crate::pipeline::PassOptions;
-use crate::symbols::{Symbols, enclosing_function};
 use crate::{Kind, Result, bail};
 
 /// More elements than any GPU has bytes, and few enough that no later size computation overflows.

@@ -9,9 +9,9 @@ use melior::ir::TypeLike;
 
 use super::extents::{size_in_memory, stays_within};
 use super::kernels::{LAUNCH_SIZES, grid_bounds, is_kernel, known_block_size};
+use crate::analysis::symbols::{Symbols, is_function};
 use crate::mlir::{Attribute, AttributeExt, DYNAMIC, Ir, Op, Type, TypeExt, quote};
 use crate::pipeline::PassOptions;
-use crate::symbols::{Symbols, is_function};
 use crate::{Kind, Result, bail};
 
 /// What starts the names of this project's attributes.

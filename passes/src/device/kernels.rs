@@ -3,8 +3,8 @@
 use gpu_opt_objects::GridBounds;
 use melior::ir::TypeLike;
 
+use crate::analysis::symbols::{Symbols, is_function};
 use crate::mlir::{AttributeExt, Ir, Op, TypeExt, ValueExt};
-use crate::symbols::{Symbols, is_function};
 use crate::{Kind, Result, bail};
 
 /// The most threads in a block, on every chip of both vendors.

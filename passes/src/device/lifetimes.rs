@@ -3,12 +3,12 @@
 //! An allocation on the stack or in workgroup memory gets one fixed place. That is wrong if the buffer from its last
 //! run is still in use, so such an allocation takes whichever of several places is free.
 
-use super::escapes;
-use crate::aliases::follow;
+use crate::analysis::aliases::follow;
+use crate::analysis::escapes;
+use crate::analysis::symbols::{Symbols, enclosing_function, is_function, references_within};
 use crate::build::{Builder, IntegerTest};
-use crate::memory_spaces::{Space, space_of};
+use crate::device::memory_spaces::{Space, space_of};
 use crate::mlir::{Ir, Op, Value, ValueExt};
-use crate::symbols::{Symbols, enclosing_function, is_function, references_within};
 use crate::{Error, Kind, Result};
 
 /// Views whose address is not their source's, or not in the same space.

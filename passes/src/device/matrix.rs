@@ -3,9 +3,9 @@
 use melior::ir::TypeLike;
 
 use super::kernels::{is_kernel, known_block_size, launch_sizes, thread_count};
+use crate::analysis::symbols::Symbols;
 use crate::build::Builder;
 use crate::mlir::{AttributeExt, Op, Type, TypeExt, Value, ValueExt};
-use crate::symbols::Symbols;
 use crate::{Kind, Result, bail};
 
 /// The parameters of a `!gpu.mma_matrix`.

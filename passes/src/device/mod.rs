@@ -4,7 +4,6 @@ mod alignment;
 mod all_reduce;
 mod allocas;
 mod buffers;
-pub(crate) mod escapes;
 mod extents;
 #[doc(hidden)]
 pub mod interface;
@@ -13,13 +12,14 @@ pub(crate) mod kernels;
 mod lifetimes;
 mod locations;
 pub(crate) mod matrix;
+pub(crate) mod memory_spaces;
 pub(crate) mod prints;
 pub(crate) mod reduction;
 pub(crate) mod services;
 pub(crate) mod shuffle;
 mod subgroup;
+pub mod units;
 pub(crate) mod words;
-mod wrappers;
 
 pub(crate) use alignment::assume_aligned;
 pub(crate) use all_reduce::{WITHIN_32_LANES, expand_all_reduce, prepare_all_reduce};
@@ -31,4 +31,3 @@ pub use kernels::{MAX_BLOCK_SIZE, check_bare_pointers, is_kernel};
 pub(crate) use locations::flatten_locations;
 pub(crate) use prints::lower_prints;
 pub(crate) use subgroup::{block_threads, prepare_subgroup_ops, subgroup_size};
-pub(crate) use wrappers::strip_c_wrappers;

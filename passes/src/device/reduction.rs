@@ -1,7 +1,7 @@
 //! A `gpu.subgroup_reduce`, decoded and checked against the subgroup's size.
 
 use super::words::Words;
-use crate::combining::Combining;
+use crate::build::Combining;
 use crate::mlir::{AttributeExt, Op, Types, Value, ValueExt};
 use crate::{Kind, Result, bail};
 

@@ -8,9 +8,9 @@ use std::collections::HashMap;
 use melior::ir::TypeLike;
 
 use crate::Result;
+use crate::analysis::symbols::Symbols;
 use crate::build::Builder;
 use crate::mlir::{Attribute, AttributeExt, Ir, NewOp, Op, Type, TypeExt, Value, ValueExt};
-use crate::symbols::Symbols;
 
 /// What one `gpu.module` declares and holds for such calls.
 pub(crate) struct Services<'a> {

@@ -4,9 +4,9 @@
 use std::collections::HashMap;
 
 use crate::Result;
+use crate::analysis::symbols::{Symbols, is_constant, is_function, references_within};
 use crate::mlir::{Ir, Op};
 use crate::pipeline::PassOptions;
-use crate::symbols::{Symbols, is_constant, is_function, references_within};
 
 pub(crate) fn import_symbols(ir: &mut Ir<'_>, _: &PassOptions) -> Result<()> {
     let mut outer_tables = HashMap::new();

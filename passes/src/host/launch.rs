@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
+use crate::analysis::symbols::Symbols;
 use crate::mlir::{AttributeExt, Op, Value, ValueExt, fold_to_integer};
-use crate::symbols::Symbols;
 
 pub(super) struct Launch<'a> {
     pub op: Op<'a>,

@@ -5,10 +5,10 @@ use std::collections::{BTreeSet, HashMap};
 use indexmap::IndexMap;
 
 use super::launch::Launch;
+use crate::analysis::symbols::Symbols;
 use crate::device::kernels::{LAUNCH_SIZES, MAX_BLOCK_SIZE, grid_bounds, known_block_size, launch_sizes, thread_count};
 use crate::mlir::Ir;
 use crate::pipeline::PassOptions;
-use crate::symbols::Symbols;
 use crate::{Kind, Result, bail};
 
 /// The sizes become an upper bound and not an exact size, since code elsewhere may launch the kernel too.

@@ -8,7 +8,6 @@ mod modules;
 mod outlining;
 mod signatures;
 mod streams;
-mod variables;
 
 pub(crate) use copies::expand_copies;
 pub(crate) use imports::import_symbols;
@@ -18,7 +17,6 @@ pub(crate) use outlining::prepare_launches;
 pub(crate) use signatures::fit_launch_arguments;
 pub use signatures::{Convention, check_index_widths, check_launches};
 pub(crate) use streams::sequence_async;
-pub(crate) use variables::refuse_copied_variables;
 
 /// The operations besides the LLVM dialect's that may remain in host code that translates to LLVM IR.
 pub const TRANSLATABLE: &[&str] = &["builtin.module", "gpu.binary", "gpu.launch_func", "omp.*"];

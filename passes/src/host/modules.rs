@@ -1,9 +1,9 @@
 //! Nested modules. Translation to LLVM IR silently skips them, so their host code would be lost.
 
 use crate::Result;
+use crate::analysis::symbols::{Symbols, is_function};
 use crate::mlir::{Ir, Op};
 use crate::pipeline::PassOptions;
-use crate::symbols::{Symbols, is_function};
 
 /// Leaves a module nested if it holds no host function, if something refers to it, or if a name would clash.
 pub(crate) fn flatten_modules(ir: &mut Ir<'_>, _: &PassOptions) -> Result<()> {

@@ -8,10 +8,10 @@ use std::collections::HashSet;
 use indexmap::IndexSet;
 
 use crate::Result;
+use crate::analysis::symbols::{enclosing_function, is_function, references_within};
 use crate::build::Builder;
 use crate::mlir::{AttributeExt, Ir, NewOp, Op, Type, Value, ValueExt};
 use crate::pipeline::PassOptions;
-use crate::symbols::{enclosing_function, is_function, references_within};
 
 const WAIT: &str = "gpu.wait";
 const LAUNCH: &str = "gpu.launch_func";

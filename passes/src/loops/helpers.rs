@@ -4,8 +4,8 @@
 use std::collections::HashSet;
 
 use super::mapping::Loop;
+use crate::analysis::symbols::{Symbols, is_function, references_within};
 use crate::mlir::{AttributeExt, Ir, Op, ValueExt};
-use crate::symbols::{Symbols, is_function, references_within};
 use crate::{Kind, Result, bail};
 
 /// Helpers that each call the next twice would otherwise double the program with each one.

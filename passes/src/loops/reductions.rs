@@ -3,9 +3,9 @@
 use melior::ir::TypeLike;
 
 use super::nest::Nest;
-use crate::atomics::KINDS;
 use crate::build::Builder;
 use crate::mlir::{Effect, Ir, NewOp, NewRegion, Op, TypeExt, Value, ValueExt};
+use crate::scalars::atomics::KINDS;
 
 /// Whether each of the loop's results fits an atomic, and is combined without touching memory.
 pub(super) fn can_be_atomic(op: Op<'_>) -> bool {

@@ -7,9 +7,9 @@ use melior::ir::TypeLike;
 
 use super::mapping::{Axis, Level};
 use super::nest::Nest;
-use crate::aliases::{follow, is_terminator, never_writes};
+use crate::analysis::aliases::{follow, is_terminator, never_writes};
 use crate::build::{Builder, IntegerTest};
-use crate::memory_spaces::{Space, space_of};
+use crate::device::memory_spaces::{Space, space_of};
 use crate::mlir::{Effect, Ir, Op, Type, TypeExt, Value, ValueExt};
 use crate::{Kind, Result, bail};
 

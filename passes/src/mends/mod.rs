@@ -4,15 +4,21 @@
 //! Each has a row in the table of `src/mends/table.rs`. Those of MLIR's folds and parser are in `shim/mends/`.
 
 mod affine;
+pub(crate) mod atomic_orderings;
+pub(crate) mod c_wrappers;
 mod complex;
+pub(crate) mod lane_ranges;
 mod last_steps;
 mod named;
+mod outlined_variables;
 mod ranges;
+pub(crate) mod stack_scopes;
+pub(crate) mod strides;
 mod switches;
 
 use crate::mlir::{Ir, Nesting};
 use crate::pipeline::{Element, matches};
-use crate::{Result, host, loops, strides, vectors};
+use crate::{Result, loops, vectors};
 
 /// How a pass is run, and what is known of where its result goes.
 #[derive(Clone, Copy)]
@@ -120,7 +126,7 @@ fn lower_risky_maps(ir: &mut Ir<'_>, setting: Setting) -> Result<()> {
 }
 
 fn check_variables(ir: &mut Ir<'_>, _: Setting) -> Result<()> {
-    host::refuse_copied_variables(ir)
+    outlined_variables::refuse_copied_variables(ir)
 }
 
 fn collapse_views(ir: &mut Ir<'_>, _: Setting) -> Result<()> {

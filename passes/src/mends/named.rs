@@ -3,9 +3,11 @@
 
 use super::{Hook, Setting, Work, last_steps};
 use crate::build::Builder;
+use crate::mends::{stack_scopes, strides};
 use crate::mlir::{Ir, Op, ValueExt};
 use crate::pipeline::PassOptions;
-use crate::{Result, device, host, math, scalars, stack_scopes, strides, vectors};
+use crate::scalars::{arith, math};
+use crate::{Result, device, host, vectors};
 
 // The passes that take a dialect to LLVM: its own, and those that take every dialect.
 const CONVERTING_ARITH: &[&str] = &["convert-arith-to-llvm", "convert-to-llvm", "convert-gpu-to-*", "gpu-to-llvm"];
@@ -50,7 +52,7 @@ fn lower_masked_gathers(ir: &mut Ir<'_>, _: Setting) -> Result<()> {
 }
 
 fn expand_directed_roundings(ir: &mut Ir<'_>, _: Setting) -> Result<()> {
-    scalars::expand_directed_roundings(ir)
+    arith::expand_directed_roundings(ir)
 }
 
 /// Upstream negates the dividend, which overflows for the least one.

@@ -1,11 +1,11 @@
 //! Block sizes that are known, which upstream reads from registers all the same.
 
 use crate::Result;
+use crate::analysis::symbols::enclosing_function;
 use crate::build::Builder;
 use crate::device::kernels::known_block_size;
 use crate::mlir::{AttributeExt, Ir};
 use crate::pipeline::PassOptions;
-use crate::symbols::enclosing_function;
 
 pub(crate) fn fold_block_sizes(ir: &mut Ir<'_>, _: &PassOptions) -> Result<()> {
     for op in ir.root().walk().into_iter().filter(|op| matches!(op.name(), "gpu.block_dim" | "gpu.global_id")) {

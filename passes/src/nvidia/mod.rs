@@ -1,6 +1,5 @@
 //! Lowerings to NVIDIA's instructions.
 
-mod atomics;
 mod dimensions;
 mod kernels;
 mod matrix;
@@ -10,7 +9,6 @@ mod prints;
 mod split_floats;
 mod subgroup;
 
-pub(crate) use atomics::fence_atomics;
 pub(crate) use dimensions::fold_block_sizes;
 pub(crate) use kernels::{erase_descriptor_types, mark_kernels};
 pub(crate) use matrix::{load_small_fragments, lower_matrix_elementwise, match_matrix_layouts};

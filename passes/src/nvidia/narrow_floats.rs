@@ -5,9 +5,9 @@ use gpu_opt_objects::nvidia::Chip;
 use crate::Result;
 use crate::build::Builder;
 use crate::mlir::{Ir, Value};
-use crate::narrow_floats::format::{E4M3FN, E5M2, Format};
-use crate::narrow_floats::{self, PairInstructions};
 use crate::pipeline::PassOptions;
+use crate::scalars::narrow_floats::format::{E4M3FN, E5M2, Format};
+use crate::scalars::narrow_floats::{self, PairInstructions};
 
 pub(crate) fn lower_narrow_floats(ir: &mut Ir<'_>, options: &PassOptions) -> Result<()> {
     let chip: Chip = options.require("chip")?;

@@ -3,11 +3,11 @@
 use indexmap::IndexMap;
 
 use crate::Result;
+use crate::analysis::symbols::enclosing_function;
 use crate::build::Builder;
 use crate::device::services::{Services, format_of};
 use crate::mlir::{AttributeExt, Ir, Op, TypeExt, Value, ValueExt};
 use crate::pipeline::PassOptions;
-use crate::symbols::enclosing_function;
 
 pub(crate) fn lower_prints(ir: &mut Ir<'_>, _: &PassOptions) -> Result<()> {
     for mut services in Services::of_each_module(ir) {

@@ -3,12 +3,12 @@
 
 use super::matrix::Fragment;
 use crate::Result;
+use crate::analysis::symbols::enclosing_function;
 use crate::build::{Builder, FloatTest};
 use crate::device::interface::FAST_MATH;
 use crate::device::matrix::Matrix;
 use crate::mlir::{AttributeExt, Ir, Op, TypeExt, Value, ValueExt};
 use crate::pipeline::PassOptions;
-use crate::symbols::enclosing_function;
 
 /// The bits of an f32's fraction that tf32 lacks.
 const DROPPED_BITS: i64 = 13;

@@ -7,6 +7,7 @@ use gpu_opt_objects::nvidia::Chip;
 use melior::ir::TypeLike;
 
 use crate::Result;
+use crate::analysis::symbols::enclosing_function;
 use crate::build::{Builder, IntegerTest};
 use crate::device::kernels::{is_kernel, known_block_size, thread_count};
 use crate::device::reduction::Reduction;
@@ -14,7 +15,6 @@ use crate::device::shuffle::{Mode, Shuffle};
 use crate::device::words::Words;
 use crate::mlir::{Ir, Op, TypeExt, Value, ValueExt};
 use crate::pipeline::PassOptions;
-use crate::symbols::enclosing_function;
 
 const WARP: u32 = Chip::WARP_SIZE;
 

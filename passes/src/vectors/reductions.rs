@@ -3,8 +3,7 @@
 use melior::ir::TypeLike;
 
 use super::Site;
-use crate::build::Builder;
-use crate::combining::Combining;
+use crate::build::{Builder, Combining};
 use crate::mlir::{AffineResult, AttributeExt, Op, Type, TypeExt, Value, ValueExt};
 
 /// `values` with the identity wherever the site's mask is off.

@@ -7,13 +7,13 @@ mod product;
 use self::access::Access;
 use self::fragment::{Cores, Fragment, MAX_SIDE};
 use super::lanes::Wave;
+use crate::analysis::symbols::enclosing_function;
 use crate::build::{Builder, IntegerTest};
 use crate::device::block_threads;
 use crate::device::kernels::known_block_size;
 use crate::device::matrix::{Matrix, elementwise, is_matrix_op};
 use crate::mlir::{DYNAMIC, Ir, Op, TypeExt, ValueExt};
 use crate::pipeline::PassOptions;
-use crate::symbols::enclosing_function;
 use crate::{Kind, Result, bail};
 
 pub(crate) fn lower_matrix_ops(ir: &mut Ir<'_>, options: &PassOptions) -> Result<()> {

@@ -1,0 +1,6 @@
+//! Answers questions about IR, for any pass. Changes nothing.
+
+pub(crate) mod aliases;
+pub(crate) mod escapes;
+pub mod groups;
+pub(crate) mod symbols;

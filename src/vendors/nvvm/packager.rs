@@ -1,0 +1,114 @@
+//! Makes PTX, a cubin or a fatbin of the generated code.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use gpu_opt_objects::nvidia::{Chip, Variant, add_section, fatbin};
+use gpu_opt_objects::{CodeObject, Format, interface};
+use gpu_opt_passes::{Diagnostic, Kind, Result};
+
+use super::assembler::Assembler;
+use super::toolkit::Toolkit;
+use super::{log, option_files};
+use crate::options::Payload;
+use crate::target::{Isa, Job, LlvmTarget, Packager, Property, Role, Serialized};
+
+pub(super) struct CubinPackager {
+    pub toolkit: Arc<Toolkit>,
+    pub chip: Chip,
+    pub level: u8,
+    pub assembler_options: Vec<String>,
+    /// Whether the chip is not the one that the attribute shows.
+    pub replaces_chip: bool,
+}
+
+impl CubinPackager {
+    fn assembler(&self) -> Assembler<'_> {
+        Assembler { toolkit: &self.toolkit, chip: self.chip, level: self.level, options: &self.assembler_options }
+    }
+}
+
+impl Role for CubinPackager {
+    fn fingerprint(&self) -> Option<Vec<u8>> {
+        let files = option_files::named_by(&self.assembler_options);
+        Some(format!("{:?}", (&self.assembler_options, files, self.toolkit.assembler_version())).into_bytes())
+    }
+
+    fn input_files(&self) -> Vec<PathBuf> {
+        self.toolkit.files().into_iter().chain(option_files::named_by(&self.assembler_options).into_keys()).collect()
+    }
+}
+
+impl Packager for CubinPackager {
+    fn get_ready(&self, _: &LlvmTarget, job: &Job<'_>) {
+        if matches!(job.payload(), Payload::Bin | Payload::Fatbin) {
+            self.assembler().start_early(job);
+        }
+    }
+
+    fn make_binary(&self, _: &LlvmTarget, parts: Vec<Isa>, job: &Job<'_>) -> Result<Serialized> {
+        let internal = |why: String| {
+            Diagnostic::error(Kind::Internal, format!("cannot finish the object for {}: {why}", self.chip))
+                .at(job.module_location.clone())
+        };
+        let text = |part| match part {
+            Isa::Assembly(ptx) => Ok(String::from_utf8_lossy(&ptx).into_owned()),
+            Isa::Object(_) => Err(internal("the generated code must be PTX".into())),
+        };
+        let parts = parts.into_iter().map(text).collect::<Result<Vec<_>, _>>()?;
+        let ptx = join(&parts);
+        let read = |bytes: &[u8]| CodeObject::parse(bytes).map_err(|error| internal(error.to_string()));
+        let assembler = self.assembler();
+        if job.payload() == Payload::Isa {
+            // LLVM vouches for the PTX that it writes, but passes inline assembly through unread.
+            if job.has_inline_assembly.load(Ordering::Relaxed) && assembler.accepts_chip() == Some(true) {
+                assembler.assemble(&ptx, job)?;
+            }
+            let contents = read(ptx.as_bytes())?;
+            return Ok(Serialized::new(ptx.into_bytes(), Payload::Isa, contents));
+        }
+        let (mut cubin, log) = assembler.assemble(&ptx, job)?;
+        let facts = interface::lines_in_ptx(ptx.as_bytes());
+        if !facts.is_empty() {
+            cubin = add_section(&cubin, interface::SECTION, &facts).map_err(|error| internal(error.to_string()))?;
+        }
+        let mut contents = read(&cubin)?;
+        log::add_spills(&log, &mut contents);
+        // A cubin records no difference between a family's code and its first chip's.
+        if self.chip.variant == Variant::Family
+            && contents.target == Chip::new(self.chip.sm, Variant::Portable).to_string()
+        {
+            contents.target = self.chip.to_string();
+        }
+        if job.payload() == Payload::Bin {
+            return Ok(Serialized::new(cubin, Payload::Bin, contents));
+        }
+        contents.format = Format::Fatbin;
+        let fatbin = fatbin::write(&[(self.chip, &cubin), (self.chip, ptx.as_bytes())])
+            .map_err(|error| internal(error.to_string()))?;
+        Ok(Serialized::new(fatbin, Payload::Fatbin, contents))
+    }
+
+    fn discrepancy(&self, contents: &CodeObject) -> Option<String> {
+        (contents.target != self.chip.to_string()).then(|| format!("it is for {}", contents.target))
+    }
+
+    fn properties(&self, payload: Payload) -> Vec<(String, Property)> {
+        let mut properties = Vec::new();
+        if payload == Payload::Isa {
+            // The runtime passes this to the driver, which assembles the PTX when it loads it.
+            properties.push(("O".into(), Property::I32(self.level.into())));
+        }
+        if self.replaces_chip {
+            properties.push(("chip".into(), Property::String(self.chip.to_string())));
+        }
+        properties
+    }
+}
+
+/// The parts' PTX as one module: the first whole, and the rest without their headers.
+fn join(parts: &[String]) -> String {
+    let body = |ptx: &'_ String| ptx.find(".address_size").and_then(|at| Some(at + ptx[at..].find('\n')?)).unwrap_or(0);
+    parts.iter().enumerate().map(|(number, ptx)| &ptx[if number == 0 { 0 } else { body(ptx) }..]).collect()
+}
