@@ -23,7 +23,8 @@ impl TargetKind for ThroughLlc {
             return Ok(None);
         }
         let target = self.0.target(attribute, options)?;
-        let (generator, packager) = (Llc(target.code_generator().clone()), Labelled(target.packager().clone()));
+        let generator = Llc(target.code_generator().clone());
+        let packager = Labelled(target.packager().clone());
         Ok(Some(Box::new(target.with_code_generator(generator).with_packager(packager))))
     }
 }

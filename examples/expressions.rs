@@ -97,7 +97,8 @@ fn region(block: Block<'_>) -> Region<'_> {
 
 /// `values[i] = expression(values[i])`, in a `gpu.module`.
 fn kernel_module<'c>(context: &'c Context, text: &str) -> Result<Operation<'c>> {
-    let (here, name) = (Location::new(context, "expression", 1, 1), |name| Identifier::new(context, name));
+    let here = Location::new(context, "expression", 1, 1);
+    let name = |name| Identifier::new(context, name);
     let buffer: Type = MemRefType::new(Type::float32(context), &[INPUTS.len() as i64], None, None).into();
     let block = Block::new(&[(buffer, here)]);
     let along_x = Attribute::parse(context, "#gpu<dim x>").ok_or("no gpu dialect")?;
@@ -110,8 +111,8 @@ fn kernel_module<'c>(context: &'c Context, text: &str) -> Result<Operation<'c>> 
     block.append_operation(func::r#return(&[], here));
 
     let signature = TypeAttribute::new(FunctionType::new(context, &[buffer], &[]).into());
-    let (symbol, is_kernel) =
-        (StringAttribute::new(context, "evaluate"), [(name("gpu.kernel"), Attribute::unit(context))]);
+    let symbol = StringAttribute::new(context, "evaluate");
+    let is_kernel = [(name("gpu.kernel"), Attribute::unit(context))];
     let body = Block::new(&[]);
     body.append_operation(func::func(context, symbol, signature, region(block), &is_kernel, here));
     let module = OperationBuilder::new("gpu.module", here).add_attributes(&[(name("sym_name"), symbol.into())]);
@@ -119,11 +120,13 @@ fn kernel_module<'c>(context: &'c Context, text: &str) -> Result<Operation<'c>> 
 }
 
 fn main() -> Result<()> {
-    let (registry, text) =
-        (DialectRegistry::new(), std::env::args().nth(1).unwrap_or_else(|| "sqrt(x) * (x + 1)".into()));
+    let registry = DialectRegistry::new();
+    let text = std::env::args().nth(1).unwrap_or_else(|| "sqrt(x) * (x + 1)".into());
     utility::register_all_dialects(&registry);
     let context = Context::new_with_registry(&registry, false);
-    ["arith", "func", "gpu", "math", "memref"].iter().for_each(|dialect| _ = context.get_or_load_dialect(dialect));
+    for dialect in &["arith", "func", "gpu", "math", "memref"] {
+        context.get_or_load_dialect(dialect);
+    }
     let module = Module::new(Location::unknown(&context));
     module.body().append_operation(kernel_module(&context, text.trim())?);
 

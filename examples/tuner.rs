@@ -6,8 +6,9 @@ use gpu_opt::{Compiler, Options, ProgramForm, Source};
 
 /// Each thread sums a tile of `rows` by `columns`. More reuse takes more registers.
 fn module(rows: u32, columns: u32) -> String {
-    let (a, b, tile) =
-        (format!("vector<{rows}xf32>"), format!("vector<{columns}xf32>"), format!("vector<{rows}x{columns}xf32>"));
+    let a = format!("vector<{rows}xf32>");
+    let b = format!("vector<{columns}xf32>");
+    let tile = format!("vector<{rows}x{columns}xf32>");
     format!(
         "gpu.module @tile_{rows}x{columns} {{
            gpu.func @product(%a: memref<?x?x{a}>, %b: memref<?x?x{b}>, %c: memref<?x{tile}>, %depth: index) kernel
@@ -42,7 +43,8 @@ fn main() -> gpu_opt::Result<()> {
     ranked
         .sort_by_key(|((rows, columns), it)| (it.spills(), Reverse((it.occupancy.map(|it| it.waves), rows * columns))));
     for ((rows, columns), kernel) in ranked {
-        let (registers, spills) = (kernel.registers().unwrap_or(0), kernel.spills().unwrap_or(0));
+        let registers = kernel.registers().unwrap_or(0);
+        let spills = kernel.spills().unwrap_or(0);
         let occupancy = kernel.occupancy.map_or(0.0, |occupancy| occupancy.percent());
         println!("{rows:2} x {columns:2}: {registers:3} registers, {spills:3} spills, {occupancy:3.0}% occupancy");
     }

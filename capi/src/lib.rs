@@ -33,7 +33,9 @@ unsafe fn text(string: *const c_char) -> String {
 
 unsafe fn bytes(all: Option<&[u8]>, size: *mut usize) -> *const u8 {
     // SAFETY: the caller's promise.
-    unsafe { size.as_mut() }.into_iter().for_each(|size| *size = all.map_or(0, <[u8]>::len));
+    if let Some(size) = unsafe { size.as_mut() } {
+        *size = all.map_or(0, <[u8]>::len);
+    }
     all.map_or(null(), <[u8]>::as_ptr)
 }
 
@@ -121,7 +123,8 @@ pub unsafe extern "C" fn gpu_opt_compile(
     let describe =
         |it: &Diagnostic| [render(it, Some(&source), false), serde_json::json!(it).to_string()].map(|it| c_string(&it));
     let diagnostics = outcome.as_ref().map_or_else(|error| error.diagnostics(), |output| &output.warnings);
-    let (diagnostics, output) = (diagnostics.iter().map(describe).collect(), outcome.ok());
+    let diagnostics = diagnostics.iter().map(describe).collect();
+    let output = outcome.ok();
     let objects = output.as_ref().map_or(&[][..], |output| &output.objects);
     let names = |it: &Object| {
         (
@@ -130,8 +133,8 @@ pub unsafe extern "C" fn gpu_opt_compile(
             it.kernels().iter().map(|it| c_string(&it.name)).collect(),
         )
     };
-    let (report, names) =
-        (c_string(&serde_json::json!(Report::of(objects)).to_string()), objects.iter().map(names).collect());
+    let report = c_string(&serde_json::json!(Report::of(objects)).to_string());
+    let names = objects.iter().map(names).collect();
     Box::new(GpuOptResult { output, report, names, diagnostics })
 }
 

@@ -4,7 +4,9 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     println!("cargo::rerun-if-changed=kernels.mlir");
     let options = ["gfx942", "gfx11-generic", "sm_80", "cpu"].into_iter().fold(Options::new(), Options::target);
     let output = Compiler::new(options.bare_pointers(true)).compile(&Source::read("kernels.mlir")?)?;
-    output.input_files.iter().for_each(|path| println!("cargo::rerun-if-changed={}", path.display()));
+    for path in &output.input_files {
+        println!("cargo::rerun-if-changed={}", path.display());
+    }
     // The runtime reads bundles that follow one another.
     let bytes: Vec<_> = Object::bundle(&output.objects)?.into_iter().flat_map(|bundle| bundle.bytes).collect();
     Ok(std::fs::write(std::path::Path::new(&std::env::var("OUT_DIR")?).join("kernels"), bytes)?)

@@ -26,7 +26,8 @@ pub fn work(programs: &[PathBuf]) -> Result<()> {
 /// `libraries` is the folder of the runtime.
 pub fn run(libraries: &Path, device: &str, programs: &[PathBuf]) -> Result<Vec<Outcome>> {
     let scratch = tempfile::tempdir()?;
-    let (output, errors) = (scratch.path().join("output"), scratch.path().join("errors"));
+    let output = scratch.path().join("output");
+    let errors = scratch.path().join("errors");
     let mut outcomes = Vec::new();
     while outcomes.len() < programs.len() {
         let mut search_path = vec![libraries.to_owned()];
@@ -59,7 +60,8 @@ pub fn run(libraries: &Path, device: &str, programs: &[PathBuf]) -> Result<Vec<O
 
 /// Says how the worker ended. It is stopped if its output has long ceased to grow.
 fn wait(mut worker: Child, output: &Path) -> Result<String> {
-    let (mut size, mut last_change) = (0, Instant::now());
+    let mut size = 0;
+    let mut last_change = Instant::now();
     while last_change.elapsed() < PATIENCE {
         if let Some(status) = worker.try_wait()? {
             return Ok(status.to_string());
@@ -67,7 +69,8 @@ fn wait(mut worker: Child, output: &Path) -> Result<String> {
         std::thread::sleep(Duration::from_millis(20));
         let new_size = fs::metadata(output)?.len();
         if new_size != size {
-            (size, last_change) = (new_size, Instant::now());
+            size = new_size;
+            last_change = Instant::now();
         }
     }
     worker.kill()?;

@@ -78,7 +78,8 @@ pub fn unpack_runtime(kit: &Path, folder: &Path) -> Result<()> {
 }
 
 fn unzip(folder: &Path, name: &str) -> Result<Vec<u8>> {
-    let (path, mut bytes) = (folder.join(format!("{name}.gz")), Vec::new());
+    let path = folder.join(format!("{name}.gz"));
+    let mut bytes = Vec::new();
     File::open(&path)
         .and_then(|file| GzDecoder::new(file).read_to_end(&mut bytes))
         .with_context(|| format!("cannot read {}", path.display()))?;

@@ -91,8 +91,10 @@ fn contents_for(device: &Device, kit: &Path) -> Result<Contents> {
 fn time(device: &Device, contents: &Contents, example: &Example) -> Result<f64> {
     let launches = if device.backend() == Backend::Simulator { 1 } else { 200 };
     let module = device.load(&contents.file(&example.object)?)?;
-    let (kernel, stream) = (module.kernel(&example.kernel)?, device.stream()?);
-    let (mut buffers, mut arguments) = (Vec::new(), Vec::new());
+    let kernel = module.kernel(&example.kernel)?;
+    let stream = device.stream()?;
+    let mut buffers = Vec::new();
+    let mut arguments = Vec::new();
     for input in &example.buffers {
         let buffer = stream.upload(&input.bytes)?;
         arguments.extend(buffer.memref(&input.shape));

@@ -17,8 +17,10 @@ pub struct Bundle {
 /// One bundle for each vendor among `images`, which are one module's hsacos, cubins and PTX. Objects for the CPU
 /// device go in the offload bundle.
 pub fn bundle(images: &[Image<'_>]) -> Result<Vec<Bundle>, Error> {
-    let (mut amd, mut nvidia, mut cpu, mut seen) =
-        (Vec::new(), Vec::new(), Vec::new(), std::collections::HashSet::new());
+    let mut amd = Vec::new();
+    let mut nvidia = Vec::new();
+    let mut cpu = Vec::new();
+    let mut seen = std::collections::HashSet::new();
     for Image { bytes, contents } in images {
         let target = &contents.target;
         if !seen.insert((target, contents.format)) {

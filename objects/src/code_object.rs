@@ -121,7 +121,8 @@ impl CodeObject {
     /// `dynamic_shared_memory` bytes besides the kernel's own. A kernel that requires a block size is given that one.
     /// Without either, the figure is the best that the kernel allows, as after [`parse`](Self::parse).
     pub fn estimate_occupancy(&mut self, block_size: Option<u32>, dynamic_shared_memory: u64) {
-        let (amd, nvidia) = (self.target.parse::<amd::TargetId>().ok(), self.target.parse().ok());
+        let amd = self.target.parse::<amd::TargetId>().ok();
+        let nvidia = self.target.parse().ok();
         for kernel in &mut self.kernels {
             let threads = kernel.required_threads().or(block_size.map(u64::from));
             kernel.occupancy = amd

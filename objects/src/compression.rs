@@ -40,7 +40,8 @@ pub(crate) fn decompress(method: Method, input: &[u8], size: usize) -> Result<(V
             (output, written, input.len())
         }
         Method::Zstd => {
-            let (mut rest, mut output) = (input, Vec::new());
+            let mut rest = input;
+            let mut output = Vec::new();
             let decoder = StreamingDecoder::new_with_max_window_size(&mut rest, ZSTD_WINDOW.max(size as u64));
             let mut decoder = decoder.map_err(|error| error.to_string())?.take(size as u64 + 1);
             let written = decoder.read_to_end(&mut output).map_err(|error| error.to_string())?;

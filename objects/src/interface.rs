@@ -135,14 +135,16 @@ impl Interface {
             }
             let mut sources = expand(&self.sources);
             for (number, (argument, ty)) in arguments.into_iter().zip(self.types).enumerate() {
-                (argument.ty, argument.source) = (Some(ty), sources.next());
+                argument.ty = Some(ty);
+                argument.source = sources.next();
                 argument.unused = self.unused.binary_search(&number).is_ok();
             }
         }
         kernel.reqd_workgroup_size = kernel.reqd_workgroup_size.or(self.block);
         kernel.grid = self.grid;
         kernel.register_limit = self.register_limit;
-        (kernel.promises, kernel.aligned_accesses) = (self.promises, self.aligned_accesses);
+        kernel.promises = self.promises;
+        kernel.aligned_accesses = self.aligned_accesses;
     }
 }
 

@@ -36,8 +36,11 @@ fn cut_files_are_refused_and_mutants_keep_the_promises() {
         let mutant = |_| {
             let mut bytes = seed.clone();
             for _ in 0..rng.usize(1..5) {
-                let (at, byte) = (rng.usize(..bytes.len()), [0, 1, 0x80, 0xff, rng.u8(..)][rng.usize(..5)]);
-                bytes[at..].iter_mut().take([1, 1, 8][rng.usize(..3)]).for_each(|it| *it = byte);
+                let at = rng.usize(..bytes.len());
+                let byte = [0, 1, 0x80, 0xff, rng.u8(..)][rng.usize(..5)];
+                for it in bytes[at..].iter_mut().take([1, 1, 8][rng.usize(..3)]) {
+                    *it = byte;
+                }
             }
             exercise(&bytes)
         };

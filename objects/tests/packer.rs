@@ -65,7 +65,8 @@ fn hidden_block(version: u32) -> Vec<u8> {
     if version < 5 {
         return [offsets, vec![0; 32]].concat();
     }
-    let (counts, sizes) = ([15_u32, 3, 3].map(u32::to_le_bytes), [64_u16, 2, 3, 40, 1, 0].map(u16::to_le_bytes));
+    let counts = [15_u32, 3, 3].map(u32::to_le_bytes);
+    let sizes = [64_u16, 2, 3, 40, 1, 0].map(u16::to_le_bytes);
     [counts.concat(), sizes.concat(), vec![0; 16], offsets, vec![3], vec![0; 55], vec![0, 16], vec![0; 134]].concat()
 }
 
@@ -81,7 +82,8 @@ fn each_case(mut check: impl FnMut(&mut Rng, &[Field])) {
 #[test]
 fn values_and_blobs_give_the_same_segment_whatever_is_known_of_the_kernel() {
     each_case(|rng, fields| {
-        let (version, blob) = (rng.u32(4..=6), blob(fields));
+        let version = rng.u32(4..=6);
+        let blob = blob(fields);
         let mut padded = blob.clone();
         padded.resize(blob.len().next_multiple_of(8), 0);
         for expected in [blob.clone(), [padded.clone(), hidden_block(version)].concat()] {
@@ -144,7 +146,8 @@ fn blobs_of_the_wrong_size_are_refused_with_both_sizes() {
 #[test]
 fn a_segment_that_ends_inside_the_hidden_block_is_not_overrun() {
     each_case(|rng, fields| {
-        let (base, room) = (blob(fields).len().next_multiple_of(8), [4, 12, 24, 48, 124][rng.usize(..5)]);
+        let base = blob(fields).len().next_multiple_of(8);
+        let room = [4, 12, 24, 48, 124][rng.usize(..5)];
         let segment = layout(Some(5), base + room, Some(described(fields))).pack(&values(fields), &dispatch()).unwrap();
         assert_eq!(segment[base..], hidden_block(5)[..room]);
     });

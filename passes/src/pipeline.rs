@@ -35,7 +35,8 @@ fn usage(message: String) -> Diagnostic {
 
 /// The length of the start of `text` up to the first of `stops` that is outside quotes and braces.
 fn scan(text: &str, stops: impl Fn(char) -> bool) -> Result<usize> {
-    let (mut depth, mut quote) = (0_usize, None);
+    let mut depth = 0_usize;
+    let mut quote = None;
     for (at, character) in text.char_indices() {
         match character {
             _ if quote.is_some() => quote = quote.filter(|&open| open != character),

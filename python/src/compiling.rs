@@ -38,7 +38,9 @@ impl Settings {
         let compiler = self.compiler.with_options(|options| {
             options.environment(std::env::vars_os()).cancel_when(move || is_cancelled.load(Ordering::Relaxed))
         });
-        let (pipeline, input, compiling) = (self.pipeline.clone(), source.clone(), Compiling::start(py));
+        let pipeline = self.pipeline.clone();
+        let input = source.clone();
+        let compiling = Compiling::start(py);
         let compile = move || {
             let _compiling = compiling;
             work(compiler, pipeline, &input)

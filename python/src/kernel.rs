@@ -27,7 +27,8 @@ impl Program {
     /// Compiles and loads MLIR, or loads what is compiled already.
     #[new]
     fn new(py: Python<'_>, device: &Device, settings: &Settings, name: &str, contents: &[u8]) -> PyResult<Self> {
-        let (source, own) = (Arc::new(Source::new(name, contents)), device.0.clone());
+        let source = Arc::new(Source::new(name, contents));
+        let own = device.0.clone();
         let program = settings
             .run(py, &source, |compiler, pipeline, source| compiler.session(own).pipeline(pipeline).add(source))?;
         Ok(Self { program, source, device: device.0.clone() })
@@ -111,7 +112,8 @@ impl Kernel {
 
     /// Launches, waits, and returns the seconds that the device took.
     fn time(&self, py: Python<'_>, stream: &Stream, launch: Launch) -> PyResult<f64> {
-        let (kernel, stream) = (self.kernel.clone(), stream.0.clone());
+        let kernel = self.kernel.clone();
+        let stream = stream.0.clone();
         self.wait_for(py, move || {
             let start = stream.record()?;
             launch.queue(&kernel, &stream)?;

@@ -10,7 +10,8 @@ const MAX_BLOCK_THREADS: u64 = 1024;
 
 pub(crate) fn check(device: &Properties, kernel: &Kernel, dispatch: &Dispatch) -> Result<()> {
     let refuse = |why: String| Err(Error::Invalid(format!("cannot launch `{}`: {why}", kernel.name)));
-    let (Dispatch { grid, block, .. }, target) = (dispatch, &device.target);
+    let Dispatch { grid, block, .. } = dispatch;
+    let target = &device.target;
     let threads = block.iter().fold(1_u64, |all, &size| all.saturating_mul(size.into()));
     let most = kernel.max_flat_workgroup_size.map_or(MAX_BLOCK_THREADS, |most| most.min(MAX_BLOCK_THREADS));
     let exceeds = |sizes: &[u32; 3], limits: [u32; 3]| sizes.iter().zip(limits).any(|(&size, limit)| size > limit);
@@ -47,7 +48,8 @@ pub(crate) fn check(device: &Properties, kernel: &Kernel, dispatch: &Dispatch) -
 
 /// The CPU device calls this itself, since its limit is that of the chip that an object stands for.
 pub(crate) fn check_shared_memory(kernel: &Kernel, dispatch: &Dispatch, limit: u64) -> Result<()> {
-    let (fixed, dynamic) = (kernel.shared_memory().unwrap_or(0), dispatch.dynamic_shared_memory);
+    let fixed = kernel.shared_memory().unwrap_or(0);
+    let dynamic = dispatch.dynamic_shared_memory;
     if fixed.saturating_add(dynamic.into()) <= limit {
         return Ok(());
     }

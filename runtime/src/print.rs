@@ -33,7 +33,8 @@ pub(crate) fn render(mut format: &[u8], arguments: &mut dyn PrintArguments) -> V
         macro_rules! convert {
             ($length:literal, $value:expr) => {{
                 let spec = CString::new([&spec, &$length[..], &whole[modifiers + 1..]].concat()).unwrap_or_default();
-                let (value, start) = ($value, text.len());
+                let value = $value;
+                let start = text.len();
                 // SAFETY: the value has the type that the one conversion takes, and the buffer has the size measured.
                 unsafe {
                     let size = libc::snprintf(std::ptr::null_mut(), 0, spec.as_ptr(), value).max(0) as usize;

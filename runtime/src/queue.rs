@@ -87,7 +87,8 @@ pub(crate) struct Queues(Mutex<Vec<Arc<Queue>>>);
 
 impl Queues {
     pub fn add(&self) -> Arc<Queue> {
-        let (queue, mut queues) = (Arc::<Queue>::default(), lock(&self.0));
+        let queue = Arc::<Queue>::default();
+        let mut queues = lock(&self.0);
         queues.retain(|queue| Arc::strong_count(queue) > 1 || queue.has_failed());
         queues.push(queue.clone());
         queue
@@ -102,7 +103,9 @@ impl Queues {
 
     pub fn settle(&self) {
         let queues = lock(&self.0).clone();
-        queues.iter().for_each(|queue| queue.settle());
+        for queue in &queues {
+            queue.settle();
+        }
     }
 }
 

@@ -39,7 +39,8 @@ impl Stream {
 
     /// Copies `values` to the start of `buffer`, after the work that it holds, and waits for that.
     pub fn write<T: Pod>(&self, buffer: &mut Buffer, values: &[T]) -> Result<()> {
-        let (size, from) = (size_of_val(values), values.as_ptr().expose_provenance() as u64);
+        let size = size_of_val(values);
+        let from = values.as_ptr().expose_provenance() as u64;
         if size > buffer.size() {
             return Err(Error::Invalid(format!("{size} bytes do not fit a buffer of {}", buffer.size())));
         }
@@ -56,7 +57,8 @@ impl Stream {
     /// All the values that fit in `buffer`, once the work that it holds is done.
     pub fn read<T: Pod>(&self, buffer: &Buffer) -> Result<Vec<T>> {
         let mut values = vec![T::zeroed(); buffer.size().checked_div(size_of::<T>()).unwrap_or(0)];
-        let (size, to) = (size_of_val(&values[..]), values.as_mut_ptr().expose_provenance() as u64);
+        let size = size_of_val(&values[..]);
+        let to = values.as_mut_ptr().expose_provenance() as u64;
         // SAFETY: both ranges hold `size` bytes and outlive the wait, and any bytes are a valid `T`.
         self.finish(buffer, || unsafe { self.device.driver.copy(&self.handle, to, buffer.address(), size) })?;
         Ok(values)
@@ -64,7 +66,8 @@ impl Stream {
 
     /// Sets every byte of `buffer`, after the work that it holds, and waits for that.
     pub fn fill(&self, buffer: &mut Buffer, byte: u8) -> Result<()> {
-        let (driver, pattern) = (&self.device.driver, Pattern::Byte(byte));
+        let driver = &self.device.driver;
+        let pattern = Pattern::Byte(byte);
         // SAFETY: the range is the buffer, which is borrowed until the stream has been waited for.
         self.finish(buffer, || unsafe { driver.fill(&self.handle, buffer.address(), pattern, buffer.size()) })
     }

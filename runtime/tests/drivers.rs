@@ -16,7 +16,8 @@ fn variable(name: &str) -> PathBuf {
 
 /// What `command`, whose words are separated by spaces, writes for `input`.
 fn make(command: &str, input: &[u8]) -> Vec<u8> {
-    let (folder, mut words) = (tempfile::tempdir().unwrap(), command.split(' '));
+    let folder = tempfile::tempdir().unwrap();
+    let mut words = command.split(' ');
     let mut tool = Command::new(words.next().unwrap());
     let mut tool = tool.args(words).args(["-o", "out"]).current_dir(&folder).stdin(Stdio::piped()).spawn().unwrap();
     tool.stdin.take().unwrap().write_all(input).unwrap();
@@ -118,9 +119,11 @@ fn memory_streams_and_events_make_the_same_calls_for_both() {
         let device = &stand_in.device;
         assert_eq!((device.name(), stand_in.calls()), ("gfx stand-in 1", vec!["init".into(); 2]));
         {
-            let (first, second) = (device.stream().unwrap(), device.stream().unwrap());
+            let first = device.stream().unwrap();
+            let second = device.stream().unwrap();
             let mut buffer = first.upload(&[1_u16, 2, 3]).unwrap();
-            let (start, end) = (first.record().unwrap(), first.record().unwrap());
+            let start = first.record().unwrap();
+            let end = first.record().unwrap();
             second.wait_for(&end).unwrap();
             assert_eq!(second.read::<u16>(&buffer).unwrap(), [1, 2, 3]);
             assert_eq!(end.since(&start).unwrap(), Duration::from_millis(1));
@@ -167,10 +170,13 @@ fn hip_gets_the_best_object_and_a_whole_segment() {
 
 #[test]
 fn cuda_gets_each_argument_and_is_asked_for_large_shared_memory() {
-    let (stand_in, ptx) = (StandIn::new(Backend::Cuda), ptx());
-    let (older, own) = (make("ptxas -arch=sm_80 -", &ptx), make("ptxas -arch=sm_90 -", &ptx));
+    let stand_in = StandIn::new(Backend::Cuda);
+    let ptx = ptx();
+    let older = make("ptxas -arch=sm_80 -", &ptx);
+    let own = make("ptxas -arch=sm_90 -", &ptx);
     let kernel = stand_in.device.load_best([&older[..], &ptx, &own]).unwrap().kernel("k").unwrap();
-    let (stream, dispatch) = (stand_in.device.stream().unwrap(), Dispatch::new([2, 4, 6], [4, 5, 6]));
+    let stream = stand_in.device.stream().unwrap();
+    let dispatch = Dispatch::new([2, 4, 6], [4, 5, 6]);
     assert!(stand_in.calls()[3].ends_with("5a04 is module 1"));
     launch(&kernel, &stream, dispatch.clone().dynamic_shared_memory(48 << 10), &arguments()).unwrap();
     launch(&kernel, &stream, dispatch.dynamic_shared_memory(60_000).cluster([1, 2, 3]), &arguments()).unwrap();
@@ -189,9 +195,11 @@ fn cuda_gets_each_argument_and_is_asked_for_large_shared_memory() {
 fn a_launch_that_does_not_suit_never_reaches_the_driver() {
     for (backend, object) in [(Backend::Cuda, ptx()), (Backend::Hip, hsaco("gfx942"))] {
         let stand_in = StandIn::new(backend);
-        let (kernel, stream) =
-            (stand_in.device.load(&object).unwrap().kernel("k").unwrap(), stand_in.device.stream().unwrap());
-        let (one, good, is_cuda) = (|| Dispatch::new([1; 3], [1; 3]), arguments(), backend == Backend::Cuda);
+        let kernel = stand_in.device.load(&object).unwrap().kernel("k").unwrap();
+        let stream = stand_in.device.stream().unwrap();
+        let one = || Dispatch::new([1; 3], [1; 3]);
+        let good = arguments();
+        let is_cuda = backend == Backend::Cuda;
         stand_in.calls();
         for (dispatch, arguments, why) in [
             (one(), &good[..2], "takes 3 arguments, and was given 2"),
@@ -223,8 +231,11 @@ fn a_launch_that_does_not_suit_never_reaches_the_driver() {
 #[test]
 fn a_tensor_map_is_checked_and_then_encoded_by_cuda() {
     use gpu_opt_runtime::{TensorElement, TensorMap};
-    let (cuda, mut map) = (StandIn::new(Backend::Cuda), TensorMap::new(0x100, TensorElement::BF16, &[96, 5], &[32, 4]));
-    (map.swizzle, map.l2_promotion, map.fills_with_nan) = (64, 256, true);
+    let cuda = StandIn::new(Backend::Cuda);
+    let mut map = TensorMap::new(0x100, TensorElement::BF16, &[96, 5], &[32, 4]);
+    map.swizzle = 64;
+    map.l2_promotion = 256;
+    map.fills_with_nan = true;
     assert_eq!(cuda.device.encode_tensor_map(&map), Ok([7; 128]));
     assert_eq!(cuda.calls().last().unwrap(), "map 0x100: 96 x 5 by 192, tiles 32 x 4 by 1, 1");
 

@@ -22,7 +22,8 @@ fn simulator() -> Device {
 
 /// Runs `k` in two warps, and interrupts it if that takes longer than `patience`.
 fn run(device: &Device, text: &str, argument: Value, patience: Duration) -> Result<()> {
-    let (kernel, stream) = (device.load(text.as_bytes())?.kernel("k")?, device.stream()?);
+    let kernel = device.load(text.as_bytes())?.kernel("k")?;
+    let stream = device.stream()?;
     // SAFETY: a launch on the simulator is always sound.
     unsafe { kernel.launch(&stream, &Dispatch::new([1, 1, 1], [64, 1, 1]), &[argument]) }?;
     let (done, is_done) = std::sync::mpsc::channel::<()>();
@@ -130,14 +131,16 @@ fn no_mutant_breaks_the_simulator() {
     let original = include_str!("../../sim/fuzz/seed.ptx");
     let words = Vec::from_iter(original.split_inclusive([' ', '.', ',', ';', '\n', '[', '+']));
     let extremes = ["0,", "-1;", "0xffffffffffffffff,", "4294967296]", "b128 ", "v8.", "{", "}", "_,", "pred "];
-    let (mut rng, mut survivors) = (fastrand::Rng::with_seed(1), 0);
+    let mut rng = fastrand::Rng::with_seed(1);
+    let mut survivors = 0;
     for round in 0..1500 {
         let mut mutant = words.clone();
         for _ in 0..round.min(1 + round % 2) {
             let choices = [words[rng.usize(..words.len())], extremes[rng.usize(..extremes.len())], ""];
             mutant[rng.usize(..words.len())] = choices[rng.usize(..3)];
         }
-        let (device, text) = (simulator(), mutant.concat());
+        let device = simulator();
+        let text = mutant.concat();
         let buffer = device.allocate_shared(4096).unwrap();
         let outcome =
             run(&device, &text, buffer.pointer(), Duration::from_millis(if round == 0 { 60_000 } else { 50 }));

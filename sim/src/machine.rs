@@ -118,7 +118,8 @@ impl Machine {
     /// Repeats `pattern` `count` times.
     pub fn fill(&self, address: u64, pattern: &[u8], count: usize) -> Result<()> {
         let size = pattern.len().saturating_mul(count);
-        let ((allocation, offset), chunk) = (self.range(address, size)?, pattern.repeat(count.min(1 << 16)));
+        let (allocation, offset) = self.range(address, size)?;
+        let chunk = pattern.repeat(count.min(1 << 16));
         for start in (0..size).step_by(chunk.len().max(1)) {
             allocation.write(offset + start, &chunk[..chunk.len().min(size - start)]);
         }
@@ -127,8 +128,10 @@ impl Machine {
 
     /// Copies within the device. What was unwritten stays so, except where the host can store.
     pub fn copy(&self, to: u64, from: u64, size: usize) -> Result<()> {
-        let ((target, target_offset), (source, source_offset)) = (self.range(to, size)?, self.range(from, size)?);
-        let (mut bytes, mut unwritten) = (vec![0; size], Vec::new());
+        let (target, target_offset) = self.range(to, size)?;
+        let (source, source_offset) = self.range(from, size)?;
+        let mut bytes = vec![0; size];
+        let mut unwritten = Vec::new();
         source.storage.read(source_offset, &mut bytes);
         if is_device_address(to) && self.0.checks.unwritten {
             unwritten = source.unwritten_bytes(source_offset, size);

@@ -78,7 +78,8 @@ impl Folder {
         let folder = self.root.join(ENTRIES);
         fs::create_dir_all(&folder)?;
         // The ledger is charged first, so that a writer that is killed leaves it too high and never too low.
-        let (added, mut is_over) = (entries.iter().map(|(_, value)| value.len() as u64).sum(), false);
+        let added = entries.iter().map(|(_, value)| value.len() as u64).sum();
+        let mut is_over = false;
         self.account(|total| {
             let total = total.map_or_else(|| self.evict(u64::MAX), Ok)?.saturating_add(added);
             is_over = total > limit;

@@ -35,7 +35,8 @@ impl Redis {
         deadline: Duration,
         work: impl FnOnce(&mut Connection) -> RedisResult<T> + Send + 'static,
     ) -> Result<T, String> {
-        let (client, (sender, receiver)) = (self.client.clone(), mpsc::channel());
+        let client = self.client.clone();
+        let (sender, receiver) = mpsc::channel();
         let run = move || {
             let mut connection = client.get_connection_with_timeout(COMPILE_DEADLINE)?;
             connection.set_read_timeout(Some(deadline))?;
@@ -83,7 +84,8 @@ impl Store for Redis {
     fn get(&self, keys: &[Key]) -> Result<Vec<Option<Vec<u8>>>, String> {
         let names = Vec::from_iter(keys.iter().map(name));
         self.within(COMPILE_DEADLINE, move |connection| {
-            let (mut reads, mut renewals) = (redis::pipe(), redis::pipe());
+            let mut reads = redis::pipe();
+            let mut renewals = redis::pipe();
             for name in &names {
                 reads.cmd("GET").arg(name);
                 renewals.cmd("EXPIRE").arg(name).arg(LIFETIME);

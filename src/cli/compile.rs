@@ -92,7 +92,9 @@ fn compile(
     args: &Args,
     console: &Console,
 ) -> Result<Output, Failure> {
-    let (mut whole, mut failure, drop_in) = (Output::default(), None, &args.drop_in);
+    let mut whole = Output::default();
+    let mut failure = None;
+    let drop_in = &args.drop_in;
     let parts: Box<dyn Iterator<Item = _>> = if drop_in.split_input_file {
         Box::new(source.split().map(Cow::Owned))
     } else {
@@ -118,11 +120,9 @@ fn compile(
             whole.program.extend(b"// -----\n");
         }
         let Ok(output) = outcome else { continue };
-        output
-            .chosen_passes
-            .iter()
-            .filter(|_| args.dump_pass_pipeline)
-            .for_each(|line| console.print(&format!("{line}\n")));
+        for line in output.chosen_passes.iter().filter(|_| args.dump_pass_pipeline) {
+            console.print(&format!("{line}\n"));
+        }
         whole.program.extend(output.program.into_iter().chain((args.emit == Emit::Mlir).then_some(b'\n')));
         whole.objects.extend(output.objects);
         whole.input_files.extend(output.input_files);

@@ -64,18 +64,22 @@ impl Console {
     }
 
     pub fn show(&self, diagnostics: &[Diagnostic], source: Option<&Source>) {
-        self.bar.iter().for_each(Bar::clear);
+        if let Some(bar) = &self.bar {
+            bar.clear();
+        }
         if self.form == DiagnosticForm::Json {
-            return diagnostics
-                .iter()
-                .filter_map(|it| serde_json::to_string(it).ok())
-                .for_each(|line| self.print(&(line + "\n")));
+            for line in diagnostics.iter().filter_map(|it| serde_json::to_string(it).ok()) {
+                self.print(&(line + "\n"));
+            }
+            return;
         }
         // Errors come last in the list, and matter most.
         let (hidden, shown) = diagnostics.split_at(
             diagnostics.iter().position(|it| it.severity == Severity::Error).unwrap_or(0).saturating_sub(MAX_SHOWN / 2),
         );
-        shown.iter().take(MAX_SHOWN).for_each(|diagnostic| self.print(&render(diagnostic, source, self.colour)));
+        for diagnostic in shown.iter().take(MAX_SHOWN) {
+            self.print(&render(diagnostic, source, self.colour));
+        }
         let more = hidden.len() + shown.len().saturating_sub(MAX_SHOWN);
         if more > 0 {
             self.print(&format!("and {more} more; `--diagnostics=json` lists them all\n"));

@@ -44,7 +44,8 @@ pub fn run(args: &DoctorArgs) -> Result<(), Failure> {
     }
     let mut text = format!("gpu-opt {}, with MLIR, LLVM and lld 22 built in\n\n", env!("CARGO_PKG_VERSION"));
     for component in components {
-        let (name, origin) = (&component.name, component.searched.last().map_or("", String::as_str));
+        let name = &component.name;
+        let origin = component.searched.last().map_or("", String::as_str);
         let _ = match &component.path {
             Some(path) => writeln!(text, "found    {name}: {}\n           through {origin}", path.display()),
             None => writeln!(

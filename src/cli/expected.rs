@@ -38,7 +38,8 @@ fn expectations<'a>(name: &str, text: &'a str) -> Vec<Expectation<'a>> {
     let found: Vec<_> =
         text.lines().map(|it| comment.as_ref().filter(|_| it.contains("expected-"))?.captures(it)).collect();
     let expectation = |(index, parts): (usize, &Option<regex_lite::Captures<'a>>)| {
-        let (parts, own) = (parts.as_ref()?, index as i64 + 1);
+        let parts = parts.as_ref()?;
+        let own = index as i64 + 1;
         let is_plain = |n: &usize| found[*n].is_none();
         let line = match parts.get(3).map(|place| place.as_str()) {
             None => Some(own),
@@ -47,7 +48,8 @@ fn expectations<'a>(name: &str, text: &'a str) -> Vec<Expectation<'a>> {
             Some("below") => Some((index..found.len()).find(is_plain).map_or(0, |n| n as i64 + 1)),
             Some(offset) => Some(own.saturating_add(offset.parse().unwrap_or(i64::MAX))),
         };
-        let (severity, text) = (parts.get(1)?.as_str(), parts.get(4)?.as_str());
+        let severity = parts.get(1)?.as_str();
+        let text = parts.get(4)?.as_str();
         let written_at = Location::new(name, own as u32, parts.get(0)?.start() as u32 + 1);
         Some(Expectation {
             severity,
@@ -64,7 +66,8 @@ fn expectations<'a>(name: &str, text: &'a str) -> Vec<Expectation<'a>> {
 /// An error for each diagnostic that was not expected, and for each expected one that did not come.
 pub fn check(source: &Source, diagnostics: &[Diagnostic], strictness: Strictness) -> Vec<Diagnostic> {
     let text = String::from_utf8_lossy(source.bytes());
-    let (mut expected, mut surprises) = (expectations(source.name(), &text), Vec::new());
+    let mut expected = expectations(source.name(), &text);
+    let mut surprises = Vec::new();
     let mut meet = |severity: &str, location: &Option<Location>, message: &str, must: bool| {
         let line = location.as_ref().map(|at| if at.file == source.name() { at.line.into() } else { -1 });
         let suits = |it: &&mut Expectation<'_>| {
@@ -85,10 +88,9 @@ pub fn check(source: &Source, diagnostics: &[Diagnostic], strictness: Strictness
         let must = strictness == Strictness::All;
         meet(&diagnostic.severity.to_string(), &diagnostic.location, &diagnostic.message, must);
         // A note without a place is this tool's own explanation, which a test need not expect.
-        diagnostic
-            .notes
-            .iter()
-            .for_each(|note| meet("note", &note.location, &note.message, must && note.location.is_some()));
+        for note in diagnostic.notes.iter() {
+            meet("note", &note.location, &note.message, must && note.location.is_some());
+        }
     }
     let unmet = expected.into_iter().filter(|it| !it.is_met).map(|it| {
         let error =

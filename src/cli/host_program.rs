@@ -145,6 +145,8 @@ pub fn run(bytecode: &[u8], entry: &str, shared_libs: &[PathBuf]) -> Result<()> 
         let thread = std::thread::Builder::new().stack_size(STACK_SIZE).spawn_scoped(scope, work);
         thread.ok().and_then(|thread| thread.join().ok()).ok_or_else(no_thread)?
     })?;
-    value.into_iter().for_each(|value| _ = super::files::print(format!("{value}\n").as_bytes()));
+    if let Some(value) = value {
+        _ = super::files::print(format!("{value}\n").as_bytes());
+    }
     Ok(())
 }

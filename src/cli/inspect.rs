@@ -52,7 +52,9 @@ fn read(path: &Path) -> Result<Vec<Object>, Error> {
 impl InspectArgs {
     fn report(&self, path: &Path) -> Result<Report, Error> {
         let mut report = Report::of(&read(path)?);
-        report.objects.iter_mut().for_each(|it| it.contents.estimate_occupancy(self.block_size, self.dynamic_shared));
+        for it in &mut report.objects {
+            it.contents.estimate_occupancy(self.block_size, self.dynamic_shared);
+        }
         Ok(report)
     }
 

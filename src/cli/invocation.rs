@@ -12,7 +12,8 @@ use crate::driver::Pipeline;
 
 /// Exits with status 2 on a mistake, and 0 after `--help`.
 pub fn parse(words: impl Iterator<Item = OsString>) -> Args {
-    let (command, mut words) = (Args::command(), words.peekable());
+    let command = Args::command();
+    let mut words = words.peekable();
     let mut sorted = Vec::from_iter(words.next());
     let is_linker = sorted.iter().any(|program| Path::new(program).file_name().is_some_and(|name| name == "gpu-link"));
     if is_linker || words.next_if(|word| word == "link").is_some() {

@@ -78,9 +78,11 @@ impl Declared {
 
     fn of(ty: Type<'_>) -> Self {
         let strides_and_offset = ty.strides_and_offset();
-        let (is_memref, element) = (strides_and_offset.is_some(), ty.element());
+        let is_memref = strides_and_offset.is_some();
+        let element = ty.element();
         let bits = element.bit_width().filter(|_| is_memref || ty.shape().is_none());
-        let (text, is_float) = (ty.to_text(), element.fraction_bits().is_some());
+        let text = ty.to_text();
+        let is_float = element.fraction_bits().is_some();
         Self { text, is_split: false, shape: ty.shape().filter(|_| is_memref), bits, is_float, strides_and_offset }
     }
 

@@ -64,7 +64,8 @@ type Buffers<'a> = IndexMap<&'a Path, (Array, Buffer)>;
 
 pub fn run(args: &LaunchArgs, console: &Console) -> Result<(), Failure> {
     files::protect([&args.file])?;
-    let (source, options) = (files::read(&args.file)?, args.compiling.command_options()?);
+    let source = files::read(&args.file)?;
+    let options = args.compiling.command_options()?;
     let session = Session::new(args.device.open(&args.compiling, console)?, options).pipeline(args.passes.pipeline()?);
     let in_source = |error: Error| {
         console.show(error.diagnostics(), Some(&source));
@@ -74,7 +75,8 @@ pub fn run(args: &LaunchArgs, console: &Console) -> Result<(), Failure> {
 
     let program = session.add(&source).map_err(in_source)?;
     console.show(&program.warnings, Some(&source));
-    let (kernel, stream) = (choose(&program, args.kernel.as_deref())?, session.device().stream().map_err(on_device)?);
+    let kernel = choose(&program, args.kernel.as_deref())?;
+    let stream = session.device().stream().map_err(on_device)?;
     let buffers = upload(args, &stream)?;
     let values = values(args, &source, &kernel, &buffers)?;
     let dispatch = Dispatch::new(args.grid, args.block).dynamic_shared_memory(args.shared);

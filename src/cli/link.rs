@@ -158,10 +158,12 @@ impl LinkArgs {
 
 pub fn run(args: &LinkArgs, console: &Console, jobserver: Option<jobserver::Client>) -> Result<(), Failure> {
     files::protect(args.inputs.iter().chain(&args.version_script))?;
-    let (start, link) = (Instant::now(), args.link()?);
+    let start = Instant::now();
+    let link = args.link()?;
     let chip = args.target_cpu.iter().filter(|_| args.compiling.targets().next().is_none());
     let options = share_jobs(chip.fold(args.compiling.command_options()?, Options::target), jobserver);
-    let (mut outputs, mut record) = (Vec::new(), None);
+    let mut outputs = Vec::new();
+    let mut record = None;
     for emit in if args.emit.is_empty() { vec![Emit::for_path(&args.output)] } else { args.emit.clone() } {
         let compiler = Compiler::new(options.clone().payload(emit.needs().0));
         let output = compiler.link(&link)?;

@@ -54,13 +54,15 @@ fn expand(words: Vec<OsString>, depth: usize) -> Result<Vec<OsString>, String> {
 
 /// Splits as GNU's tools do, except that a quote counts only at the start of a word: rustc does not escape quotes.
 fn split(text: &[u8]) -> Vec<OsString> {
-    let (mut words, mut bytes) = (Vec::new(), text.iter().copied().peekable());
+    let mut words = Vec::new();
+    let mut bytes = text.iter().copied().peekable();
     loop {
         while bytes.next_if(u8::is_ascii_whitespace).is_some() {}
         if bytes.peek().is_none() {
             return words;
         }
-        let (quote, mut word) = (bytes.next_if(|byte| b"'\"".contains(byte)), Vec::new());
+        let quote = bytes.next_if(|byte| b"'\"".contains(byte));
+        let mut word = Vec::new();
         while let Some(byte) = bytes.next().filter(|&byte| quote.map_or(!byte.is_ascii_whitespace(), |it| byte != it)) {
             word.extend(if byte == b'\\' { bytes.next() } else { Some(byte) });
         }
@@ -69,7 +71,8 @@ fn split(text: &[u8]) -> Vec<OsString> {
 }
 
 pub fn translate(words: Vec<OsString>) -> Result<Vec<OsString>, String> {
-    let (mut own, mut is_lld) = (Vec::<OsString>::new(), false);
+    let mut own = Vec::<OsString>::new();
+    let mut is_lld = false;
     let mut words = expand(words, 0)?.into_iter();
     while let Some(word) = words.next() {
         let text = word.to_str().unwrap_or_default();

@@ -48,7 +48,8 @@ use crate::driver::Pipeline;
 fn completions(shell: clap_complete::Shell) -> Result<(), Failure> {
     let passes =
         Pipeline::own_passes().map(|(name, summary)| clap::Arg::new(name).long(name).help(summary).num_args(0));
-    let (mut command, mut script) = (Args::command().args(passes), Vec::new());
+    let mut command = Args::command().args(passes);
+    let mut script = Vec::new();
     clap_complete::generate(shell, &mut command, "gpu-opt", &mut script);
     files::print(&script)
 }

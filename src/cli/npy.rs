@@ -38,7 +38,8 @@ impl Array {
         }
         let mut rest = &file[..];
         let header = NpyHeader::from_reader(&mut rest).map_err(|error| unfit(Kind::Input, &error))?;
-        let (dtype, data) = (header.dtype(), file.split_off(file.len() - rest.len()));
+        let dtype = header.dtype();
+        let data = file.split_off(file.len() - rest.len());
         if let Some(letter) = small_float {
             file[letter] = b'f';
         }
@@ -55,7 +56,8 @@ impl Array {
         let kind = if small_float.is_some() { Some(TypeChar::Float) } else { plain.map(|it| it.type_char()) };
         let is_big = plain.is_some_and(|it| it.endianness() == Endianness::Big);
         let swapped = if is_big { element_size / if kind == Some(TypeChar::Complex) { 2 } else { 1 } } else { 1 };
-        let (shape, is_by_columns) = (header.shape().to_vec(), header.order() == Order::Fortran);
+        let shape = header.shape().to_vec();
+        let is_by_columns = header.order() == Order::Fortran;
         let mut array = Self { header: file, shape, element_size, kind, is_by_columns, swapped, data: Vec::new() };
         array.data = array.rearrange(data, &Vec::from_iter(array.shape.iter().rev().copied()));
         Ok(array)
@@ -74,7 +76,8 @@ impl Array {
         }
         let mut transposed = vec![0; data.len()];
         for (number, element) in (0_u64..).zip(data.chunks(self.element_size)) {
-            let (mut rest, mut position) = (number, 0);
+            let mut rest = number;
+            let mut position = 0;
             for size in shape.iter().rev() {
                 (rest, position) = (rest / size, position * size + rest % size);
             }

@@ -83,7 +83,8 @@ pub fn stage_writer(folder: &Path) -> Result<impl Fn(&str, &[u8]) + Send + Sync 
 /// Makes `folder`, and gives each file its path there, with a number added if its name is taken.
 pub fn place(folder: &Path, files: &[ObjectFile]) -> Result<Vec<Outgoing>> {
     make_folder(folder)?;
-    let (mut taken, mut counts) = (HashSet::new(), IndexMap::<_, usize>::new());
+    let mut taken = HashSet::new();
+    let mut counts = IndexMap::<_, usize>::new();
     let mut path = |ObjectFile { stem, extension, .. }: &ObjectFile| loop {
         let count = counts.entry((stem.clone(), *extension)).or_default();
         *count += 1;

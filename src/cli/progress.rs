@@ -26,7 +26,9 @@ impl Bar {
         let is_capable = std::io::stderr().is_terminal() && std::env::var_os("TERM").is_none_or(|it| it != "dumb");
         let (sender, receiver) = is_capable.then(mpsc::channel)?;
         let draw = move || {
-            let (start, mut latest, mut is_shown) = (Instant::now(), None, false);
+            let start = Instant::now();
+            let mut latest = None;
+            let mut is_shown = false;
             loop {
                 match receiver.recv_timeout(TICK) {
                     Ok(Message::Update(progress)) => latest = Some(progress),
@@ -40,7 +42,8 @@ impl Bar {
                     Err(RecvTimeoutError::Disconnected) => return,
                 }
                 if let Some(Progress { done, total, .. }) = latest.filter(|_| start.elapsed() >= PATIENCE) {
-                    let (bar, seconds) = ("=".repeat(WIDTH * done / total.max(1)), start.elapsed().as_secs());
+                    let bar = "=".repeat(WIDTH * done / total.max(1));
+                    let seconds = start.elapsed().as_secs();
                     is_shown = write!(
                         std::io::stderr(),
                         "\rcompiling [{bar:WIDTH$}] {done}/{total} objects, {seconds} s\x1b[K"

@@ -41,7 +41,9 @@ impl Records {
 
     pub fn take(&self, output: &Output, start: Instant) -> Record<'_> {
         let mut report = Report::of(if self.wants_objects() { &output.objects } else { &[] });
-        report.objects.iter_mut().for_each(|entry| entry.contents.estimate_occupancy(self.block_size, 0));
+        for entry in &mut report.objects {
+            entry.contents.estimate_occupancy(self.block_size, 0);
+        }
         let timing = self.timing.then(|| timing_table(output, start.elapsed()));
         Record { wanted: self, report, timing, input_files: output.input_files.clone() }
     }
@@ -64,15 +66,20 @@ impl Record<'_> {
         if self.wanted.report == Some(None) {
             console.print(&self.report.to_string());
         }
-        self.timing.iter().for_each(|table| console.print(table));
+        if let Some(table) = &self.timing {
+            console.print(table);
+        }
         Ok(())
     }
 }
 
 fn timing_table(output: &Output, wall: Duration) -> String {
     let mut stages = IndexMap::<_, Duration>::new();
-    output.timings.iter().for_each(|&(stage, time)| *stages.entry(stage).or_default() += time);
-    let (total, milliseconds) = (stages.values().sum::<Duration>(), |time: &Duration| time.as_secs_f64() * 1e3);
+    for &(stage, time) in &output.timings {
+        *stages.entry(stage).or_default() += time;
+    }
+    let total = stages.values().sum::<Duration>();
+    let milliseconds = |time: &Duration| time.as_secs_f64() * 1e3;
     let row = |(stage, time): (&&str, &Duration)| {
         format!("{stage:22} {:9.1} ms {:5.1}%\n", milliseconds(time), 100.0 * time.div_duration_f64(total))
     };

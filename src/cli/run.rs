@@ -33,14 +33,16 @@ pub struct RunArgs {
 
 pub fn run(args: &RunArgs, console: &Console) -> Result<(), Failure> {
     files::protect([&args.input].into_iter().chain(&args.shared_libs))?;
-    let (source, options) = (files::read(&args.input)?, args.compiling.command_options()?);
+    let source = files::read(&args.input)?;
+    let options = args.compiling.command_options()?;
     let session =
         Session::new(args.device.open(&args.compiling, console)?, options.program_form(ProgramForm::Bytecode))
             .pipeline(args.passes.pipeline()?);
     let outcome = session.compile(&source).and_then(|output| {
         console.show(&output.warnings, Some(&source));
         mgpu::use_device(session.device().clone());
-        let (console, source) = (console.detached(), source.clone());
+        let console = console.detached();
+        let source = source.clone();
         mgpu::show_failures_with(move |report| _ = devices::show(&Box::new(report.clone()).into(), &source, &console));
         host_program::run(&output.program, &args.entry, &args.shared_libs)
     });

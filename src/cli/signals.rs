@@ -9,7 +9,8 @@ pub struct Deferred(MaybeUninit<libc::sigset_t>);
 
 impl Deferred {
     pub fn new() -> Self {
-        let (mut held, mut earlier) = (MaybeUninit::uninit(), MaybeUninit::uninit());
+        let mut held = MaybeUninit::uninit();
+        let mut earlier = MaybeUninit::uninit();
         // SAFETY: `held` is initialized before it is read, and `earlier` is written by the call.
         unsafe {
             libc::sigemptyset(held.as_mut_ptr());
@@ -75,7 +76,8 @@ fn handle_faults(report: extern "C" fn(libc::c_int)) {
         // SAFETY: all zeros is an action with no flags and an empty mask, and the handler has the plain signature.
         unsafe {
             let mut action: libc::sigaction = std::mem::zeroed();
-            (action.sa_sigaction, action.sa_flags) = (report as *const () as usize, libc::SA_ONSTACK);
+            action.sa_sigaction = report as *const () as usize;
+            action.sa_flags = libc::SA_ONSTACK;
             libc::sigaction(signal, &raw const action, std::ptr::null_mut());
         }
     }

@@ -17,7 +17,8 @@ pub fn text(kernels: &[KernelStats]) -> String {
 }
 
 fn describe(kernel: &KernelStats) -> String {
-    let (counts, launches) = (&kernel.counts, kernel.launches);
+    let counts = &kernel.counts;
+    let launches = kernel.launches;
     let mut text = format!(
         "kernel `{}`, {launches} launch{}\n",
         kernel.name.escape_debug(),
@@ -48,7 +49,9 @@ fn describe(kernel: &KernelStats) -> String {
     let transactions = format!("{}, where {} is the least possible", counts.transactions, counts.least_transactions);
     row("transactions", transactions, |it| it.transactions.saturating_sub(it.least_transactions));
     row("bank conflicts", counts.bank_conflicts.to_string(), |it| it.bank_conflicts);
-    let (divergent, branches, size) = (counts.divergent_branches, counts.branches, kernel.subgroup_size);
+    let divergent = counts.divergent_branches;
+    let branches = counts.branches;
+    let size = kernel.subgroup_size;
     row("divergence", format!("{divergent} of {branches} branches; {lanes:.1} of {size} lanes active"), |it| {
         it.divergent_branches
     });

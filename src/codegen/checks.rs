@@ -95,7 +95,8 @@ fn check_defined(target: &LlvmTarget, module: &LlvmModule, elsewhere: &[String],
 }
 
 pub(crate) fn check_workgroup_memory(target: &LlvmTarget, module: &LlvmModule, job: &Job<'_>) -> Result<()> {
-    let (limit, remedy) = (target.profile.workgroup_memory_limit, target.profile.workgroup_memory_remedy);
+    let limit = target.profile.workgroup_memory_limit;
+    let remedy = target.profile.workgroup_memory_remedy;
     let total = |globals: &[Global<'_>]| globals.iter().fold(0, |sum: u64, global| sum.saturating_add(global.size()));
     let is_static =
         |global: &Global<'_>| global.is_variable() && !global.is_declaration() && global.address_space() == WORKGROUP;
@@ -106,7 +107,8 @@ pub(crate) fn check_workgroup_memory(target: &LlvmTarget, module: &LlvmModule, j
     for kernel in module.functions().into_iter().filter(|function| function.is_kernel()) {
         let buffers: Vec<_> = references.reachable_from(kernel).into_iter().filter(is_static).collect();
         if total(&buffers) > limit {
-            let (name, chip) = (kernel.name(), &target.profile.name);
+            let name = kernel.name();
+            let chip = &target.profile.name;
             let message = format!(
                 "`{name}` needs {} bytes of static workgroup memory, but {chip} allows {limit}",
                 total(&buffers)

@@ -25,7 +25,8 @@ pub(crate) fn mend(module: &mut LlvmModule) {
 }
 
 fn mend_to_float<'m>(builder: &mut Builder<'m>, instruction: Instruction<'m>, is_signed: bool) {
-    let (source, float) = (instruction.operands()[0], instruction.value().ty().scalar());
+    let source = instruction.operands()[0];
+    let float = instruction.value().ty().scalar();
     let (Some(width), Some(_)) = (source.ty().scalar().integer_bits(), float.float_bits()) else { return };
     // The back ends reach bf16 through f32, and so round twice.
     let rounds_twice = float.is_bfloat() && instruction.significant_bits(0, is_signed) > F32_PRECISION;

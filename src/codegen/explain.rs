@@ -18,7 +18,8 @@ pub(super) fn explain(failure: &Failure, target: &LlvmTarget, sites: &[Site], jo
 }
 
 fn describe(failure: &Failure, target: &LlvmTarget, sites: &[Site]) -> Diagnostic {
-    let (chip, gist) = (&target.profile.name, gist(&failure.message));
+    let chip = &target.profile.name;
+    let gist = gist(&failure.message);
     let unsupported = |message: String| Diagnostic::error(Kind::Unsupported, message);
     match (failure.complaint(), &failure.activity) {
         (Complaint::MissingIntrinsic(intrinsic), _) => {

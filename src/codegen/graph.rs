@@ -31,7 +31,8 @@ impl<'m> References<'m> {
 
     /// The same, nearest first, and found only as they are asked for.
     pub fn walk_from(&self, start: Global<'m>) -> impl Iterator<Item = Global<'m>> {
-        let (mut reached, mut next) = (IndexSet::from([start]), 0);
+        let mut reached = IndexSet::from([start]);
+        let mut next = 0;
         std::iter::from_fn(move || {
             let global = *reached.get_index(next)?;
             reached.extend(self.0.get(&global).into_iter().flatten());

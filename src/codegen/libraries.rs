@@ -51,7 +51,9 @@ pub(crate) fn link_device_libraries(
         None => library_for(symbol),
     })?;
     // This waits until now because a later library may need what an earlier one brought in.
-    module.globals().into_iter().filter(|global| !own.contains(&global.name())).for_each(Global::internalize);
+    for global in module.globals().into_iter().filter(|global| !own.contains(&global.name())) {
+        global.internalize();
+    }
     retarget(target, module, job);
     if let Some(settings) = settings {
         (settings.apply)(module);

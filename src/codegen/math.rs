@@ -81,7 +81,9 @@ pub(crate) fn call_library(module: &mut LlvmModule, naming: Naming) {
                 function.instructions().into_iter().filter(|it| it.opcode() == Opcode::LLVMFRem).map(|it| ("fmod", it)),
             );
         }
-        uses.into_iter().for_each(|(function, instruction)| replace(builder, instruction, function, naming));
+        for (function, instruction) in uses {
+            replace(builder, instruction, function, naming);
+        }
     });
 }
 
@@ -152,12 +154,16 @@ fn call<'m>(builder: &Builder<'m>, routine: &str, operands: &[Value<'m>], bits: 
 /// Gives every floating-point instruction the [`FastMath`](crate::llvm::FastMath) `flags`.
 pub(crate) fn relax(module: &LlvmModule, flags: u32) {
     if flags != 0 {
-        module.functions().into_iter().flat_map(|function| function.instructions()).for_each(|it| it.relax(flags));
+        for it in module.functions().into_iter().flat_map(|function| function.instructions()) {
+            it.relax(flags);
+        }
     }
 }
 
 /// Has every function flush `f32` denormals to zero.
 pub(crate) fn flush_denormals(module: &LlvmModule) {
     let defined = module.functions().into_iter().filter(|function| !function.is_declaration());
-    defined.for_each(|function| function.set_attribute("denormal-fp-math-f32", "preserve-sign,preserve-sign"));
+    for function in defined {
+        function.set_attribute("denormal-fp-math-f32", "preserve-sign,preserve-sign");
+    }
 }

@@ -17,13 +17,16 @@ pub(crate) fn unpack(module: &mut LlvmModule) -> bool {
     Builder::edit(module, |module, builder| {
         let mut instructions = Vec::from_iter(module.functions().into_iter().flat_map(|it| it.instructions()));
         instructions.retain(|it| is_odd(it.value().ty()) || it.operands().into_iter().map(Value::ty).any(is_odd));
-        instructions.iter().for_each(|&instruction| rewrite(builder, instruction));
+        for &instruction in &instructions {
+            rewrite(builder, instruction);
+        }
         !instructions.is_empty()
     })
 }
 
 fn rewrite<'m>(builder: &mut Builder<'m>, instruction: Instruction<'m>) {
-    let (operands, ty) = (instruction.operands(), instruction.value().ty());
+    let operands = instruction.operands();
+    let ty = instruction.value().ty();
     match instruction.opcode() {
         Opcode::LLVMBitCast => {
             builder.replace(instruction, |builder| from_bits(builder, to_bits(builder, operands[0]), ty))
@@ -48,7 +51,8 @@ fn size(ty: Type<'_>) -> u32 {
 
 /// One integer with all of a value's bits, the first element's lowest.
 fn to_bits<'m>(builder: &Builder<'m>, value: Value<'m>) -> Value<'m> {
-    let (ty, size) = (value.ty(), size(value.ty()));
+    let ty = value.ty();
+    let size = size(value.ty());
     if !is_odd(ty) {
         return builder.reinterpret(value, builder.integer(size));
     }

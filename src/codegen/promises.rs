@@ -26,14 +26,18 @@ pub(super) fn apply(controls: &Controls, module: &LlvmModule) {
             if has_device_atomics {
                 update.narrow_to(controls.device_scope);
                 update.relax();
-                controls.device_memory_marks.iter().for_each(|mark| update.mark(mark));
+                for mark in controls.device_memory_marks {
+                    update.mark(mark);
+                }
             }
         }
     }
     let aligned = Vec::from_iter(functions.into_iter().filter(|it| promises_of(*it).contains(&Promise::Aligned)));
     if !aligned.is_empty() {
         align_own_memory(module);
-        aligned.into_iter().filter(|function| function.is_kernel()).for_each(align_buffers);
+        for kernel in aligned.into_iter().filter(|function| function.is_kernel()) {
+            align_buffers(kernel);
+        }
     }
 }
 
@@ -64,7 +68,9 @@ fn align_own_memory(module: &LlvmModule) {
             global.align_to(global.size().min(Promise::ALIGNMENT).next_power_of_two());
         }
         let allocations = global.instructions().into_iter().filter(|it| it.opcode() == Opcode::LLVMAlloca);
-        allocations.for_each(|allocation| allocation.align_to(Promise::ALIGNMENT as u32));
+        for allocation in allocations {
+            allocation.align_to(Promise::ALIGNMENT as u32);
+        }
     }
 }
 

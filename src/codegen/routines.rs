@@ -68,7 +68,9 @@ impl Preparer<'_> {
             Diagnostic::error(Kind::Internal, message).into()
         };
         let mut module = target.adopt(LlvmModule::parse(&[]).map_err(internal)?, job)?;
-        names.iter().for_each(|name| module.ask_for(name));
+        for name in names {
+            module.ask_for(name);
+        }
         import(&mut module, library, true, job)?;
         retarget(target, &module, job);
         let sources = closures(&module, names);
@@ -101,8 +103,12 @@ impl Preparer<'_> {
         }
         run_passes(self.target, module, &pass_lists::for_routines(self.passes), self.job)?;
         // Whether a routine is worth inlining depends on the kernel.
-        marked.iter().filter_map(|name| module.global(name)).for_each(|it| it.clear_flag("alwaysinline"));
-        module.globals().into_iter().filter(|global| !global.is_declaration()).for_each(Global::make_mergeable);
+        for it in marked.iter().filter_map(|name| module.global(name)) {
+            it.clear_flag("alwaysinline");
+        }
+        for global in module.globals().into_iter().filter(|global| !global.is_declaration()) {
+            global.make_mergeable();
+        }
         Ok(())
     }
 }

@@ -116,7 +116,8 @@ impl<'a> Serializer<'a> {
 
     /// Generates the code of the whole module, or of its parts side by side if it is large.
     fn generate_parts(&self, module: LlvmModule) -> Result<Vec<Isa>> {
-        let (target, job) = (self.target, self.job);
+        let target = self.target;
+        let job = self.job;
         let Some(parts) = split::plan(&module).filter(|_| target.profile.can_split && job.payload() != Payload::Isa)
         else {
             return Ok(vec![self.generate(module, "")?]);

@@ -62,7 +62,9 @@ pub(super) fn plan(module: &LlvmModule) -> Option<Vec<Part>> {
     {
         return None;
     }
-    module.globals().into_iter().filter(|global| global.name().is_empty()).for_each(|global| global.rename("unnamed"));
+    for global in module.globals().into_iter().filter(|global| global.name().is_empty()) {
+        global.rename("unnamed");
+    }
     let sizes: HashMap<_, _> = definitions.iter().map(|global| (*global, global.instructions().len())).collect();
     let unique: HashSet<_> = definitions.iter().copied().filter(|global| !can_copy(*global)).collect();
 
@@ -70,7 +72,8 @@ pub(super) fn plan(module: &LlvmModule) -> Option<Vec<Part>> {
     let references = References::of(module);
     let exports: Vec<_> =
         definitions.iter().filter(|global| !global.is_local()).map(|&it| (it, references.reachable_from(it))).collect();
-    let (mut joined, mut first_to_reach) = (Groups::new(exports.len()), HashMap::new());
+    let mut joined = Groups::new(exports.len());
+    let mut first_to_reach = HashMap::new();
     for (export, (_, reached)) in exports.iter().enumerate() {
         for global in reached.iter().filter(|global| unique.contains(global)) {
             joined.join(export, *first_to_reach.entry(*global).or_insert(export));

@@ -62,6 +62,8 @@ impl TargetAttr for LlvmTarget {
     }
 
     fn warm_up(&self, job: &Job<'_>) {
-        self.roles().into_iter().for_each(|role| role.warm_up(self, job));
+        for role in self.roles() {
+            role.warm_up(self, job);
+        }
     }
 }

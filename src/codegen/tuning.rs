@@ -92,7 +92,8 @@ impl Tuner<'_> {
     }
 
     fn limit_registers(&self) -> Result<()> {
-        let (code, controls) = (&self.job.options().code, &self.target.profile.controls);
+        let code = &self.job.options().code;
+        let controls = &self.target.profile.controls;
         if let Some(count) = self.attribute(names::MAX_REGISTERS)?.or(code.max_registers) {
             self.set_limit(names::MAX_REGISTERS, &controls.registers, count)?;
             // The kernel table takes it from here.
@@ -113,7 +114,9 @@ impl Tuner<'_> {
                 .about(name, |it| Diagnostic::error(Kind::Usage, format!("`{it}` must be at least 1")))
                 .into());
         }
-        let (least, most, chip) = (*limit.range.start(), *limit.range.end(), &self.target.profile.name);
+        let least = *limit.range.start();
+        let most = *limit.range.end();
+        let chip = &self.target.profile.name;
         let taken = asked.clamp(least, most);
         if taken != asked {
             self.job.warn(self.about(name, |it| {

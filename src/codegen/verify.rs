@@ -24,7 +24,9 @@ pub(super) fn verify(target: &LlvmTarget, kernels: &[String], contents: &CodeObj
         bail!(unsound(fault).at(job.module_location.clone()));
     }
     for kernel in &contents.kernels {
-        warnings(kernel, &contents.target).for_each(|warning| job.warn(warning.at(job.location_of(&kernel.name))));
+        for warning in warnings(kernel, &contents.target) {
+            job.warn(warning.at(job.location_of(&kernel.name)));
+        }
     }
     Ok(())
 }

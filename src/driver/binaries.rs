@@ -13,7 +13,8 @@ impl Run<'_> {
         self.warnings.extend(ir.context().take_reported());
         let batch = self.gather(ir, targets)?;
         self.warnings.extend(unused_option_warnings(batch.targets.values().map(AsRef::as_ref)));
-        let (mut objects, mut errors) = (Vec::new(), Vec::new());
+        let mut objects = Vec::new();
+        let mut errors = Vec::new();
         let finished = self.finish_jobs(ir.context(), &batch, &targets.options);
         for (Finished { object, warnings, chosen }, pairing) in finished.into_iter().zip(&batch.pairings) {
             self.warnings.extend(warnings);
@@ -21,7 +22,8 @@ impl Run<'_> {
             match object {
                 Ok(object) => objects.push(object),
                 Err(error) if errors.is_empty() => {
-                    let (module, target) = (batch.modules[pairing.module], batch.targets[pairing.target].as_ref());
+                    let module = batch.modules[pairing.module];
+                    let target = batch.targets[pairing.target].as_ref();
                     errors.extend(self.suggest_targets(error, ir, module, target, targets).into_diagnostics());
                 }
                 Err(error) => errors.extend(error.into_diagnostics()),

@@ -95,7 +95,8 @@ impl<'a> ByKernel<'a, '_> {
     }
 
     fn cut_all(&self, pairings: &[Pairing]) -> (Vec<Cut<'_>>, Vec<Unit<'a>>) {
-        let (mut cuts, mut all) = (Vec::new(), Vec::new());
+        let mut cuts = Vec::new();
+        let mut all = Vec::new();
         if !matches!(self.worker.options.code.payload.unwrap_or_default(), Payload::Bin | Payload::Fatbin) {
             return (cuts, all);
         }
@@ -123,7 +124,8 @@ impl<'a> ByKernel<'a, '_> {
 
     /// Each unit's key, or `None` if it cannot be cached.
     fn keys(&self, cuts: &[Cut<'_>], units: &[Unit<'a>], pairings: &[Pairing]) -> Vec<Option<Key>> {
-        let (mut keys, records_positions) = (Vec::new(), self.worker.options.code.line_tables);
+        let mut keys = Vec::new();
+        let records_positions = self.worker.options.code.line_tables;
         for cut in cuts {
             let Pairing { module, target, .. } = pairings[cut.position];
             let Some(target_key) = self.target_keys.get(target).copied().flatten() else {

@@ -66,6 +66,8 @@ fn print(op: Op<'_>, records_positions: bool) -> Printed {
     let bytes = op.print(PrintOptions { generic: true, local_scope: true, debug_info, ..PrintOptions::default() });
     let text = String::from_utf8_lossy(&bytes);
     let key = hash(&[&bytes, &if text.contains(RESOURCE) { op.to_bytecode() } else { Vec::new() }]);
-    targets.into_iter().for_each(|targets| op.set("targets", targets));
+    if let Some(targets) = targets {
+        op.set("targets", targets);
+    }
     Printed { key, has_distinct_attributes: text.contains("distinct[") }
 }

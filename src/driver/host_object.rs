@@ -16,7 +16,9 @@ use crate::target::Shared;
 /// MLIR embeds only one object of a binary. Unless the program has chosen which, that one is made to hold them all,
 /// in containers one after another, of which a vendor's loader reads the first and our runtime picks the best.
 pub(crate) fn embed_every_object(ir: &Ir<'_>) {
-    ir.root().find("gpu.binary").into_iter().for_each(|binary| merge_objects(ir, binary));
+    for binary in ir.root().find("gpu.binary") {
+        merge_objects(ir, binary);
+    }
 }
 
 /// Adds the routines that LLVM may call for the program, and that a system may lack.

@@ -89,7 +89,9 @@ impl<'a> Run<'a> {
             .time("parse", || source.check().and_then(|()| Ir::parse(context, source.name(), source.bytes())))?;
         // As in `mlir-opt`, the module that is made around a later part is at the part's start.
         let is_implicit = || ir.root().melior().location().to_string().ends_with(":0:0)");
-        source.part_start.iter().filter(|_| is_implicit()).for_each(|start| ir.root().set_location(start));
+        for start in source.part_start.iter().filter(|_| is_implicit()) {
+            ir.root().set_location(start);
+        }
         timings.time("verify", || limits::check_aliases(&ir))?;
         if let Err(error) = timings.time("verify", || ir.verify()) {
             // A kernel may use a function from outside its module, which is valid only once that is copied in.

@@ -39,7 +39,8 @@ impl Targets {
 
     /// Adds the targets that are attached to the modules, unless the options replace them.
     pub fn with_those_in(&self, ir: &Ir<'_>) -> Result<Self> {
-        let (mut targets, mut seen) = (self.clone(), HashSet::new());
+        let mut targets = self.clone();
+        let mut seen = HashSet::new();
         if self.options.program.targets.is_empty() {
             for module in gpu_modules(ir) {
                 for attribute in attached_to(module).into_iter().filter(|attribute| seen.insert(*attribute)) {

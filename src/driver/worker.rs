@@ -163,12 +163,15 @@ impl Worker<'_> {
         if context.has_crashed() {
             return self.lower_and(&self.options.context(), bytecode, slot, target, finish);
         }
-        let (mut name, mut location) = (String::new(), None);
-        let (mut passes, mut warnings) = (Vec::new(), Vec::new());
+        let mut name = String::new();
+        let mut location = None;
+        let mut passes = Vec::new();
+        let mut warnings = Vec::new();
         let object = catch_panic("the compiler", || {
             self.options.check_cancelled()?;
             let mut ir = self.timings.time("parse", || Ir::parse(context, "", bytecode))?;
-            (name, location) = (gpu_module(&ir).symbol().unwrap_or_default(), gpu_module(&ir).location());
+            name = gpu_module(&ir).symbol().unwrap_or_default();
+            location = gpu_module(&ir).location();
             self.timings.time("lower", || self.lower(&mut ir, slot, target, &mut passes))?;
             finish(&GpuModule { context, op: gpu_module(&ir) }, &mut warnings)
         });

@@ -82,7 +82,8 @@ impl Inputs {
         if let Some(Native { contents, .. }) = self.natives.first() {
             let wave = contents.kernels.iter().find_map(|kernel| kernel.wavefront_size);
             let features = Vec::from_iter(wave.map(|size| format!("+wavefrontsize{size}")));
-            let (chip, code_object_version) = (Some(contents.target.clone()), contents.code_object_version);
+            let chip = Some(contents.target.clone());
+            let code_object_version = contents.code_object_version;
             return Origin { chip, features, code_object_version, ..Origin::default() };
         }
         let origins = || self.libraries().filter_map(|library| library.origin.as_ref());
@@ -138,7 +139,9 @@ impl Inputs {
         math::adopt_c_functions(&module, target);
         let missing = module.globals().into_iter().filter(|global| global.is_declaration());
         let uses: HashMap<_, _> = missing.filter_map(|global| Some((global.name(), Use::of(global)?))).collect();
-        job.uses.iter().for_each(|slot| _ = slot.set(uses.clone()));
+        if let Some(slot) = &job.uses {
+            _ = slot.set(uses);
+        }
         // rustc asks for it in every build, and NVIDIA's assembler would not optimize code that has it.
         if !job.options().code.line_tables {
             module.strip_debug_info();
@@ -168,7 +171,9 @@ impl Inputs {
                 |name: &&String| providers.get(name.as_str()).is_some_and(|first| Arc::ptr_eq(first, library));
             let roots: Vec<_> = library.symbols().iter().filter(|name| is_kept(name)).filter(is_first).collect();
             if !roots.is_empty() {
-                roots.into_iter().for_each(|name| module.ask_for(name));
+                for name in roots {
+                    module.ask_for(name);
+                }
                 import(&mut module, library, true, job)?;
             }
         }

@@ -63,7 +63,8 @@ impl Link {
         }
         let cache = run.options.usable_cache();
         let inputs_key = cache.map(|_| self.key(members, inputs));
-        let (context, mut destinations) = (Context::new(false), Vec::new());
+        let context = Context::new(false);
+        let mut destinations = Vec::new();
         for name in &names {
             let options = self.options_for(name, &origin, run.options);
             let attribute = run.registry.attribute(&context, name, &options);

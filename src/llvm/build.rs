@@ -22,7 +22,9 @@ impl Drop for Builder<'_> {
         // SAFETY: the builder and the replaced instructions, which are in no block and unused, have no other owner.
         unsafe {
             LLVMDisposeBuilder(self.raw);
-            self.replaced.iter().for_each(|instruction| LLVMDeleteInstruction(*instruction));
+            for instruction in &self.replaced {
+                LLVMDeleteInstruction(*instruction);
+            }
         }
     }
 }
@@ -92,7 +94,8 @@ impl<'m> Builder<'m> {
 
     /// Adds a function of two pointers that returns nothing, with what `build` makes of them as its body.
     pub fn function(&self, name: &str, build: impl FnOnce(&Self, [Value<'m>; 2])) -> Value<'m> {
-        let (name, mut parameters) = (CString::new(name).unwrap_or_default(), [self.pointer(0).raw(); 2]);
+        let name = CString::new(name).unwrap_or_default();
+        let mut parameters = [self.pointer(0).raw(); 2];
         // SAFETY: everything is live, and the function has the two parameters that are read.
         self.value(|builder| unsafe {
             let signature = LLVMFunctionType(self.void().raw(), parameters.as_mut_ptr(), 2, 0);
@@ -110,9 +113,9 @@ impl<'m> Builder<'m> {
         // SAFETY: the builder is positioned and takes the clone, and only operands that it has are set.
         self.value(|builder| unsafe {
             let copy = LLVMInstructionClone(instruction.raw());
-            (0..instruction.operands().len())
-                .zip(operands)
-                .for_each(|(n, it)| LLVMSetOperand(copy, n as u32, it.raw()));
+            for (n, it) in (0..instruction.operands().len()).zip(operands) {
+                LLVMSetOperand(copy, n as u32, it.raw());
+            }
             LLVMInsertIntoBuilder(builder, copy);
             copy
         })
@@ -136,7 +139,8 @@ impl<'m> Builder<'m> {
 
     /// The address that is `count` times `unit` bytes past `base`. `count` is read as signed.
     pub fn advance(&self, base: Value<'m>, count: Value<'m>, unit: u64) -> Value<'m> {
-        let (byte, mut index) = (self.integer(8).raw(), [count.raw()]);
+        let byte = self.integer(8).raw();
+        let mut index = [count.raw()];
         // SAFETY: the builder is positioned and the operands are live.
         self.value(|builder| unsafe {
             let element = if unit == 1 { byte } else { LLVMArrayType2(byte, unit) };
@@ -282,12 +286,13 @@ impl<'m> Builder<'m> {
     /// Passes `value` through inline assembly that is empty, and that may not be moved into a branch.
     pub fn pin(&self, value: Value<'m>, constraints: &str) -> Value<'m> {
         const CONVERGENT: &str = "convergent";
-        let (mut types, mut values) = ([value.ty().raw()], [value.raw()]);
+        let mut types = [value.ty().raw()];
+        let mut values = [value.raw()];
         // SAFETY: the builder is positioned, everything is live, and the arrays and the texts are copied.
         self.value(|builder| unsafe {
             let signature = LLVMFunctionType(types[0], types.as_mut_ptr(), 1, 0);
-            let (text, dialect) =
-                (constraints.as_ptr().cast(), llvm_sys::LLVMInlineAsmDialect::LLVMInlineAsmDialectATT);
+            let text = constraints.as_ptr().cast();
+            let dialect = llvm_sys::LLVMInlineAsmDialect::LLVMInlineAsmDialectATT;
             let assembly = LLVMGetInlineAsm(signature, UNNAMED, 0, text, constraints.len(), 0, 0, dialect, 0);
             let call = LLVMBuildCall2(builder, signature, assembly, values.as_mut_ptr(), 1, UNNAMED);
             let kind = LLVMGetEnumAttributeKindForName(CONVERGENT.as_ptr().cast(), CONVERGENT.len());

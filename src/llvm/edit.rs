@@ -112,7 +112,8 @@ impl<'m> Global<'m> {
     pub fn attached_integers(self, kind: &str) -> Option<Vec<u64>> {
         // SAFETY: it is tested to be a function, each index is in range, and the list is freed after its last use.
         unsafe {
-            let (context, mut count) = (LLVMGetValueContext(self.raw()), 0);
+            let context = LLVMGetValueContext(self.raw());
+            let mut count = 0;
             let kind = LLVMGetMDKindIDInContext(context, kind.as_ptr().cast(), kind.len() as u32);
             let list = self.is_function().then(|| LLVMGlobalCopyAllMetadata(self.raw(), &raw mut count))?;
             let position = (0..count as u32).find(|&n| LLVMValueMetadataEntriesGetKind(list, n) == kind);

@@ -122,7 +122,8 @@ impl AtomicUpdate<'_> {
 
     /// Has it order no other access.
     pub fn relax(self) {
-        let (raw, relaxed) = (self.0.raw(), LLVMAtomicOrdering::LLVMAtomicOrderingMonotonic);
+        let raw = self.0.raw();
+        let relaxed = LLVMAtomicOrdering::LLVMAtomicOrderingMonotonic;
         // SAFETY: each setter suits its kind of instruction.
         unsafe {
             if self.0.opcode() == LLVMOpcode::LLVMAtomicRMW {

@@ -53,7 +53,8 @@ impl Failure {
     }
 
     pub fn complaint(&self) -> Complaint<'_> {
-        let (message, gist) = (self.message.as_str(), gist(&self.message));
+        let message = self.message.as_str();
+        let gist = gist(&self.message);
         if let Some(intrinsic) = gist.strip_prefix("Cannot select: intrinsic %") {
             Complaint::MissingIntrinsic(intrinsic)
         } else if let Some(node) = gist.strip_prefix("Cannot select: ") {

@@ -32,7 +32,8 @@ pub(crate) fn link_shared(
 }
 
 fn archive(objects: &[Vec<u8>]) -> Result<Vec<u8>, Failure> {
-    let (objects, mut archive) = (Vec::from_iter(objects.iter().map(bytes)), Vec::new());
+    let objects = Vec::from_iter(objects.iter().map(bytes));
+    let mut archive = Vec::new();
     // SAFETY: the objects outlive the call.
     let done =
         guard(|| unsafe { ffi::gpuOptWriteArchive(objects.as_ptr(), objects.len(), Sink::append_to(&mut archive)) })?;

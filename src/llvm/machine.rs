@@ -167,7 +167,8 @@ impl Machine {
 
     /// Assembles text into a relocatable object.
     pub fn assemble(&self, assembly: &[u8]) -> Result<Vec<u8>, Failure> {
-        let (mut object, mut log) = (Vec::new(), Vec::new());
+        let mut object = Vec::new();
+        let mut log = Vec::new();
         // SAFETY: the machine is live and the arguments outlive the call.
         let done = guard(|| unsafe {
             ffi::gpuOptMachineAssemble(

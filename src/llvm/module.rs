@@ -128,7 +128,8 @@ impl LlvmModule {
     /// Parses bitcode or textual IR. The result is not verified.
     pub(crate) fn parse(source: &[u8]) -> Result<Self, Failure> {
         let mut this = Self::pending();
-        let (mut raw, mut message) = (std::ptr::null_mut(), std::ptr::null_mut());
+        let mut raw = std::ptr::null_mut();
+        let mut message = std::ptr::null_mut();
         // SAFETY: the parser takes ownership of the buffer, and sets either the module or the message.
         let failed = this.call(|context, _| unsafe {
             let buffer = LLVMCreateMemoryBufferWithMemoryRangeCopy(source.as_ptr().cast(), source.len(), c"".as_ptr());
@@ -148,7 +149,8 @@ impl LlvmModule {
     /// The bitcode of a module that has only the functions and variables with these names, and declares what else those
     /// refer to, none of which may be an alias.
     pub(crate) fn extract(&mut self, names: &[String]) -> Result<Vec<u8>, Failure> {
-        let (names, mut bitcode) = (Vec::from_iter(names.iter().map(bytes)), Vec::new());
+        let names = Vec::from_iter(names.iter().map(bytes));
+        let mut bitcode = Vec::new();
         // SAFETY: the module is live, and the names outlive the call.
         self.call(|_, module| unsafe {
             ffi::gpuOptModuleExtract(module, names.as_ptr(), names.len(), Sink::append_to(&mut bitcode))
@@ -182,7 +184,8 @@ impl LlvmModule {
         }
         let outcome = guard(|| body(self.context, self.raw));
         if outcome.is_err() {
-            (self.context, self.raw) = (std::ptr::null_mut(), std::ptr::null_mut());
+            self.context = std::ptr::null_mut();
+            self.raw = std::ptr::null_mut();
         }
         // What LLVM reported first is the cause of any crash that followed.
         match std::mem::take(&mut self.reports.borrow_mut().errors).into_iter().next() {
@@ -415,7 +418,8 @@ impl<'a> LazyModule<'a> {
     }
 
     fn find(&self, name: &str) -> Option<Global<'a>> {
-        let (data, length) = (name.as_ptr().cast(), name.len());
+        let data = name.as_ptr().cast();
+        let length = name.len();
         // SAFETY: the module is live; a missing symbol is null.
         unsafe {
             Global::new(LLVMGetNamedFunctionWithLength(self.raw, data, length))

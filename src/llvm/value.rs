@@ -77,7 +77,8 @@ impl<'m> Type<'m> {
     /// Equality that sees through the names of structures.
     pub fn has_layout_of(self, other: Self) -> bool {
         use LLVMTypeKind::*;
-        let (ours, theirs) = (self.parts(), other.parts());
+        let ours = self.parts();
+        let theirs = other.parts();
         let is_aggregate = matches!(self.kind(), LLVMStructTypeKind | LLVMArrayTypeKind | LLVMFunctionTypeKind);
         let same_shape =
             self.kind() == other.kind() && ours.len() == theirs.len() && self.array_length() == other.array_length();
@@ -284,7 +285,9 @@ impl<'m> Global<'m> {
         // SAFETY: the global is live.
         unsafe {
             LLVMSetLinkage(self.0, LLVMLinkage::LLVMLinkOnceODRLinkage);
-            visibility.into_iter().for_each(|visibility| LLVMSetVisibility(self.0, visibility));
+            if let Some(visibility) = visibility {
+                LLVMSetVisibility(self.0, visibility);
+            }
         }
     }
 

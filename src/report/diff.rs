@@ -39,9 +39,11 @@ struct Change {
 type Key<'a> = (Option<&'a str>, Option<&'a str>, bool, &'a str, usize);
 
 fn by_key(report: &Report, by_module: bool, by_target: bool) -> IndexMap<Key<'_>, (&ReportEntry, &Kernel)> {
-    let (mut kernels, mut repeats) = (IndexMap::new(), IndexMap::<_, usize>::new());
+    let mut kernels = IndexMap::new();
+    let mut repeats = IndexMap::<_, usize>::new();
     for entry @ ReportEntry { module, contents } in &report.objects {
-        let (module, target) = (module.as_deref().filter(|_| by_module), by_target.then_some(&*contents.target));
+        let module = module.as_deref().filter(|_| by_module);
+        let target = by_target.then_some(&*contents.target);
         let is_ptx = contents.format == Format::Ptx;
         for kernel in &contents.kernels {
             let earlier = repeats.entry((module, target, is_ptx, &kernel.name)).or_default();

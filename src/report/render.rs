@@ -38,14 +38,16 @@ pub fn render(diagnostic: &Diagnostic, source: Option<&Source>, colour: bool) ->
         let Some((line, at)) = quoted(location) else { return };
         let (before, after) = excerpt(line, at.column.saturating_sub(1) as usize);
         let padding: String = before.chars().map(|c| if c == '\t' { c } else { ' ' }).collect();
-        let (number, margin) = (format!("{} |", at.line), " ".repeat(at.line.to_string().len()) + " |");
+        let number = format!("{} |", at.line);
+        let margin = " ".repeat(at.line.to_string().len()) + " |";
         let _ = writeln!(text, "{} {before}{after}", paint("1;34", &number));
         let _ = writeln!(text, "{} {padding}{}", paint("1;34", &margin), paint(accent, "^"));
     };
     quote(&mut text, &diagnostic.location);
     let notes = diagnostic.notes.iter().map(|note| ("note:", &note.location, &note.message));
     for (label, location, message) in notes.chain(diagnostic.help.iter().map(|help| ("help:", &None, help))) {
-        let (mark, label) = (paint("1;34", "="), paint("1", label));
+        let mark = paint("1;34", "=");
+        let label = paint("1", label);
         let _ = writeln!(text, "{gutter} {mark} {label} {}{}", place(location), printable(message));
         // A fault in a running kernel may lie in either of two lines.
         if diagnostic.kind == Kind::Device {

@@ -54,10 +54,9 @@ impl Source {
         let mut copy = (!ranges.is_empty()).then(|| self.clone())?;
         for range in ranges {
             let mut filling = fill(&self.bytes[range.clone()]).into_iter();
-            copy.bytes[range]
-                .iter_mut()
-                .filter(|byte| **byte != b'\n')
-                .for_each(|byte| *byte = filling.next().unwrap_or(b' '));
+            for byte in copy.bytes[range].iter_mut().filter(|byte| **byte != b'\n') {
+                *byte = filling.next().unwrap_or(b' ');
+            }
         }
         Some(copy)
     }
@@ -65,7 +64,9 @@ impl Source {
     /// The extent of each `word` in the code, through the first `close` at the depth where it started.
     fn spans(&self, within: Range<usize>, word: &[u8], (open, close): (u8, u8)) -> Vec<Range<usize>> {
         let text = self.text().and_then(|text| text.get(within.clone())).unwrap_or_default();
-        let (mut spans, mut start, mut depth) = (Vec::new(), None, 0);
+        let mut spans = Vec::new();
+        let mut start = None;
+        let mut depth = 0;
         for (offset, byte) in code(text) {
             let follows_name =
                 offset > 0 && (text[offset - 1].is_ascii_alphanumeric() || b"_.$@%^#!".contains(&text[offset - 1]));
@@ -75,7 +76,8 @@ impl Source {
                 depth += i32::from(byte == open) - i32::from(byte == close);
                 if byte == close && depth <= 0 {
                     spans.push(within.start + first..within.start + offset + 1);
-                    (start, depth) = (None, 0);
+                    start = None;
+                    depth = 0;
                 }
             }
         }

@@ -65,7 +65,8 @@ impl Child {
         let defaults = defaults.iter().filter(|(name, _)| std::env::var_os(name).is_none());
         let variables = std::env::vars_os().chain(defaults.map(|(name, value)| (name.into(), value.into())));
         let environment = c_strings(variables.map(|(name, value)| OsString::from_iter([name, "=".into(), value])))?;
-        let (arguments, environment) = (pointers(&arguments), pointers(&environment));
+        let arguments = pointers(&arguments);
+        let environment = pointers(&environment);
         // A copy is never one of the three descriptors that the child overwrites.
         let streams = streams.iter().map(BorrowedFd::try_clone_to_owned).collect::<io::Result<Vec<_>>>()?;
         let mut stack = Vec::<u128>::with_capacity(4096);
@@ -99,7 +100,8 @@ impl Child {
     }
 
     fn reap(&mut self) -> io::Result<ExitStatus> {
-        let (id, mut status) = (self.id.take().ok_or(io::ErrorKind::NotFound)?, 0);
+        let id = self.id.take().ok_or(io::ErrorKind::NotFound)?;
+        let mut status = 0;
         // SAFETY: the status outlives the call.
         while unsafe { libc::waitpid(id, &raw mut status, 0) } < 0 {
             let error = io::Error::last_os_error();

@@ -63,7 +63,8 @@ pub(crate) fn capture<T>(write: impl FnOnce(&str) -> T) -> io::Result<(T, Vec<u8
     let (mut reader, mut writer) = io::pipe()?;
     std::thread::scope(|scope| {
         let read = || {
-            let (mut all, mut chunk) = (Vec::new(), vec![0; 1 << 16]);
+            let mut all = Vec::new();
+            let mut chunk = vec![0; 1 << 16];
             while !all.ends_with(&end) {
                 match reader.read(&mut chunk) {
                     Ok(0) => return Err(io::ErrorKind::UnexpectedEof.into()),

@@ -149,7 +149,9 @@ mod tests {
 
     #[test]
     fn nested_work_keeps_its_order_and_the_limit() {
-        let (pool, busy, most) = (Pool::new(3, None), AtomicUsize::new(0), AtomicUsize::new(0));
+        let pool = Pool::new(3, None);
+        let busy = AtomicUsize::new(0);
+        let most = AtomicUsize::new(0);
         let items: Vec<usize> = (0..12).collect();
         let rows = pool.map(&items, |row| {
             let cell = |column: &usize| {

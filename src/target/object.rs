@@ -109,7 +109,9 @@ impl Object {
         for object in objects {
             let mut found = unpack(&object.bytes).map_err(refuse)?;
             // A lone cubin does not say that it was built for a family.
-            found.iter_mut().for_each(|image| image.contents.target.clone_from(&object.contents.target));
+            for image in &mut found {
+                image.contents.target.clone_from(&object.contents.target);
+            }
             images.extend(found);
         }
         Ok(bundle(&images).map_err(refuse)?)

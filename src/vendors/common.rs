@@ -73,7 +73,8 @@ impl Common {
 
         let width = options.code.index_bitwidth.map_or(String::new(), |bits| format!(" index-bitwidth={bits}"));
         let conversion_options = format!("use-bare-ptr-memref-call-conv={}{width}", options.code.bare_pointers);
-        let (bare, assume) = (options.code.bare_pointers, Promise::list(options.code.assume.iter().copied()));
+        let bare = options.code.bare_pointers;
+        let assume = Promise::list(options.code.assume.iter().copied());
         let description_pass = format!("gpu-describe-kernels{{bare-pointers={bare} assume={{{assume}}}}}");
         let level = level as u8;
         Ok(Self { architecture, level, features, link, files, conversion_options, description_pass, unused_options })

@@ -138,7 +138,9 @@ fn expand(pattern: &Path) -> Vec<PathBuf> {
     let mut paths = vec![PathBuf::new()];
     for component in pattern.components() {
         let Some(stem) = component.as_os_str().to_str().and_then(|text| text.strip_suffix('*')) else {
-            paths.iter_mut().for_each(|path| path.push(component));
+            for path in &mut paths {
+                path.push(component);
+            }
             continue;
         };
         let entries = paths.iter().filter_map(|folder| folder.read_dir().ok()).flatten().flatten();

@@ -36,7 +36,8 @@ fn only_what_changed_is_compiled_again() {
 
 #[test]
 fn everything_that_affects_an_object_is_in_its_key() {
-    let (folder, helper) = (tempfile::tempdir().unwrap(), tempfile::NamedTempFile::new().unwrap());
+    let folder = tempfile::tempdir().unwrap();
+    let helper = tempfile::NamedTempFile::new().unwrap();
     let base = cached(&folder).target("gfx942");
     let ocml = std::fs::read(Compiler::new(Options::new()).components()[0].path.as_ref().unwrap()).unwrap();
     let hits = |options: Options| compile(options, &modules(&[1])).unwrap().cache_hits;
@@ -176,7 +177,9 @@ fn a_user_who_may_only_read_gets_hits() {
 fn a_server_shares_objects_between_compilers() {
     let server = Server::start("top-secret");
     let url = format!("redis://:top-secret@127.0.0.1:{}/2", server.1);
-    let (first, second, cache) = (through(&url), through(&url), Cache::new(&url).unwrap());
+    let first = through(&url);
+    let second = through(&url);
+    let cache = Cache::new(&url).unwrap();
     assert_eq!((first.cache_hits, second.cache_hits, cache.stats().unwrap().entries), (0, 2, 2));
     assert!(first.program == second.program && second.warnings.is_empty());
     cache.clear().unwrap();

@@ -15,7 +15,8 @@ fn pipeline(flags: &[String]) -> gpu_opt::Result<Pipeline> {
 
 #[test]
 fn every_bad_case_is_an_error_and_the_compiler_goes_on() {
-    let (cases, bitcode) = (root().join("lit/cases"), tempfile::tempdir().unwrap());
+    let cases = root().join("lit/cases");
+    let bitcode = tempfile::tempdir().unwrap();
     for name in ["scale-amdgcn", "scale-cov5", "scale-x86"] {
         let assembled = bitcode.path().join(format!("{name}.bc"));
         judge(
@@ -31,7 +32,8 @@ fn every_bad_case_is_an_error_and_the_compiler_goes_on() {
     let good = || {
         compiler.run(&input("tanh.mlir"), &Pipeline::new().pass("gpu-compile", "targets=gfx942,sm_80")).unwrap().program
     };
-    let (before, mut refused) = (good(), 0);
+    let before = good();
+    let mut refused = 0;
     for path in std::fs::read_dir(cases).unwrap().map(|entry| entry.unwrap().path()).filter(|path| path.is_file()) {
         let text = std::fs::read_to_string(&path)
             .unwrap()

@@ -132,8 +132,10 @@ fn a_module_that_is_cut_into_parts_ends_as_one_object_whatever_the_threads() {
 
 #[test]
 fn progress_counts_every_object_and_refused_permits_only_cost_time() {
-    let (reports, asked) = (Arc::new(Mutex::new(Vec::new())), Arc::new(AtomicUsize::new(0)));
-    let (log, count) = (reports.clone(), asked.clone());
+    let reports = Arc::new(Mutex::new(Vec::new()));
+    let asked = Arc::new(AtomicUsize::new(0));
+    let log = reports.clone();
+    let count = asked.clone();
     let options = Options::new().target("gfx942").target("gfx1100").target("gfx90a").jobs(2);
     let options = options.progress(move |it| log.lock().unwrap().push((it.done, it.total))).thread_permits(move || {
         count.fetch_add(1, Ordering::Relaxed);

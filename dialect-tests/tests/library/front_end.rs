@@ -12,10 +12,13 @@ use crate::support::{FATAL_IN_LLVM, kernel};
 
 #[test]
 fn our_passes_run_among_its_own_and_a_failure_leaves_its_module_whole() {
-    let (context, compiler) = (Context::new(), Compiler::new(Options::new()));
-    let (passes, kinds, emitted) =
-        (PassManager::new(&context), Arc::new(Mutex::new(Vec::new())), Arc::new(Mutex::new(String::new())));
-    let (kinds_seen, messages) = (kinds.clone(), emitted.clone());
+    let context = Context::new();
+    let compiler = Compiler::new(Options::new());
+    let passes = PassManager::new(&context);
+    let kinds = Arc::new(Mutex::new(Vec::new()));
+    let emitted = Arc::new(Mutex::new(String::new()));
+    let kinds_seen = kinds.clone();
+    let messages = emitted.clone();
     context.attach_diagnostic_handler(move |diagnostic| {
         *messages.lock().unwrap() += &format!("{} {diagnostic}", diagnostic.location());
         true
@@ -53,10 +56,13 @@ fn our_passes_run_among_its_own_and_a_failure_leaves_its_module_whole() {
 fn cancelling_stops_one_compile_part_way_and_no_other() {
     fn is_shareable(_: &(impl Send + Sync)) {}
     let modules: String = (0..20).map(|n| format!("gpu.module @m{n} {{ {} }}", kernel("k", n, 1, ""))).collect();
-    let (source, done) = (Source::new("many.mlir", modules), Arc::new(AtomicUsize::new(0)));
+    let source = Source::new("many.mlir", modules);
+    let done = Arc::new(AtomicUsize::new(0));
     let compiler = Compiler::new(Options::new().target("gfx942").jobs(2));
     is_shareable(&compiler);
-    let (counted, asked, saved) = (done.clone(), done.clone(), Arc::new(AtomicUsize::new(0)));
+    let counted = done.clone();
+    let asked = done.clone();
+    let saved = Arc::new(AtomicUsize::new(0));
     let objects = saved.clone();
     let impatient = compiler.with_options(|options| {
         options

@@ -55,14 +55,16 @@ fn flatten(prefix: &[String], tree: &UseTree) -> Vec<(String, Names)> {
 
 /// Adds each `a::b::c` in `tokens`. Tokens are read, and not syntax, so as to see into macros.
 fn collect_paths(tokens: TokenStream, paths: &mut Vec<Names>) {
-    let (mut path, mut colons) = (Names::new(), 0);
+    let mut path = Names::new();
+    let mut colons = 0;
     for token in tokens {
         match token {
             TokenTree::Punct(mark) if mark.as_char() == ':' => colons += 1,
             TokenTree::Ident(name) if colons == 2 => (path, colons) = (with(&path, name), 0),
             other => {
                 paths.extend((path.len() > 1).then(|| path.clone()));
-                (path, colons) = (Names::new(), 0);
+                path = Names::new();
+                colons = 0;
                 match other {
                     TokenTree::Ident(name) => path.push(name.to_string()),
                     TokenTree::Group(group) => collect_paths(group.stream(), paths),

@@ -91,7 +91,8 @@ pub(crate) use on_every_device;
 on_every_device!(matmul softmax scan histogram math);
 
 fn matmul(bench: &Bench) {
-    let ((rows, depth, columns), mut rng) = ((32, 64, 48), Rng::with_seed(1));
+    let (rows, depth, columns) = (32, 64, 48);
+    let mut rng = Rng::with_seed(1);
     let [a, b] = [rows * depth, depth * columns].map(|size| (0..size).map(|_| rng.i8(..).into()).collect::<Vec<f32>>());
     let [left, right, product] = [&a, &b, &vec![f32::NAN; rows * columns]].map(|it| bench.stream.upload(it).unwrap());
     let arguments = [left.memref(&[rows, depth]), right.memref(&[depth, columns]), product.memref(&[rows, columns])];
@@ -118,20 +119,26 @@ fn scan(bench: &Bench) {
     let mut values: Vec<i32> = (0..7 * 250).map(|_| rng.i32(-99..99)).collect();
     let buffer = bench.stream.upload(&values).unwrap();
     bench.run("scan", &Dispatch::new([7, 1, 1], [250, 1, 1]).dynamic_shared_memory(1000), &[buffer.memref(&[7 * 250])]);
-    values.chunks_mut(250).for_each(|block| (1..250).for_each(|n| block[n] += block[n - 1]));
+    for block in values.chunks_mut(250) {
+        (1..250).for_each(|n| block[n] += block[n - 1]);
+    }
     assert_eq!(bench.stream.read::<i32>(&buffer).unwrap(), values, "{}", bench.name);
 }
 
 fn histogram(bench: &Bench) {
-    let (mut rng, mut expected) = (Rng::with_seed(4), [0_u32; 256]);
+    let mut rng = Rng::with_seed(4);
+    let mut expected = [0_u32; 256];
     let bytes: Vec<u8> = (0..100_003).map(|_| rng.u8(..) & rng.u8(..)).collect();
-    let (input, counts) = (bench.stream.upload(&bytes).unwrap(), bench.stream.upload(&expected).unwrap());
+    let input = bench.stream.upload(&bytes).unwrap();
+    let counts = bench.stream.upload(&expected).unwrap();
     bench.run(
         "histogram",
         &Dispatch::new([40, 1, 1], [256, 1, 1]),
         &[input.memref(&[bytes.len()]), counts.memref(&[256])],
     );
-    bytes.iter().for_each(|&byte| expected[usize::from(byte)] += 1);
+    for &byte in &bytes {
+        expected[usize::from(byte)] += 1;
+    }
     assert_eq!(bench.stream.read::<u32>(&counts).unwrap(), expected, "{}", bench.name);
 }
 

@@ -128,7 +128,8 @@ fn an_endless_kernel_can_be_interrupted() {
     let endless = "cf.br ^again\n^again:\n%old = memref.atomic_rmw addi %n, %out[%i] : (i32, memref<64xi32>) -> i32
         %odd = arith.trunci %old : i32 to i1\ncf.cond_br %odd, ^end, ^again\n^end:";
     let session = session(Options::new());
-    let (kernel, device) = (session.add(&source(endless)).unwrap().kernel("k").unwrap(), session.device());
+    let kernel = session.add(&source(endless)).unwrap().kernel("k").unwrap();
+    let device = session.device();
     std::thread::scope(|scope| {
         let running = scope.spawn(|| run(&kernel, &device.stream().unwrap(), 2));
         while !running.is_finished() {
@@ -150,9 +151,10 @@ fn structures_and_packed_blobs_arrive_whole() {
           llvm.store %sum, %out : i64, !llvm.ptr
           llvm.return } }";
     let session = session(Options::new());
-    let (kernel, stream) =
-        (session.add(&Source::new("", text)).unwrap().kernel("k").unwrap(), session.device().stream().unwrap());
-    let (out, one) = (stream.upload(&[0_u64]).unwrap(), Dispatch::new([1; 3], [1; 3]));
+    let kernel = session.add(&Source::new("", text)).unwrap().kernel("k").unwrap();
+    let stream = session.device().stream().unwrap();
+    let out = stream.upload(&[0_u64]).unwrap();
+    let one = Dispatch::new([1; 3], [1; 3]);
     let words: [u64; 41] = std::array::from_fn(|n| n as u64);
     let blob =
         [&[1; 8][..], words.map(u64::to_le_bytes).as_flattened(), &out.address().to_le_bytes(), &[9, 0]].concat();
@@ -163,7 +165,8 @@ fn structures_and_packed_blobs_arrive_whole() {
         let start = stream.record().unwrap();
         kernel.launch_packed(&stream, &one, &blob).unwrap();
         // Another stream sees the result once it has waited for the event.
-        let (end, other) = (stream.record().unwrap(), session.device().stream().unwrap());
+        let end = stream.record().unwrap();
+        let other = session.device().stream().unwrap();
         other.wait_for(&end).unwrap();
         assert_eq!(other.read::<u64>(&out).unwrap(), [49]);
         assert!(start.since(&end).unwrap().is_zero() && end.since(&start).is_ok());

@@ -25,7 +25,8 @@ const KERNEL: &str = r#"gpu.module @kernels {
 }"#;
 
 fn run(device: &Device, object: &[u8], patience: Duration) -> Result<()> {
-    let (kernel, stream) = (device.load(object)?.kernel("k")?, device.stream()?);
+    let kernel = device.load(object)?.kernel("k")?;
+    let stream = device.stream()?;
     let buffer = stream.upload(&[1.5_f32; 256])?;
     // SAFETY: a launch on the simulator is always sound.
     unsafe { kernel.launch(&stream, &Dispatch::new([1, 1, 1], [64, 1, 1]), &[buffer.pointer()]) }?;

@@ -35,7 +35,8 @@ fn compile_one(compiler: &Compiler, number: usize) {
     let module = |target: &str, prologue: &str| {
         format!("gpu.module @m [{target}] {{ func.func private @absent()\n{} }}", kernel("k", number, 2, prologue))
     };
-    let (amd, nvidia) = ("#rocdl.target<chip = \"gfx1100\">", "#nvvm.target<chip = \"sm_80\">");
+    let amd = "#rocdl.target<chip = \"gfx1100\">";
+    let nvidia = "#nvvm.target<chip = \"sm_80\">";
     let text = match number % 50 {
         9 => FATAL_IN_LLVM.into(),
         19 => module(amd, "func.call @absent() : () -> ()"),

@@ -43,14 +43,16 @@ fn check(bench: &Bench, cases: &[Case]) {
         cases.iter().enumerate().map(row).collect::<String>()
     );
     let kernel = bench.compile(&Source::new("subgroups.mlir", text), "k");
-    let (width, mut rng) = (kernel.info().wavefront_size.unwrap_or(32) as usize, fastrand::Rng::with_seed(1));
+    let width = kernel.info().wavefront_size.unwrap_or(32) as usize;
+    let mut rng = fastrand::Rng::with_seed(1);
     let [inputs, flags] = [-30..30, 0..2].map(|range| (0..THREADS).map(|_| rng.i64(range.clone())).collect::<Vec<_>>());
     let [a, b, out] = [&inputs, &flags, &vec![0; cases.len() * THREADS]].map(|it| bench.stream.upload(it).unwrap());
     let arguments = [a.memref(&[THREADS]), b.memref(&[THREADS]), out.memref(&[cases.len(), THREADS])];
     bench.launch(&kernel, &Dispatch::new([1; 3], BLOCK), &arguments);
     for ((code, reference), row) in cases.iter().zip(bench.stream.read::<i64>(&out).unwrap().chunks(THREADS)) {
         for (thread, &actual) in row.iter().enumerate() {
-            let (subgroup, lane) = (thread / width, thread % width);
+            let subgroup = thread / width;
+            let lane = thread % width;
             let own = subgroup * width..THREADS.min((subgroup + 1) * width);
             let expected = reference(&Lane { inputs: &inputs[own.clone()], flags: &flags[own], lane, subgroup, width });
             assert_eq!(actual, expected.unwrap_or(actual), "thread {thread} on {}:\n{code}", bench.name);

@@ -121,7 +121,10 @@ fn no_mutant_crashes_or_gives_an_unsound_object() {
     let setting = std::env::var("GPU_OPT_SWEEP").unwrap_or_else(|_| "1,3".into());
     let (seed, rounds) =
         setting.split_once(',').map(|(seed, rounds)| (seed.parse().unwrap(), rounds.parse().unwrap())).unwrap();
-    let (mut rng, mut compiled, mut refused, mut contained) = (Rng::with_seed(seed), 0, 0, 0);
+    let mut rng = Rng::with_seed(seed);
+    let mut compiled = 0;
+    let mut refused = 0;
+    let mut contained = 0;
     let [binary, assembly] = [Payload::Bin, Payload::Isa].map(|payload| Compiler::new(Options::new().payload(payload)));
     for chip in binary.target_names() {
         // CUDA 13 has no assembler for chips before sm_75, nor for sm_101.
@@ -132,7 +135,9 @@ fn no_mutant_crashes_or_gives_an_unsound_object() {
                 .run(&Source::new("mutant.mlir", text.clone()), &Pipeline::new().compiling())
             {
                 Ok(output) => {
-                    output.objects.iter().for_each(|object| assert_sound(object, &text));
+                    for object in &output.objects {
+                        assert_sound(object, &text);
+                    }
                     compiled += 1;
                 }
                 Err(error) => {

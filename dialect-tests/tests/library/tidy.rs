@@ -117,7 +117,8 @@ fn only_the_targets_know_the_vendors() {
 #[test]
 fn the_simulators_engine_knows_no_instruction_set() {
     for reference in Crate::read(&root().join("sim/src/lib.rs")).references() {
-        let (from, to) = (reference.from[0].as_str(), reference.to[0].as_str());
+        let from = reference.from[0].as_str();
+        let to = reference.to[0].as_str();
         assert!(!["ptx", "amd"].contains(&to) || [to, "machine"].contains(&from), "{reference}");
     }
 }

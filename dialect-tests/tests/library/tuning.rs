@@ -22,14 +22,16 @@ fn session(chip: &str, options: Options) -> Session {
 
 #[test]
 fn a_multiply_and_an_add_round_once_only_if_that_is_allowed() {
-    let (x, y) = (1.0 + 0.5_f32.powi(12), -1.0_f32);
+    let x = 1.0 + 0.5_f32.powi(12);
+    let y = -1.0_f32;
     assert_ne!(x * x + y, x.mul_add(x, y));
     for chip in ["sm_80", "gfx942"] {
         for (contract, expected) in [(FpContract::Off, x * x + y), (FpContract::Fast, x.mul_add(x, y))] {
             let session = session(chip, Options::new().fp_contract(contract));
             let kernel = session.add(&Source::new("k.mlir", KERNEL)).unwrap().kernel("k").unwrap();
             let stream = session.device().stream().unwrap();
-            let (input, out) = (stream.upload(&[x, y, 0.0]).unwrap(), stream.upload(&[0.0_f32; 3]).unwrap());
+            let input = stream.upload(&[x, y, 0.0]).unwrap();
+            let out = stream.upload(&[0.0_f32; 3]).unwrap();
             // SAFETY: a launch on the simulator is always sound.
             unsafe { kernel.launch(&stream, &Dispatch::new([1; 3], [1; 3]), &[input.pointer(), out.pointer()]) }
                 .unwrap();

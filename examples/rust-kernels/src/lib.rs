@@ -29,7 +29,9 @@ pub unsafe extern "gpu-kernel" fn wave(a: f32, x: *const f32, count: usize, out:
 /// `rows` must be to `count * width` elements, and `out` to `count`.
 #[unsafe(no_mangle)]
 pub unsafe extern "gpu-kernel" fn norms(rows: *const f64, count: u32, width: u16, out: *mut f64) {
-    let (count, width, i) = (count as usize, usize::from(width), gpu::global_id());
+    let count = count as usize;
+    let width = usize::from(width);
+    let i = gpu::global_id();
     // SAFETY: the caller's promise.
     let rows = unsafe { slice::from_raw_parts(rows, count * width) };
     if let Some(row) = rows.chunks_exact(width).nth(i) {

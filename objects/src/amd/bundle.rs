@@ -25,7 +25,8 @@ pub(crate) fn read<'data>(bytes: Span<'data>, found: &mut Unpacker<'data>) -> Re
     if !header.data.starts_with(MAGIC) {
         return Err(header.malformed("it lacks the magic string"));
     }
-    let (mut at, mut end) = (HEADER_SIZE, 0);
+    let mut at = HEADER_SIZE;
+    let mut end = 0;
     for _ in 0..header.u64(24)? {
         let entry = bytes.part("bundle entry", at, ENTRY_SIZE)?;
         let id = bytes.part("bundle entry's ID", at + ENTRY_SIZE, entry.u64(16)?)?;

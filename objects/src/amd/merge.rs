@@ -16,7 +16,9 @@ const SH_OFFSET: usize = 24;
 ///
 /// A linker concatenates notes, and ROCm's runtime reads only one. Each object must have exactly one note section.
 pub fn merge_metadata(objects: &mut [Vec<u8>]) -> Result<(), Error> {
-    let (mut merged, mut kernels, mut headers) = (None, Vec::new(), Vec::new());
+    let mut merged = None;
+    let mut kernels = Vec::new();
+    let mut headers = Vec::new();
     for object in objects.iter() {
         let elf = Elf::parse(object)?;
         let sections: Vec<_> =

@@ -52,7 +52,8 @@ pub(crate) struct Note<'data> {
 
 /// Every metadata note. A plain link of several objects leaves one for each.
 pub(crate) fn read_all<'data>(elf: &Elf<'data>) -> Result<Vec<Note<'data>>, Error> {
-    let (mut notes, mut reads_left) = (Vec::new(), MAX_METADATA_VALUES);
+    let mut notes = Vec::new();
+    let mut reads_left = MAX_METADATA_VALUES;
     for section in elf.sections.iter().filter(|section| section.sh_type(LE) == SHT_NOTE) {
         let malformed = |error| Error::malformed("note section", section.sh_offset(LE), error);
         let Some(mut entries) = section.notes(LE, elf.data).map_err(malformed)? else { continue };

@@ -19,7 +19,8 @@ pub(crate) fn estimate(chip: Chip, kernel: &Kernel, threads: Option<u64>, dynami
         Some(_) => (4, 2),
         None => (4, 1),
     };
-    let (max_waves, (pool, granule)) = (chip.max_waves(), chip.vgpr_pool(wave_size));
+    let max_waves = chip.max_waves();
+    let (pool, granule) = chip.vgpr_pool(wave_size);
     let at = |threads: u64| {
         let waves = threads.div_ceil(wave_size).max(1);
         let per_simd = |groups: u64| groups.saturating_mul(waves).div_ceil(simds);

@@ -87,7 +87,8 @@ fn buffer(number: u32, fields: &[Argument], segment: &[u8]) -> Option<Buffer> {
         let number = |known: &Option<i64>| known.or(given.next().and_then(|argument| read(argument, segment)));
         known.iter().map(number).collect::<Option<Vec<_>>>()
     };
-    let (sizes, strides) = (complete(&memref.sizes, Field::Size)?, complete(&memref.strides, Field::Stride)?);
+    let sizes = complete(&memref.sizes, Field::Size)?;
+    let strides = complete(&memref.strides, Field::Stride)?;
     let offset = complete(&[memref.offset], Field::Offset)?.pop()?;
     if sizes.iter().any(|&size| size <= 0) {
         return None;
@@ -156,7 +157,8 @@ fn overlap(a: &Buffer, b: &Buffer, scrutiny: Scrutiny) -> bool {
         // A plain pointer may stand for no elements, as null does.
         return scrutiny == Scrutiny::Thorough && a_first == b_first && a_first >= 1 << 16;
     };
-    let (a_bounds, b_bounds) = (a_shape.bounds(a_first), b_shape.bounds(b_first));
+    let a_bounds = a_shape.bounds(a_first);
+    let b_bounds = b_shape.bounds(b_first);
     if a_bounds.end <= b_bounds.start || b_bounds.end <= a_bounds.start {
         return false;
     }
@@ -179,8 +181,10 @@ mod tests {
 
     /// A random view of two dimensions, and the bytes that it has.
     fn view(rng: &mut fastrand::Rng) -> (Buffer, HashSet<i64>) {
-        let (element, first) = (1 << rng.u32(0..3), rng.i64(1000..1100));
-        let (sizes, strides) = ([rng.i64(1..5), rng.i64(1..5)], [rng.i64(-12..12), rng.i64(-3..4)]);
+        let element = 1 << rng.u32(0..3);
+        let first = rng.i64(1000..1100);
+        let sizes = [rng.i64(1..5), rng.i64(1..5)];
+        let strides = [rng.i64(-12..12), rng.i64(-3..4)];
         let mut bytes = HashSet::new();
         for (row, column) in (0..sizes[0]).flat_map(|row| (0..sizes[1]).map(move |column| (row, column))) {
             let start = first + (row * strides[0] + column * strides[1]) * element;
@@ -193,7 +197,8 @@ mod tests {
     fn views_overlap_exactly_when_they_share_a_byte() {
         let mut rng = fastrand::Rng::with_seed(1);
         for _ in 0..5000 {
-            let ((a, a_bytes), (b, b_bytes)) = (view(&mut rng), view(&mut rng));
+            let (a, a_bytes) = view(&mut rng);
+            let (b, b_bytes) = view(&mut rng);
             assert_eq!(overlap(&a, &b, Scrutiny::Quick), !a_bytes.is_disjoint(&b_bytes));
         }
     }

@@ -38,7 +38,8 @@ struct Record<'data> {
 }
 
 fn records(section: Span<'_>) -> Result<Vec<Record<'_>>, Error> {
-    let (mut records, mut at) = (Vec::new(), 0);
+    let mut records = Vec::new();
+    let mut at = 0;
     while at < section.len() {
         let head = section.part("attribute record", at, 4)?;
         let value = head.u16(2)?;
@@ -113,7 +114,8 @@ pub(crate) fn read(elf: &Elf<'_>) -> Result<CodeObject, Error> {
     let mut sections: HashMap<_, _> = elf.sections.iter().map(|section| (elf.name(section), section)).collect();
     for mut kernel in kernels.into_values() {
         let mut section = |prefix: &str| sections.remove(format!("{prefix}{}", kernel.name).as_bytes());
-        let (shared, info) = (section(".nv.shared.").map_or(0, |s| s.sh_size(LE)), section(".nv.info."));
+        let shared = section(".nv.shared.").map_or(0, |s| s.sh_size(LE));
+        let info = section(".nv.info.");
         let reserved = if chip.sm >= 90 && shared >= RESERVED_SHARED { RESERVED_SHARED } else { 0 };
         kernel.shared_memory_size = Some(shared - reserved);
         kernel.reserved_shared_memory_size = (reserved != 0).then_some(reserved);

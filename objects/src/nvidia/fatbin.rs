@@ -42,7 +42,8 @@ pub(crate) fn read<'data>(bytes: Span<'data>, found: &mut Unpacker<'data>) -> Re
 }
 
 fn read_entry<'data>(header: Span<'_>, payload: Span<'data>, found: &mut Unpacker<'data>) -> Result<(), Error> {
-    let (kind, flags) = (header.u16(0)?, header.u64(40)?);
+    let kind = header.u16(0)?;
+    let flags = header.u64(40)?;
     let mut bytes = match COMPRESSION.iter().find(|(flag, _)| flags & flag != 0) {
         Some(&(_, method)) => {
             let compressed = payload.part("compressed payload", 0, header.u32(16)?.into())?;

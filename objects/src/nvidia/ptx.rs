@@ -102,7 +102,8 @@ pub(crate) fn version(source: &[u8]) -> Result<(u16, u16), Error> {
 pub(crate) fn read(source: &[u8]) -> Result<CodeObject, Error> {
     let mut tokens = Tokens::new(source);
     let mut object = CodeObject::new("", Format::Ptx);
-    let (mut declared, mut defined) = (BTreeSet::new(), BTreeSet::new());
+    let mut declared = BTreeSet::new();
+    let mut defined = BTreeSet::new();
     while let Some(token) = tokens.next() {
         match token {
             b".target" => {
@@ -135,7 +136,8 @@ pub(crate) fn read(source: &[u8]) -> Result<CodeObject, Error> {
 /// Reads what follows `.entry`; `None` if it is only a declaration.
 fn kernel(tokens: &mut Tokens<'_>) -> Result<Option<Kernel>, Error> {
     let mut kernel = Kernel::new(text(tokens.expect("PTX kernel")?));
-    let (mut args, mut end) = (Vec::new(), 0_u64);
+    let mut args = Vec::new();
+    let mut end = 0_u64;
     if tokens.eat(b"(") {
         while !tokens.eat(b")") {
             let (size, align) = parameter(tokens)?;
@@ -148,14 +150,17 @@ fn kernel(tokens: &mut Tokens<'_>) -> Result<Option<Kernel>, Error> {
             tokens.eat(b",");
         }
     }
-    (kernel.args, kernel.kernarg_segment_size) = (Some(args), Some(end));
+    kernel.args = Some(args);
+    kernel.kernarg_segment_size = Some(end);
     Ok(body(tokens, &mut kernel)?.then_some(kernel))
 }
 
 /// The size and alignment of one `.param`.
 fn parameter(tokens: &mut Tokens<'_>) -> Result<(u64, u64), Error> {
     const WHAT: &str = "PTX parameter";
-    let (mut element, mut align, mut is_pointer) = (None, None, false);
+    let mut element = None;
+    let mut align = None;
+    let mut is_pointer = false;
     loop {
         match tokens.expect(WHAT)? {
             b".ptr" => is_pointer = true,

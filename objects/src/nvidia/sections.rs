@@ -56,7 +56,8 @@ pub fn add_section(cubin: &[u8], name: &str, contents: &[u8]) -> Result<Vec<u8>,
     header.e_shoff.set(LE, append(sections));
 
     if !segments.is_empty() {
-        let (old_place, new_place) = (header.e_phoff(LE), header.e_shoff(LE) + sections.len() as u64);
+        let old_place = header.e_phoff(LE);
+        let new_place = header.e_shoff(LE) + sections.len() as u64;
         for segment in segments.iter_mut().filter(|segment| segment.p_offset(LE) == old_place) {
             segment.p_offset.set(LE, new_place);
         }

@@ -90,7 +90,8 @@ impl TensorMap {
         let require =
             |holds: bool, rule: String| if holds { Ok(()) } else { Err(Error::Target(format!("a tensor map {rule}"))) };
         let Self { address, sizes, strides, tile, steps, interleave, swizzle, .. } = self;
-        let (rank, alignment) = (sizes.len(), u64::from(*interleave).max(16));
+        let rank = sizes.len();
+        let alignment = u64::from(*interleave).max(16);
         require((1..=5).contains(&rank), format!("has 1 to 5 dimensions, not {rank}"))?;
         require(
             [tile.len(), steps.len(), strides.len() + 1] == [rank; 3],

@@ -52,7 +52,9 @@ struct Sizes<'a> {
 impl<'a> Sizes<'a> {
     /// Reads this axis's element of the array at byte `start` of the hidden arguments, or of the packet.
     fn read(&self, start: usize, bits: u32) -> Value<'a> {
-        let (build, make, types) = (self.build, self.build.attributes(), self.build.types());
+        let build = self.build;
+        let make = self.build.attributes();
+        let types = self.build.types();
         let source = if self.has_hidden_sizes { "amdgcn.implicitarg.ptr" } else { "amdgcn.dispatch.ptr" };
         let base = build.intrinsic(source, &[], types.pointer(CONSTANT));
         let place = [

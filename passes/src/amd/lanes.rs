@@ -58,7 +58,9 @@ impl Wave {
             (..16, 10..) => dpp(build, word, ROW_XOR | distance),
             (8, 8..) => dpp(build, word, ROW_ROTATE_RIGHT | 8),
             (16, 10..) => {
-                let (low, high, no) = (build.i32(0x7654_3210_u32), build.i32(0xfedc_ba98_u32), build.boolean(false));
+                let low = build.i32(0x7654_3210_u32);
+                let high = build.i32(0xfedc_ba98_u32);
+                let no = build.boolean(false);
                 call(build, "permlanex16", &[word, word, low, high, no, no])
             }
             _ => call(build, "ds.swizzle", &[word, build.i32(distance << 10 | 0x1f)]),

@@ -28,7 +28,8 @@ impl PairInstructions for Chip {
     }
 
     fn widen<'a>(&self, build: Builder<'a>, format: Format, codes: Value<'a>) -> Value<'a> {
-        let (single, pair) = (build.types().f32(), build.types().vector(&[2], build.types().f32()));
+        let single = build.types().f32();
+        let pair = build.types().vector(&[2], build.types().f32());
         match format {
             E2M1FN => build.intrinsic(
                 "amdgcn.cvt.scalef32.pk.f32.fp4",
@@ -40,7 +41,8 @@ impl PairInstructions for Chip {
     }
 
     fn narrow<'a>(&self, build: Builder<'a>, format: Format, [low, high]: [Value<'a>; 2]) -> Value<'a> {
-        let (zero, word) = (build.i32(0), build.types().integer(32));
+        let zero = build.i32(0);
+        let word = build.types().integer(32);
         if format == E2M1FN {
             let one = build.float(build.types().f32(), 1.0);
             return build.intrinsic("amdgcn.cvt.scalef32.pk.fp4.f32", &[zero, low, high, one, zero], word);

@@ -15,7 +15,8 @@ pub(crate) fn lower_prints(ir: &mut Ir<'_>, _: &PassOptions) -> Result<()> {
 }
 
 fn lower_module<'a>(ir: &'a Ir<'a>, services: &mut Services<'a>) -> Result<()> {
-    let (prints, word) = (services.plain_prints(), ir.types().integer(64));
+    let prints = services.plain_prints();
+    let word = ir.types().integer(64);
     if prints.is_empty() {
         return Ok(());
     }
@@ -27,10 +28,13 @@ fn lower_module<'a>(ir: &'a Ir<'a>, services: &mut Services<'a>) -> Result<()> {
         return Ok(());
     };
     for print in prints {
-        let (build, format, arguments) = (Builder::before(ir, print), format_of(print), print.operands());
+        let build = Builder::before(ir, print);
+        let format = format_of(print);
+        let arguments = print.operands();
         let zero = build.integer(word, 0);
         let started = build.call(begin, &[zero], &[word])[0];
-        let (text, length) = (services.string(build, format)?, build.integer(word, format.len() as i64 + 1));
+        let text = services.string(build, format)?;
+        let length = build.integer(word, format.len() as i64 + 1);
         let mut message =
             build.call(append_text, &[started, text, length, build.i32(arguments.is_empty())], &[word])[0];
         // The host cannot read the device's memory, so a string's own bytes are sent in its place.
@@ -69,7 +73,8 @@ fn as_word<'a>(build: Builder<'a>, number: Value<'a>) -> Value<'a> {
 
 /// The bytes of the string `text`, with the zero that ends it; none if its `address` is null.
 fn size_of_string<'a>(build: Builder<'a>, address: Value<'a>, text: Value<'a>) -> Value<'a> {
-    let (zero, byte) = (build.integer(address.ty(), 0), build.types().integer(8));
+    let zero = build.integer(address.ty(), 0);
+    let byte = build.types().integer(8);
     build.guarded(Some(build.compare(IntegerTest::NotEqual, address, zero)), zero, |build| {
         build.repeat(zero, |build, count| {
             let character = build.value("llvm.load", &[build.advance(text, count, byte)], byte, &[]);

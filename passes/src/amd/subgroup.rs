@@ -33,7 +33,8 @@ pub(crate) fn lower_irregular_shuffles(ir: &mut Ir<'_>, _: &PassOptions) -> Resu
         if matches!((shuffle.mode, shuffle.regular()), (Mode::Xor, Some(_))) {
             continue;
         }
-        let (build, words) = (Builder::before(ir, op), Words::of(ir.types(), op, shuffle.value.ty())?);
+        let build = Builder::before(ir, op);
+        let words = Words::of(ir.types(), op, shuffle.value.ty())?;
         let route = shuffle.route(build);
         let result = words.map(build, shuffle.value, |word| lanes::permute(build, word, route.source));
         ir.replace(op, &[result, route.is_valid]);
@@ -52,7 +53,8 @@ fn cannot_permute(op: Op<'_>, wave: Wave) -> Error {
 }
 
 fn broadcast<'a>(ir: &'a Ir<'_>, op: Op<'a>) -> Result<()> {
-    let (build, operands) = (Builder::before(ir, op), op.operands());
+    let build = Builder::before(ir, op);
+    let operands = op.operands();
     let result = Words::of(ir.types(), op, operands[0].ty())?.map(build, operands[0], |word| match operands.get(1) {
         Some(&lane) => lanes::read_lane(build, word, lane),
         None => lanes::read_first_lane(build, word),
@@ -63,7 +65,8 @@ fn broadcast<'a>(ir: &'a Ir<'_>, op: Op<'a>) -> Result<()> {
 
 fn shuffle<'a>(ir: &'a Ir<'_>, op: Op<'a>, wave: Wave) -> Result<()> {
     let Some(shuffle) = Shuffle::of(op) else { return Ok(()) };
-    let (build, words) = (Builder::before(ir, op), Words::of(ir.types(), op, shuffle.value.ty())?);
+    let build = Builder::before(ir, op);
+    let words = Words::of(ir.types(), op, shuffle.value.ty())?;
     if let (Mode::Xor, Some((distance @ ..32, _))) = (shuffle.mode, shuffle.regular()) {
         let result = words.map(build, shuffle.value, |word| wave.xor(build, word, distance));
         ir.replace(op, &[result, build.boolean(true)]);
@@ -98,7 +101,9 @@ fn permute_across_halves<'a>(build: Builder<'a>, wave: Wave, word: Value<'a>, ro
 /// The same reduction on elements of at least 32 bits. Where a register has two halves, LLVM takes whatever wrote the
 /// other half into the whole-wave computation too, and so runs even loads on inactive lanes.
 fn on_whole_words<'a>(ir: &'a Ir<'_>, op: Op<'a>) -> Op<'a> {
-    let (build, types, value) = (Builder::before(ir, op), ir.types(), op.operands()[0]);
+    let build = Builder::before(ir, op);
+    let types = ir.types();
+    let value = op.operands()[0];
     if value.ty().element().bit_width().is_none_or(|bits| bits >= 32) {
         return op;
     }
@@ -117,7 +122,8 @@ fn on_whole_words<'a>(ir: &'a Ir<'_>, op: Op<'a>) -> Op<'a> {
 fn reduce<'a>(ir: &'a Ir<'_>, op: Op<'a>, wave: Wave) -> Result<()> {
     let op = if wave.generation() >= 11 { on_whole_words(ir, op) } else { op };
     let reduction = Reduction::of(ir.types(), op, wave.size)?;
-    let (build, words) = (Builder::before(ir, op), &reduction.words);
+    let build = Builder::before(ir, op);
+    let words = &reduction.words;
     let identity = reduction.kind.identity(build, reduction.value.ty());
     let mut value =
         words.zip(build, reduction.value, identity, |own, other| lanes::enter_whole_wave(build, own, other));

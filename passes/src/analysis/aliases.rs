@@ -17,7 +17,9 @@ pub(crate) fn is_terminator(op: Op<'_>) -> bool {
 ///
 /// Any memref that comes out of an operation, or into one of its blocks, is taken to be one that went in.
 pub(crate) fn follow(buffer: Value<'_>) -> (Vec<Value<'_>>, Vec<Op<'_>>) {
-    let (mut aliases, mut users, mut next) = (vec![buffer], indexmap::IndexSet::new(), 0);
+    let mut aliases = vec![buffer];
+    let mut users = indexmap::IndexSet::new();
+    let mut next = 0;
     while let Some(&alias) = aliases.get(next) {
         for user in alias.users().into_iter().filter(|user| users.insert(*user)) {
             let heir = user.parent().filter(|_| is_terminator(user)).unwrap_or(user);

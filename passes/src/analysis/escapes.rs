@@ -31,7 +31,8 @@ const ADDRESS_ARITHMETIC: &[&str] = &[
 
 /// Every value in `start`'s function that may lead to the same memory.
 pub(crate) fn derived_from(start: Value<'_>) -> Vec<Value<'_>> {
-    let (mut found, mut next) = (vec![start], 0);
+    let mut found = vec![start];
+    let mut next = 0;
     while let Some(&value) = found.get(next) {
         let mut heirs = if value.ty().is_mem_ref() { follow(value).0 } else { Vec::new() };
         for user in value.users() {
@@ -60,7 +61,8 @@ fn callee<'a>(call: Op<'a>, symbols: &Symbols<'a>) -> Option<Op<'a>> {
 
 /// An operation that writes the address of `memory` to memory, in its function or in one that it is passed to.
 pub(crate) fn storing_of<'a>(memory: Value<'a>, symbols: &Symbols<'a>) -> Option<Op<'a>> {
-    let (mut pending, mut entered) = (vec![memory], HashSet::new());
+    let mut pending = vec![memory];
+    let mut entered = HashSet::new();
     while let Some(start) = pending.pop() {
         for value in derived_from(start) {
             for user in value.users() {
@@ -117,9 +119,11 @@ pub(crate) fn is_loop(op: Op<'_>) -> bool {
 /// An operation through which memory from an earlier run of `allocation`, in a cycle of blocks, is still at hand when
 /// it runs again. That is a branch to a block that every path to the allocation passes.
 pub(crate) fn carrying_of(allocation: Op<'_>) -> Option<Op<'_>> {
-    let (entry, goal) = (*allocation.parent()?.children().last()?, allocation.end_of_its_block());
+    let entry = *allocation.parent()?.children().last()?;
+    let goal = allocation.end_of_its_block();
     let is_passed = |block: Op<'_>| {
-        let (mut reached, mut next) = (IndexSet::from([entry]), 0);
+        let mut reached = IndexSet::from([entry]);
+        let mut next = 0;
         while let Some(&end) = reached.get_index(next) {
             reached.extend(end.destinations().into_iter().map(Op::end_of_its_block).filter(|other| *other != block));
             next += 1;

@@ -16,7 +16,8 @@ impl Groups {
 
     /// Makes one group of the two that `one` and `other` are in.
     pub fn join(&mut self, one: usize, other: usize) {
-        let (one, other) = (self.leader(one), self.leader(other));
+        let one = self.leader(one);
+        let other = self.leader(other);
         self.leaders[one.max(other)] = one.min(other);
     }
 

@@ -126,7 +126,8 @@ impl<'a> Builder<'a> {
     }
 
     fn resize(self, value: Value<'a>, to: Type<'a>, with_index: &str, extend: &str) -> Value<'a> {
-        let (source, target) = (value.ty().element(), to.element());
+        let source = value.ty().element();
+        let target = to.element();
         if source.is_index() || target.is_index() {
             self.cast(with_index, value, to)
         } else if source.bit_width() < target.bit_width() {

@@ -21,7 +21,8 @@ impl<'a> Layout<'a> {
 
     /// A view of the `length` consecutive elements that start `offset` past the base.
     pub fn run_at(&self, build: Builder<'a>, offset: Value<'a>, length: u64) -> Value<'a> {
-        let (base, make) = (self.base.ty(), build.attributes());
+        let base = self.base.ty();
+        let make = build.attributes();
         let ty = build.types().memref(&[Some(length)], base.element(), Some(make.strided(&[1])), base.memory_space());
         Self { base: self.base, offset, sizes: Vec::new(), strides: Vec::new() }.view(build, ty)
     }
@@ -67,7 +68,8 @@ impl<'a> Builder<'a> {
         indices: &[Value<'a>],
         update: impl FnOnce(Self, Value<'a>) -> Value<'a>,
     ) -> Value<'a> {
-        let (operands, element) = ([&[memref], indices].concat(), [memref.ty().element()]);
+        let operands = [&[memref], indices].concat();
+        let element = [memref.ty().element()];
         let (op, ends) = self.op_with_regions(
             NewOp { name: "memref.generic_atomic_rmw", operands: &operands, results: &element, attributes: &[] },
             &[NewRegion { arguments: &element, terminator: "memref.atomic_yield" }],
@@ -92,7 +94,8 @@ impl<'a> Builder<'a> {
 
     /// `memref` must be ranked, with a strided layout.
     pub fn layout(self, memref: Value<'a>) -> Layout<'a> {
-        let (ty, rank) = (memref.ty(), memref.ty().rank());
+        let ty = memref.ty();
+        let rank = memref.ty().rank();
         let mut results = vec![self.types().index(); 2 + 2 * rank];
         results[0] = self.types().memref(&[], ty.element(), None, ty.memory_space());
         let parts = self.op("memref.extract_strided_metadata", &[memref], &results, &[]).results();

@@ -6,7 +6,8 @@ use crate::mlir::{Type, TypeExt, Value, ValueExt};
 impl<'a> Builder<'a> {
     /// The element, or the vector of lower rank, at `position`.
     pub fn extract(self, vector: Value<'a>, position: &[i64]) -> Value<'a> {
-        let (element, rest) = (vector.ty().element(), &vector.ty().vector_shape()[position.len()..]);
+        let element = vector.ty().element();
+        let rest = &vector.ty().vector_shape()[position.len()..];
         let ty = if rest.is_empty() { element } else { self.types().vector(rest, element) };
         self.value("vector.extract", &[vector], ty, &[("static_position", self.attributes().i64s(position))])
     }

@@ -21,7 +21,9 @@ pub(crate) fn assume_aligned(ir: &mut Ir<'_>, _: &PassOptions) -> Result<()> {
         if is_kernel(function) {
             align_arguments(ir, function);
         }
-        function.walk().into_iter().for_each(|op| align_access(ir, op));
+        for op in function.walk() {
+            align_access(ir, op);
+        }
     }
     Ok(())
 }

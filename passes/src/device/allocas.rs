@@ -19,7 +19,8 @@ pub(crate) fn place_allocas(ir: &mut Ir<'_>, options: &PassOptions) -> Result<()
     place_stack_marks(ir, stack);
     let mut dynamic = Vec::new();
     for op in ir.root().find("llvm.alloca") {
-        let (build, pointer) = (Builder::before(ir, op), op.results()[0].ty());
+        let build = Builder::before(ir, op);
+        let pointer = op.results()[0].ty();
         match pointer.address_space().unwrap_or(stack) {
             space if space == stack => {}
             GENERIC | PRIVATE => {
@@ -81,7 +82,8 @@ fn add_variable<'a>(
     length: u64,
     alignment: i64,
 ) -> Result<Attribute<'a>> {
-    let (function, make) = (enclosing_function(user).unwrap_or(user), ir.attributes());
+    let function = enclosing_function(user).unwrap_or(user);
+    let make = ir.attributes();
     let name = Symbols::of(function.parent().unwrap_or(function)).unused_name("__workgroup_alloca");
     let linkage = if length == 0 { "#llvm.linkage<external>" } else { "#llvm.linkage<internal>" };
     let attributes = [
@@ -112,7 +114,8 @@ fn carve<'a>(ir: &'a Ir<'_>, allocas: &[Op<'a>], stack: u32) -> Result<()> {
         .at(allocas[0].location())
         .help("launch with enough for every such alloca that runs, each rounded up to its alignment");
     ir.context().report(warning);
-    let (byte, word) = (ir.types().integer(8), ir.types().integer(32));
+    let byte = ir.types().integer(8);
+    let word = ir.types().integer(32);
     let memory = add_variable(ir, allocas[0], byte, 0, allocas.iter().map(|op| alignment(*op)).max().unwrap_or(1))?;
 
     // Each thread counts the bytes that it has taken so far.

@@ -63,7 +63,8 @@ fn lower_allocation<'a>(ir: &'a Ir<'_>, op: Op<'a>, symbols: &mut Symbols<'a>, m
         return Ok(());
     };
     check_size(op, ty)?;
-    let (build, make) = (Builder::before(ir, op), ir.attributes());
+    let build = Builder::before(ir, op);
+    let make = ir.attributes();
     match space_of(ty) {
         Some(Space::Workgroup) => {
             if !ty.is_static_memref() {

@@ -73,7 +73,9 @@ pub(crate) fn describe_kernels(ir: &mut Ir<'_>, options: &PassOptions) -> Result
     let holders = ir.root().find("gpu.module").into_iter();
     for function in holders.flat_map(Op::children).filter(|op| is_function(*op) && op.has_body()) {
         for carrier in function.children().into_iter().filter(|op| op.has(CARRIER)) {
-            tuning_of(carrier).into_iter().for_each(|(name, value)| function.set(&name, value));
+            for (name, value) in tuning_of(carrier) {
+                function.set(&name, value);
+            }
             ir.erase(carrier);
         }
         if let Some((name, _)) = tuning_of(function).iter().find(|(name, _)| !TUNING.contains(&name.as_str())) {
@@ -129,9 +131,11 @@ fn declaration(ty: Type<'_>, has_bare_pointers: bool) -> Declaration {
         Some((strides, offset)) => {
             let known = |number: i64| (number != DYNAMIC).then_some(number);
             let mut memref = Memref::default();
-            (memref.element_type, memref.element_size) = (ty.element().to_text(), size_in_memory(ty.element()));
+            memref.element_type = ty.element().to_text();
+            memref.element_size = size_in_memory(ty.element());
             memref.sizes = ty.shape().into_iter().flatten().map(|size| size.map(|size| size as i64)).collect();
-            (memref.strides, memref.offset) = (strides.into_iter().map(known).collect(), known(offset));
+            memref.strides = strides.into_iter().map(known).collect();
+            memref.offset = known(offset);
             if has_bare_pointers { Form::Bare(memref) } else { Form::Fields(memref) }
         }
         None if ty.is_unranked_mem_ref() => Form::Unranked,

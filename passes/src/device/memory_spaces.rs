@@ -30,7 +30,8 @@ impl Space {
 /// A memref's space, in whichever way it is written.
 pub(crate) fn space_of(ty: Type<'_>) -> Option<Space> {
     let attribute = ty.memory_space()?;
-    let (number, text) = (attribute.as_integer(), attribute.to_text());
+    let number = attribute.as_integer();
+    let text = attribute.to_text();
     let spaces = [Space::Global, Space::Workgroup, Space::Private];
     spaces.into_iter().find(|&space| number == Some(space as i64) || text == space.spelling())
 }
@@ -51,7 +52,8 @@ fn to_host(ir: &Ir<'_>) -> Result<()> {
 }
 
 fn to_gpu(ir: &Ir<'_>) -> Result<()> {
-    let (default, private) = (ir.attributes().i64(0), Space::Private.attribute(ir.attributes())?);
+    let default = ir.attributes().i64(0);
+    let private = Space::Private.attribute(ir.attributes())?;
     let ops = ir.root().walk();
     let buffers = ops.iter().filter(|op| op.name().starts_with("memref.alloc")).flat_map(|op| op.results());
     let allocated: Vec<_> = buffers.filter_map(|buffer| buffer.ty().memory_space()).collect();
@@ -62,7 +64,9 @@ fn to_gpu(ir: &Ir<'_>) -> Result<()> {
         // This is the one space that the vendors' conversions number differently.
         _ => ty.with_memory_space(private).filter(|_| space_of(ty) == Some(Space::Private)),
     });
-    ops.into_iter().filter(|op| op.name() == "memref.dealloc").for_each(|op| free_as_generic(ir, op));
+    for op in ops.into_iter().filter(|op| op.name() == "memref.dealloc") {
+        free_as_generic(ir, op);
+    }
     Ok(())
 }
 

@@ -107,7 +107,8 @@ fn parameters(format: &[u8]) -> Vec<Parameter> {
 /// Gives each argument the width that its conversion reads. NVIDIA packs the arguments, so one of another width would
 /// shift all that follow.
 fn fit_arguments<'a>(ir: &'a Ir<'_>, op: Op<'a>) {
-    let (build, mut arguments) = (Builder::before(ir, op), op.operands());
+    let build = Builder::before(ir, op);
+    let mut arguments = op.operands();
     let parameters = parameters(format_of(op));
     let warn = |message: String| ir.context().report(Diagnostic::warning(Kind::Input, message).at(op.location()));
     if parameters.len() > arguments.len() {

@@ -49,8 +49,8 @@ impl<'a> Shuffle<'a> {
 
     /// The offset and the width, if both are constant, the width is a power of two, and the offset is below it.
     pub fn regular(&self) -> Option<(u32, u32)> {
-        let (offset, width) =
-            (u32::try_from(self.offset.constant()?).ok()?, u32::try_from(self.width.constant()?).ok()?);
+        let offset = u32::try_from(self.offset.constant()?).ok()?;
+        let width = u32::try_from(self.width.constant()?).ok()?;
         (width.is_power_of_two() && offset < width).then_some((offset, width))
     }
 

@@ -39,7 +39,9 @@ pub(crate) fn prepare_subgroup_ops(ir: &mut Ir<'_>, options: &PassOptions) -> Re
 /// The number of threads in the block, as an index.
 pub(crate) fn block_threads(build: Builder<'_>) -> Result<Value<'_>> {
     let size = |dimension| build.launch_index("gpu.block_dim", dimension);
-    let (x, y, z) = (size(0)?, size(1)?, size(2)?);
+    let x = size(0)?;
+    let y = size(1)?;
+    let z = size(2)?;
     Ok(build.multiply(build.multiply(x, y), z))
 }
 
@@ -80,7 +82,8 @@ fn lower_shuffle<'a>(ir: &'a Ir<'_>, op: Op<'a>, size: u32) -> Result<()> {
         );
         bail!(error.help(WIDER_SUBGROUPS));
     }
-    let (build, word) = (Builder::before(ir, op), ir.types().integer(32));
+    let build = Builder::before(ir, op);
+    let word = ir.types().integer(32);
     if op.name() == "gpu.shuffle" && operands[0].ty() == word {
         return Ok(());
     }

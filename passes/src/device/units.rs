@@ -129,7 +129,8 @@ impl<'a> Graph<'a> {
     /// `None` if something refers to a symbol that is not among `symbols`.
     fn of(symbols: Vec<Op<'a>>) -> Option<Self> {
         let positions: HashMap<_, _> = symbols.iter().map(|op| op.symbol()).zip(0..).collect();
-        let (mut edges, mut address_taken) = (Vec::new(), HashSet::new());
+        let mut edges = Vec::new();
+        let mut address_taken = HashSet::new();
         for &symbol in &symbols {
             let mut used = IndexSet::new();
             for (user, name) in references_within(symbol) {
@@ -163,7 +164,9 @@ impl<'a> Graph<'a> {
     }
 
     fn is_small(&self, helper: usize) -> bool {
-        let (mut reached, mut next, mut total) = (IndexSet::from([helper]), 0, 0);
+        let mut reached = IndexSet::from([helper]);
+        let mut next = 0;
+        let mut total = 0;
         while let Some(&symbol) = reached.get_index(next) {
             total += self.sizes[symbol];
             if total > MAX_COPIED_OPERATIONS {
@@ -177,7 +180,8 @@ impl<'a> Graph<'a> {
 
     /// What `starts` refer to, directly or through what may be copied.
     fn used_by(&self, starts: &[usize], natures: &[Nature]) -> IndexSet<usize> {
-        let (mut reached, mut next) = (IndexSet::<usize>::from_iter(starts.iter().copied()), 0);
+        let mut reached = IndexSet::<usize>::from_iter(starts.iter().copied());
+        let mut next = 0;
         while let Some(&symbol) = reached.get_index(next) {
             if next < starts.len() || natures[symbol] != Nature::Unique {
                 reached.extend(&self.edges[symbol]);
@@ -230,8 +234,12 @@ impl Unit<'_> {
     pub fn to_bytecode(&self, context: &Context, whole: Op<'_>) -> Result<Vec<u8>> {
         let ir = Ir::parse(context, "", b"gpu.module @unit { ^entry: }")?;
         let module = ir.root().children().pop().unwrap_or(ir.root());
-        whole.attributes().into_iter().for_each(|(name, value)| module.set(&name, value));
-        whole.location().iter().for_each(|location| module.set_location(location));
+        for (name, value) in whole.attributes() {
+            module.set(&name, value);
+        }
+        if let Some(location) = whole.location() {
+            module.set_location(&location);
+        }
         for &(member, holding) in &self.members {
             let Some(copy) = ir.copy_into(member, module).filter(|_| holding == Holding::ForeignTable) else {
                 continue;

@@ -59,7 +59,8 @@ impl<'a> Words<'a> {
             ("arith.extui", "arith.trunci", types.integer(count as u32 * 32)),
             ("llvm.bitcast", "llvm.bitcast", if count == 1 { word } else { types.vector(&[count], word) }),
         ];
-        let (mut from, mut casts) = (ty, Vec::new());
+        let mut from = ty;
+        let mut casts = Vec::new();
         for (operation, inverse, to) in steps {
             casts.push(Cast { operation, inverse, from, to });
             from = to;

@@ -26,7 +26,8 @@ pub(crate) fn expand_copies(ir: &mut Ir<'_>, _: &PassOptions) -> Result<()> {
 /// A type of the LLVM dialect that takes as much room as `element`.
 fn storage<'a>(types: Types<'a>, element: Type<'a>) -> Option<Type<'a>> {
     if element.is_vector() {
-        let (shape, scalar) = (element.vector_shape(), storage(types, element.element())?);
+        let shape = element.vector_shape();
+        let scalar = storage(types, element.element())?;
         let (length, rows) = shape.split_last().map_or((1, &[][..]), |(length, rows)| (*length, rows));
         return Some(types.structure(&vec![types.vector(&[length], scalar); rows.iter().product::<u64>() as usize]));
     }
@@ -50,8 +51,10 @@ impl<'a> Runs<'a> {
     fn of(build: Builder<'a>, views: &[Value<'a>]) -> Self {
         let layouts: Vec<_> = views.iter().map(|&view| build.layout(view)).collect();
         let one = build.index(1);
-        let (mut along, mut count, mut length, mut is_dense) =
-            (layouts[0].sizes.clone(), one, one, build.boolean(true));
+        let mut along = layouts[0].sizes.clone();
+        let mut count = one;
+        let mut length = one;
+        let mut is_dense = build.boolean(true);
         for (dimension, size) in along.iter_mut().enumerate().rev() {
             let is_single = build.compare(IntegerTest::Equal, *size, one);
             for layout in &layouts {
@@ -133,7 +136,8 @@ impl<'a> Expansion<'a> {
 
     /// A memref with the identity layout that starts at `place`. No operation makes one, so its descriptor is built.
     fn run(&self, build: Builder<'a>, place: Place<'a>, length: Value<'a>) -> Value<'a> {
-        let (types, element) = (build.types(), place.buffer.ty().element());
+        let types = build.types();
+        let element = place.buffer.ty().element();
         let long = |value| build.resize_signed(value, types.integer(64));
         let start = build.cast("llvm.inttoptr", long(build.address(place.buffer)), types.pointer(0));
         let start = build.advance(start, long(place.offset), storage(types, element).unwrap_or(element));
@@ -153,7 +157,8 @@ impl<'a> Expansion<'a> {
 
     /// Copies the value to the first element, and then doubles what is filled until that is all.
     fn fill_by_doubling(&self, build: Builder<'a>, target: Place<'a>, length: Value<'a>) -> Value<'a> {
-        let (zero, one) = (build.index(0), build.index(1));
+        let zero = build.index(0);
+        let one = build.index(1);
         let cell = build.allocate(build.types().memref(&[], self.source.ty(), None, None));
         build.store(self.source, cell, &[]);
         self.copy(build, target, Place { buffer: cell, offset: zero }, build.binary("arith.minsi", length, one));

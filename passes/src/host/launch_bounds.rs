@@ -13,7 +13,8 @@ use crate::{Kind, Result, bail};
 
 /// The sizes become an upper bound and not an exact size, since code elsewhere may launch the kernel too.
 pub(crate) fn infer_launch_bounds(ir: &mut Ir<'_>, _: &PassOptions) -> Result<()> {
-    let (mut tables, mut sizes) = (HashMap::new(), IndexMap::new());
+    let mut tables = HashMap::new();
+    let mut sizes = IndexMap::new();
     let mut grids = HashMap::new();
     for launch in Launch::all(ir.root()) {
         let block = launch.block();

@@ -17,7 +17,8 @@ pub(crate) fn flatten_modules(ir: &mut Ir<'_>, _: &PassOptions) -> Result<()> {
         root.walk().into_iter().flat_map(Op::symbol_references).filter(|path| path.len() > 1).flatten().collect();
     for module in nested.into_iter().rev() {
         let Some(parent) = module.parent().filter(|parent| parent.name() == "builtin.module") else { continue };
-        let (children, outer) = (module.children(), Symbols::of(parent));
+        let children = module.children();
+        let outer = Symbols::of(parent);
         let twin = |op: Op<'_>| outer.get(&op.symbol()?).filter(|twin| *twin != module);
         let clashes = |op: &Op<'_>| {
             twin(*op).is_some_and(|twin| op.has_body() || !is_function(*op) || !same_declaration(*op, twin))
@@ -28,7 +29,9 @@ pub(crate) fn flatten_modules(ir: &mut Ir<'_>, _: &PassOptions) -> Result<()> {
         if is_referenced || children.iter().any(clashes) || !children.iter().any(|op| is_function(*op)) {
             continue;
         }
-        children.into_iter().filter(|op| twin(*op).is_none()).for_each(|op| ir.move_before(op, module));
+        for op in children.into_iter().filter(|op| twin(*op).is_none()) {
+            ir.move_before(op, module);
+        }
         for (name, value) in module.attributes() {
             if name.contains('.') && !parent.has(&name) {
                 parent.set(&name, value);

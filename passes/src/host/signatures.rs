@@ -130,7 +130,8 @@ fn check_block(launch: &Launch<'_>, entry: &Entry<'_>) -> Result<()> {
 }
 
 fn check_arguments(launch: &Launch<'_>, entry: &Entry<'_>, convention: Convention) -> Result<()> {
-    let (slots, kernel) = (slots(launch, convention), &launch.kernel);
+    let slots = slots(launch, convention);
+    let kernel = &launch.kernel;
     if slots.len() != entry.parameters.len() {
         let message = format!(
             "this launch passes {} arguments once lowered, but `{kernel}` takes {}",

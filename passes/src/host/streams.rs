@@ -117,7 +117,9 @@ impl<'a> Streams<'a, '_> {
             op,
             NewOp { name: op.name(), operands: &operands, results: &results, attributes: &attributes },
         );
-        values.into_iter().zip(copy.results()).for_each(|(old, new)| old.replace_with(new));
+        for (old, new) in values.into_iter().zip(copy.results()) {
+            old.replace_with(new);
+        }
         copy
     }
 
@@ -143,7 +145,9 @@ impl<'a> Streams<'a, '_> {
         // The `async` dialect's conversion cannot store a token.
         let pointer = self.ir.types().pointer(0);
         self.ir.replace_types(|ty| (ty == self.token && !keep_token_type).then_some(pointer));
-        blocking.into_iter().for_each(|op| self.replace_with_blocking(op));
+        for op in blocking {
+            self.replace_with_blocking(op);
+        }
     }
 
     /// Gives each operation a stream that nothing else carries on with.

@@ -35,7 +35,8 @@ fn inline_in<'a>(ir: &'a Ir<'_>, module: Op<'a>) -> Result<()> {
     }
     let symbols = Symbols::of(module);
     let holders = holders_of_mapped_loops(module, &symbols);
-    let (mut inlined, mut count) = (HashSet::new(), 0);
+    let mut inlined = HashSet::new();
+    let mut count = 0;
     while let Some(call) = pending.pop() {
         let name = call.attribute("callee").and_then(AttributeExt::as_symbol_path).and_then(|mut path| path.pop());
         let Some(callee) = name.and_then(|name| symbols.get(&name)).filter(|callee| holders.contains(callee)) else {
@@ -84,7 +85,9 @@ fn inline<'a>(ir: &'a Ir<'_>, call: Op<'a>, callee: Op<'a>) -> Vec<Op<'a>> {
     }
     let mut body = copy.children();
     let results = body.pop().map_or(Vec::new(), Op::operands);
-    body.into_iter().for_each(|op| ir.move_before(op, call));
+    for op in body {
+        ir.move_before(op, call);
+    }
     ir.replace(call, &results);
     ir.erase(copy);
     calls

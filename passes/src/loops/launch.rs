@@ -39,7 +39,9 @@ fn turns_before<'a>(build: Builder<'a>, root: Op<'a>, range: [Bound<'a>; 3]) -> 
         Bound::Dynamic(value) if value.owner().is_some_and(|owner| !owner.is_within(root)) => Some(value),
         _ => bound.constant().map(|number| build.index(number)),
     };
-    let (start, end, step) = (outside(range[0])?, outside(range[1])?, outside(range[2])?);
+    let start = outside(range[0])?;
+    let end = outside(range[1])?;
+    let step = outside(range[2])?;
     Some(build.with_constant("arith.maxsi", build.binary("arith.ceildivsi", build.subtract(end, start), step), 1))
 }
 
@@ -65,11 +67,13 @@ pub(super) fn fits_one_thread_for_each_iteration(nest: &Nest<'_>) -> bool {
 pub(super) fn wrap<'a>(ir: &'a Ir<'_>, nest: &Nest<'a>) -> Result<[Option<i64>; 3]> {
     let root = nest.root().op;
     let build = Builder::before(ir, root);
-    let (mut blocks, mut threads) = ([build.index(1); 3], [1; 3]);
+    let mut blocks = [build.index(1); 3];
+    let mut threads = [1; 3];
     for mapped in &nest.loops {
         for (range, axis) in mapped.ranges().into_iter().zip(&mapped.mapping) {
             let Some(axis) = axis else { continue };
-            let (turns, dimension) = (most_turns(range), axis.dimension);
+            let turns = most_turns(range);
+            let dimension = axis.dimension;
             if axis.level == Level::Thread {
                 threads[dimension] = threads[dimension].max(turns.unwrap_or(DEFAULT_COUNT));
             } else if let Some(turns) = turns.is_none().then(|| turns_before(build, root, range)).flatten() {
@@ -93,6 +97,8 @@ pub(super) fn wrap<'a>(ir: &'a Ir<'_>, nest: &Nest<'a>) -> Result<[Option<i64>; 
     );
     // What takes the results of a loop that has any goes with it.
     let takers: Vec<_> = root.results().into_iter().flat_map(ValueExt::users).collect();
-    [root].into_iter().chain(takers).for_each(|op| ir.move_before(op, ends[0]));
+    for op in [root].into_iter().chain(takers) {
+        ir.move_before(op, ends[0]);
+    }
     Ok(threads.map(Some))
 }

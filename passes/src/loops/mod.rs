@@ -70,7 +70,8 @@ fn spread<'a>(ir: &'a Ir<'_>, nest: &Nest<'a>, mapped: &Loop<'a>, block: [Option
         if let Some(axis) = axis {
             let known = block[axis.dimension].filter(|_| axis.level == Level::Thread);
             let count = known.map_or_else(|| axis.count(build), |size| Ok(build.index(size)))?;
-            (start, step) = (build.add(start, build.multiply(axis.id(build)?, step)), build.multiply(step, count));
+            start = build.add(start, build.multiply(axis.id(build)?, step));
+            step = build.multiply(step, count);
         }
         ranges.push([start, end, step]);
     }

@@ -20,12 +20,14 @@ pub(super) fn can_be_atomic(op: Op<'_>) -> bool {
 /// Leaves results only to the loops that run in order, and has none used outside a launch.
 pub(super) fn lower<'a>(ir: &'a Ir<'_>, nest: &mut Nest<'a>) {
     for (number, mapped) in nest.loops.iter_mut().enumerate() {
-        let (op, is_spread) = (mapped.op, mapped.axes().next().is_some());
+        let op = mapped.op;
+        let is_spread = mapped.axes().next().is_some();
         let crosses_to_host = number == 0 && nest.is_on_host;
         if op.results().is_empty() || !is_spread && !crosses_to_host {
             continue;
         }
-        let (before, after) = (Builder::before(ir, op), Builder::after(ir, op));
+        let before = Builder::before(ir, op);
+        let after = Builder::after(ir, op);
         let mut cells = Vec::new();
         for (result, start) in op.results().into_iter().zip(op.operand_groups().pop().unwrap_or_default()) {
             let ty = ir.types().memref(&[], result.ty(), None, None);
@@ -50,16 +52,22 @@ pub(super) fn lower<'a>(ir: &'a Ir<'_>, nest: &mut Nest<'a>) {
 
 /// Replaces the loop with one that has no results, and returns that.
 fn update_cells<'a>(ir: &'a Ir<'_>, op: Op<'a>, cells: &[Value<'a>]) -> Op<'a> {
-    let (build, rank) = (Builder::before(ir, op), op.arguments().len());
+    let build = Builder::before(ir, op);
+    let rank = op.arguments().len();
     let groups = [build.groups(&[rank, rank, rank, 0])];
     let (plain, ends) = build.op_with_regions(
         NewOp { name: "scf.parallel", operands: &op.operands()[..3 * rank], results: &[], attributes: &groups },
         &[NewRegion { arguments: &vec![ir.types().index(); rank], terminator: "scf.reduce" }],
     );
-    op.arguments().into_iter().zip(plain.arguments()).for_each(|(old, new)| old.replace_with(new));
-    let (build, mut body) = (Builder::before(ir, ends[0]), op.children());
+    for (old, new) in op.arguments().into_iter().zip(plain.arguments()) {
+        old.replace_with(new);
+    }
+    let build = Builder::before(ir, ends[0]);
+    let mut body = op.children();
     let reduce = body.pop();
-    body.into_iter().for_each(|statement| build.adopt(statement));
+    for statement in body {
+        build.adopt(statement);
+    }
     if let Some(reduce) = reduce {
         for ((combiner, term), &cell) in reduce.blocks().into_iter().zip(reduce.operands()).zip(cells) {
             update(build, cell, term, &combiner);
@@ -84,7 +92,9 @@ fn update<'a>(build: Builder<'a>, cell: Value<'a>, term: Value<'a>, combiner: &[
     build.update_atomically(cell, &[], |build, so_far| {
         left.replace_with(so_far);
         right.replace_with(term);
-        steps.iter().for_each(|&step| build.adopt(step));
+        for &step in steps {
+            build.adopt(step);
+        }
         end.operands()[0]
     });
 }

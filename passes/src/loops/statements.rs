@@ -60,7 +60,8 @@ fn tells_threads_apart(op: Op<'_>) -> bool {
 
 /// Whether `value` comes from outside `root`, and is computed from a thread's index.
 fn varies_outside<'a>(root: Op<'a>, value: Value<'a>) -> bool {
-    let (mut pending, mut seen) = (vec![value], std::collections::HashSet::new());
+    let mut pending = vec![value];
+    let mut seen = std::collections::HashSet::new();
     while let Some(value) = pending.pop() {
         match value.owner().filter(|owner| !owner.is_within(root)) {
             Some(launch) if launch.name() == "gpu.launch" => {
@@ -191,8 +192,10 @@ impl<'a> Block<'a, '_> {
 
     /// Makes an allocation one that all the block's threads share.
     fn share(&mut self, allocation: Op<'a>) -> Result<Option<Actor>> {
-        let (build, buffer) = (Builder::before(self.ir, allocation), allocation.results()[0]);
-        let (ty, users) = (buffer.ty(), follow(buffer).1);
+        let build = Builder::before(self.ir, allocation);
+        let buffer = allocation.results()[0];
+        let ty = buffer.ty();
+        let users = follow(buffer).1;
         match space_of(ty) {
             Some(Space::Workgroup) => return Ok(None),
             Some(Space::Private) => return self.check_stays_private(allocation, &users).map(|()| None),
@@ -204,7 +207,9 @@ impl<'a> Block<'a, '_> {
             self.budget -= size;
             let placed = build.like(allocation, &[], &[placed]).results()[0];
             self.ir.replace(allocation, &[build.cast("memref.memory_space_cast", placed, ty)]);
-            users.into_iter().filter(|user| user.name() == "memref.dealloc").for_each(|user| self.ir.erase(user));
+            for user in users.into_iter().filter(|user| user.name() == "memref.dealloc") {
+                self.ir.erase(user);
+            }
             return Ok(None);
         }
         Ok(Some(Actor::FirstThread))
@@ -236,7 +241,8 @@ impl<'a> Block<'a, '_> {
         if statement.name() == "memref.alloca" {
             statement = self.move_to_heap(statement)?;
         }
-        let (before, after) = (Builder::before(ir, statement), Builder::after(ir, statement));
+        let before = Builder::before(ir, statement);
+        let after = Builder::after(ir, statement);
         let first = only_first_thread(before)?;
         let mut used = statement.results();
         used.retain(|result| !result.users().is_empty());
@@ -250,11 +256,9 @@ impl<'a> Block<'a, '_> {
         after.barrier();
         for (result, cell) in used.into_iter().zip(cells) {
             // The cell must exist before the branch that fills it.
-            statement
-                .parent()
-                .zip(cell.definition())
-                .into_iter()
-                .for_each(|(branch, cell)| ir.move_before(cell, branch));
+            if let (Some(branch), Some(cell)) = (statement.parent(), cell.definition()) {
+                ir.move_before(cell, branch);
+            }
             result.replace_with(after.load(cell, &[]));
             first.store(result, cell, &[]);
         }

@@ -28,7 +28,9 @@ pub(crate) fn strip_c_wrappers(ir: &mut Ir<'_>, _: &PassOptions) -> Result<()> {
                     ir.erase_body(function);
                     function.set("linkage", ir.attributes().parse("#llvm.linkage<external>")?);
                 }
-                symbols.get(&format!("_mlir_ciface_{name}")).into_iter().for_each(|wrapper| ir.erase(wrapper));
+                if let Some(wrapper) = symbols.get(&format!("_mlir_ciface_{name}")) {
+                    ir.erase(wrapper);
+                }
             }
         }
     }

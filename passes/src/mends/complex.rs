@@ -11,12 +11,15 @@ const LARGE: f64 = 20.0;
 
 pub(super) fn expand_sines(ir: &mut Ir<'_>, _: Setting) -> Result<()> {
     for op in ir.root().walk().into_iter().filter(|op| matches!(op.name(), "complex.sin" | "complex.cos")) {
-        let (build, angle) = (Builder::before(ir, op), op.operands()[0]);
+        let build = Builder::before(ir, op);
+        let angle = op.operands()[0];
         let Some(part) = angle.ty().complex_part() else { continue };
         let working = if part.bit_width() < Some(32) { ir.types().f32() } else { part };
         let widened = |name| build.cast("arith.extf", build.value(name, &[angle], part, &[]), working);
-        let (x, y) = (widened("complex.re"), widened("complex.im"));
-        let (sin, cos) = (build.unary("math.sin", x), build.unary("math.cos", x));
+        let x = widened("complex.re");
+        let y = widened("complex.im");
+        let sin = build.unary("math.sin", x);
+        let cos = build.unary("math.cos", x);
         let (real_factor, imaginary_factor) =
             if op.name() == "complex.sin" { (sin, cos) } else { (cos, build.unary("arith.negf", sin)) };
         let real = scale(build, real_factor, build.unary("math.cosh", y), y);

@@ -34,7 +34,8 @@ pub(super) fn stop_before_wrapping(ir: &mut Ir<'_>, setting: Setting, pass: Pass
         };
         for dimension in 0..dimensions {
             let [start, end, step] = [0, 1, 2].map(|group| group * dimensions + dimension);
-            let (bounds, is_unsigned) = ([operands[start], operands[end], operands[step]], op.has("unsignedCmp"));
+            let bounds = [operands[start], operands[end], operands[step]];
+            let is_unsigned = op.has("unsignedCmp");
             if may_wrap(bounds, is_unsigned, setting) {
                 operands[step] = mark_step(Builder::before(ir, op), bounds, is_unsigned);
                 op.set_operands(&operands);
@@ -54,7 +55,8 @@ pub(super) fn stop_before_wrapping(ir: &mut Ir<'_>, setting: Setting, pass: Pass
 /// Has each `scf.for` that may wrap count its turns instead, for a pass that leaves no branches to rewrite.
 pub(super) fn count_turns(ir: &mut Ir<'_>, setting: Setting) -> Result<()> {
     for op in ir.root().find("scf.for") {
-        let (mut operands, is_unsigned) = (op.operands(), op.has("unsignedCmp"));
+        let mut operands = op.operands();
+        let is_unsigned = op.has("unsignedCmp");
         let [start, end, step] = [operands[0], operands[1], operands[2]];
         if !may_wrap([start, end, step], is_unsigned, setting) {
             continue;
@@ -67,7 +69,8 @@ pub(super) fn count_turns(ir: &mut Ir<'_>, setting: Setting) -> Result<()> {
         op.set_operands(&operands);
         op.set("unsignedCmp", ir.attributes().unit());
 
-        let (turn, build) = (op.arguments()[0], Builder::before(ir, op.children()[0]));
+        let turn = op.arguments()[0];
+        let build = Builder::before(ir, op.children()[0]);
         let users = turn.users();
         let variable = build.add(start, build.multiply(turn, step));
         for user in users {
@@ -79,7 +82,8 @@ pub(super) fn count_turns(ir: &mut Ir<'_>, setting: Setting) -> Result<()> {
 }
 
 fn may_wrap(bounds: [Value<'_>; 3], is_unsigned: bool, setting: Setting) -> bool {
-    let (ranges, ty) = (Ranges { index_bits: setting.index_bits.unwrap_or(64) }, bounds[0].ty());
+    let ranges = Ranges { index_bits: setting.index_bits.unwrap_or(64) };
+    let ty = bounds[0].ty();
     let bounds = bounds.map(|bound| ranges.of(bound));
     let is_unjudged = setting.index_bits.is_none() && ty.is_index() && bounds[1].constant().is_none();
     !is_unjudged && !cannot_wrap(bounds, ranges.width_of(ty), is_unsigned)
@@ -92,7 +96,9 @@ fn cannot_wrap([start, end, step]: [Range; 3], bits: u32, is_unsigned: bool) -> 
     let most = |bound: Range| {
         if is_unsigned && bound.least < 0 { top.saturating_add(bound.greatest.min(-1) + 1) } else { bound.greatest }
     };
-    let (last_start, last_end, longest) = (most(start), most(end), most(step));
+    let last_start = most(start);
+    let last_end = most(end);
+    let longest = most(step);
     let is_exact = [start, end, step].iter().all(|bound| bound.constant().is_some());
     let last = match last_end.saturating_sub(1) {
         last if is_exact && longest > 0 => last - (last - last_start).rem_euclid(longest),
@@ -119,14 +125,16 @@ fn test_before_step<'a>(ir: &'a Ir<'_>, mark: Op<'a>) -> Result<()> {
     let [step, limit] = mark.operands()[..] else { return Ok(()) };
     let test = less(is_unsigned);
     for increment in mark.results()[0].users().into_iter().filter(|user| user.name() == "arith.addi") {
-        let (variable, latch) = (increment.operands()[0], increment.end_of_its_block());
+        let variable = increment.operands()[0];
+        let latch = increment.end_of_its_block();
         let Some(&condition) = latch.destinations().first().filter(|first| first.name() == "arith.cmpi") else {
             continue;
         };
         let end = condition.operands()[1];
         let Some(goes_on) = condition.add_argument_to_its_block(ir.types().integer(1)) else { continue };
         for branch in condition.branches_to_its_block() {
-            let (build, mut operands) = (Builder::before(ir, branch), branch.operands());
+            let build = Builder::before(ir, branch);
+            let mut operands = branch.operands();
             let [left, right] = if branch == latch { [variable, limit] } else { [operands[0], end] };
             operands.push(build.compare(test, left, right));
             branch.set_operands(&operands);

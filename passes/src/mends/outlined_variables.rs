@@ -26,11 +26,13 @@ fn may_write_through(user: Op<'_>) -> bool {
 }
 
 pub(crate) fn refuse_copied_variables(ir: &Ir<'_>) -> Result<()> {
-    let (root, symbols) = (ir.root(), Symbols::of(ir.root()));
+    let root = ir.root();
+    let symbols = Symbols::of(ir.root());
     if !root.children().into_iter().any(is_variable) {
         return Ok(());
     }
-    let (mut launches_using, mut on_device) = (IndexMap::<_, Vec<_>>::new(), HashSet::new());
+    let mut launches_using = IndexMap::<_, Vec<_>>::new();
+    let mut on_device = HashSet::new();
     for launch in root.find("gpu.launch") {
         for symbol in symbols.reachable_from(launch) {
             on_device.insert(symbol);

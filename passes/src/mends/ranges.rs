@@ -110,7 +110,8 @@ impl Ranges {
             "arith.minsi" | "index.mins" => operand(0).combine(operand(1), i128::min),
             "arith.maxsi" | "index.maxs" => operand(0).combine(operand(1), i128::max),
             "arith.select" => {
-                let (then, otherwise) = (operand(1), operand(2));
+                let then = operand(1);
+                let otherwise = operand(2);
                 Range::new(then.least.min(otherwise.least), then.greatest.max(otherwise.greatest))
             }
             "arith.andi" | "arith.remui" | "arith.minui" => Range::new(0, natural(1)?.greatest),

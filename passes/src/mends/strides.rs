@@ -56,7 +56,8 @@ fn keeps_direction(view: Op<'_>) -> bool {
 /// upstream passes over such a dimension only when its size is static.
 pub(crate) fn collapse_views(ir: &Ir<'_>) {
     for op in ir.root().walk().into_iter().filter(|op| op.name() == "memref.collapse_shape") {
-        let (source, result) = (op.operands()[0], op.results()[0].ty());
+        let source = op.operands()[0];
+        let result = op.results()[0].ty();
         let groups = op.attribute("reassociation").and_then(AttributeExt::as_array).unwrap_or_default();
         let groups =
             Vec::from_iter(groups.into_iter().map(|group| group.as_array().map_or(0, |members| members.len())));

@@ -24,7 +24,8 @@ pub(super) fn narrow(ir: &mut Ir<'_>, _: Setting) -> Result<()> {
 fn renumber<'a>(build: Builder<'a>, op: Op<'a>, key: Value<'a>, mut cases: Vec<i64>) {
     let taken: HashSet<_> = cases.iter().copied().collect();
     let mut unused = (0..).filter(|number| !taken.contains(number));
-    let (word, long) = (build.types().integer(32), build.types().integer(64));
+    let word = build.types().integer(32);
+    let long = build.types().integer(64);
     let key = build.resize_signed(key, long);
 
     let no_case = build.integer(long, unused.next().unwrap_or_default());

@@ -326,7 +326,8 @@ impl<'a> Attributes<'a> {
     ) -> Attribute<'a> {
         // SAFETY: everything is live, the contents are copied, and the optional parts may be null.
         unsafe {
-            let (properties, kernels) = (or_null(properties), or_null(kernels));
+            let properties = or_null(properties);
+            let kernels = or_null(kernels);
             Attribute::from_raw(mlirGPUObjectAttrGetWithKernels(
                 self.0.raw(),
                 target.to_raw(),

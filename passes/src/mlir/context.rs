@@ -92,7 +92,9 @@ impl Context {
 
     /// Shows `op` before or after one of this crate's passes, if that was asked for.
     pub fn dump(&self, pass: &str, is_after: bool, op: Op<'_>) {
-        self.dumps.iter().for_each(|dumps| dumps.show(pass, is_after, op));
+        if let Some(dumps) = &self.dumps {
+            dumps.show(pass, is_after, op);
+        }
     }
 
     /// The same context, for melior's API.
@@ -130,7 +132,9 @@ impl Context {
         let earlier = self.reported.borrow().len();
         let outcome = self.guarded(who, body);
         let mut reported = self.reported.borrow_mut();
-        reported[earlier..].iter_mut().for_each(|diagnostic| diagnostic.kind = kind);
+        for diagnostic in &mut reported[earlier..] {
+            diagnostic.kind = kind;
+        }
         let failed = reported[earlier..].iter().any(|diagnostic| diagnostic.severity == Severity::Error);
         match outcome {
             // Some upstream passes report an error and then claim success.

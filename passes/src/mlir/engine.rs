@@ -22,9 +22,9 @@ impl Engine {
             let module = Some(mlirModuleFromOperation(ir.root().raw())).filter(|module| !module.ptr.is_null())?;
             let engine = gpuOptCreateEngine(module, level.into());
             let engine = (!engine.ptr.is_null()).then(|| Self(engine))?;
-            symbols
-                .iter()
-                .for_each(|(name, at)| mlirExecutionEngineRegisterSymbol(engine.0, bytes(name), at.cast_mut()));
+            for (name, at) in symbols.iter() {
+                mlirExecutionEngineRegisterSymbol(engine.0, bytes(name), at.cast_mut());
+            }
             Some(engine)
         };
         ir.context().call("the execution engine", Kind::Unsupported, create)

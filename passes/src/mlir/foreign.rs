@@ -37,7 +37,9 @@ pub fn external_pass(
     let registry = DialectRegistry::new();
     melior::utility::register_all_dialects(&registry);
     context.append_dialect_registry(&registry);
-    PRODUCED.iter().for_each(|name| _ = context.get_or_load_dialect(name));
+    for name in PRODUCED {
+        context.get_or_load_dialect(name);
+    }
 
     let rewrite = Arc::new(rewrite);
     let run = move |module: OperationRef<'_, '_>, pass: ExternalPass<'_>| {
@@ -46,7 +48,9 @@ pub fn external_pass(
         let rewritten = catch_panic("the pass", || rewrite(module.to_bytecode()));
         // SAFETY: likewise, and nothing refers into the module.
         if let Err(error) = rewritten.and_then(|bytecode| unsafe { replace(module, &bytecode) }) {
-            error.diagnostics().iter().filter(|it| it.severity == Severity::Error).for_each(|it| emit(module, it));
+            for it in error.diagnostics().iter().filter(|it| it.severity == Severity::Error) {
+                emit(module, it);
+            }
             pass.signal_failure();
         }
     };
@@ -70,8 +74,12 @@ unsafe fn replace(module: Op<'_>, bytecode: &[u8]) -> Result<()> {
         let new = Op::new(new)
             .ok_or_else(|| Diagnostic::error(Kind::Internal, "the result cannot be read in this context"))?;
         mlirRegionTakeBody(mlirOperationGetFirstRegion(module.raw()), mlirOperationGetFirstRegion(new.raw()));
-        module.attributes().iter().for_each(|(name, _)| _ = module.remove(name));
-        new.attributes().iter().for_each(|(name, value)| module.set(name, *value));
+        for (name, _) in &module.attributes() {
+            module.remove(name);
+        }
+        for (name, value) in &new.attributes() {
+            module.set(name, *value);
+        }
         mlirOperationDestroy(new.raw());
     }
     Ok(())

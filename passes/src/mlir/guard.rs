@@ -63,7 +63,8 @@ pub fn guard<T, F: FnOnce() -> T>(body: F) -> Result<T, Crash> {
     }
     let _handlers = FaultHandlers::install();
     let mut call: Call<T, F> = (Some(body), None);
-    let (mut cause, mut activity) = (Vec::new(), Vec::new());
+    let mut cause = Vec::new();
+    let mut activity = Vec::new();
     // SAFETY: every pointer is to a local that outlives the call, and `run` lets no panic reach C++.
     let is_fault = unsafe {
         ffi::gpuOptGuard(

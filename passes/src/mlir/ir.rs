@@ -158,7 +158,9 @@ impl<'c> Ir<'c> {
 
     /// Makes the uses of `op`'s results uses of `values`, and erases it.
     pub fn replace<'a>(&'a self, op: Op<'a>, values: &[Value<'a>]) {
-        op.results().into_iter().zip(values).for_each(|(old, new)| old.replace_with(*new));
+        for (old, new) in op.results().into_iter().zip(values) {
+            old.replace_with(*new);
+        }
         self.erase(op);
     }
 

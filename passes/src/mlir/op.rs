@@ -313,7 +313,8 @@ impl<'a> Op<'a> {
 
     /// Whether a path of branches leads from its block back to that.
     pub fn is_in_a_cycle_of_blocks(self) -> bool {
-        let (mut pending, mut seen) = (vec![self.end_of_its_block()], std::collections::HashSet::new());
+        let mut pending = vec![self.end_of_its_block()];
+        let mut seen = std::collections::HashSet::new();
         while let Some(branch) = pending.pop() {
             // SAFETY: the operation is live, each index is in range, and a block without a terminator gives null.
             let ends = unsafe {
@@ -371,7 +372,8 @@ impl<'a> Op<'a> {
 
     /// Its text. Unless the form is generic, it must have been verified.
     pub fn print(self, options: PrintOptions) -> Vec<u8> {
-        let (flags, mut printed) = (options.to_flags(), Vec::new());
+        let flags = options.to_flags();
+        let mut printed = Vec::new();
         // SAFETY: the operation and the flags are live.
         unsafe {
             mlirOpPrintingFlagsAssumeVerified(flags.0);

@@ -12,7 +12,8 @@ const STAND_IN: &str = "gpu-opt payload ";
 
 /// A `#gpu.object`'s bytes, and the same object with `stand_in` for them.
 fn swap<'a>(make: Attributes<'a>, object: Attribute<'a>, stand_in: &str) -> Option<(&'a [u8], Attribute<'a>)> {
-    let ((target, format, payload), raw) = (object.as_object()?, object.to_raw());
+    let (target, format, payload) = object.as_object()?;
+    let raw = object.to_raw();
     // SAFETY: it is an object, whose parts its context owns, and is tested to have this one.
     let properties = unsafe {
         mlirGPUObjectAttrHasProperties(raw).then(|| Attribute::from_raw(mlirGPUObjectAttrGetProperties(raw)))
@@ -22,7 +23,8 @@ fn swap<'a>(make: Attributes<'a>, object: Attribute<'a>, stand_in: &str) -> Opti
 
 /// The same text as `root.print(options)`.
 pub(super) fn print<'a>(root: Op<'a>, make: Attributes<'a>, options: PrintOptions) -> Vec<u8> {
-    let (mut payloads, mut originals) = (Vec::new(), Vec::new());
+    let mut payloads = Vec::new();
+    let mut originals = Vec::new();
     for binary in root.find("gpu.binary") {
         let Some((original, objects)) = binary.attribute("objects").and_then(|it| Some((it, it.as_array()?))) else {
             continue;
@@ -38,7 +40,9 @@ pub(super) fn print<'a>(root: Op<'a>, make: Attributes<'a>, options: PrintOption
         originals.push((binary, original));
     }
     let text = root.print(options);
-    originals.into_iter().for_each(|(binary, original)| binary.set("objects", original));
+    for (binary, original) in originals {
+        binary.set("objects", original);
+    }
     if payloads.is_empty() { text } else { splice(&text, &payloads).unwrap_or_else(|| root.print(options)) }
 }
 
@@ -52,7 +56,8 @@ fn escape(payload: &[u8], text: &mut Vec<u8>) {
             _ => ([b'\\', digit(value >> 4), digit(value)], 3),
         })
     });
-    let (spellings, mut end) = (&*SPELLINGS, text.len());
+    let spellings = &*SPELLINGS;
+    let mut end = text.len();
     text.resize(end + 3 * payload.len(), 0);
     for &byte in payload {
         let (spelling, length) = &spellings[usize::from(byte)];

@@ -69,8 +69,8 @@ impl Dumps {
     pub(super) fn show(&self, pass: &str, is_after: bool, op: Op<'_>) {
         if self.wants(pass.as_bytes(), is_after) {
             let when = if is_after { "After" } else { "Before" };
-            let (flags, mut text) =
-                (self.print.to_flags(), format!("// -----// IR Dump {when} {pass} ({pass}) //----- //\n").into_bytes());
+            let flags = self.print.to_flags();
+            let mut text = format!("// -----// IR Dump {when} {pass} ({pass}) //----- //\n").into_bytes();
             // SAFETY: the operation and the flags are live.
             unsafe { ffi::gpuOptOperationPrint(op.raw(), flags.0, Sink::append_to(&mut text)) };
             (self.write)(&[text.trim_ascii_end(), b"\n\n"].concat());

@@ -98,7 +98,8 @@ impl<'a> TypeExt<'a> for Type<'a> {
     }
 
     fn with_memory_space(self, space: Attribute<'a>) -> Option<Type<'a>> {
-        let (raw, element) = (self.to_raw(), self.element().to_raw());
+        let raw = self.to_raw();
+        let element = self.element().to_raw();
         // SAFETY: each accessor follows the test for its kind of memref, and the shape is copied.
         unsafe {
             if self.is_unranked_mem_ref() {
@@ -121,7 +122,8 @@ impl<'a> TypeExt<'a> for Type<'a> {
     }
 
     fn strides_and_offset(self) -> Option<(Vec<i64>, i64)> {
-        let (mut strides, mut offset) = (vec![0; self.rank()], 0);
+        let mut strides = vec![0; self.rank()];
+        let mut offset = 0;
         // SAFETY: it is a ranked memref, and `strides` has one slot for each dimension.
         let is_strided = self.is_mem_ref()
             && unsafe {

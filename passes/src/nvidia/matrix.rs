@@ -21,7 +21,8 @@ impl<'a> Fragment<'a> {
     pub fn of(types: Types<'a>, ty: Type<'a>) -> Option<Self> {
         let matrix = Matrix::of(ty)?;
         let outer = if matrix.role == Role::A { matrix.rows } else { matrix.columns } as usize;
-        let (halves, word) = (types.vector(&[2], types.f16()), types.integer(32));
+        let halves = types.vector(&[2], types.f16());
+        let word = types.integer(32);
         let one = |element| types.vector(&[1], element);
         let (registers, register, contents) = match (matrix.element.as_str(), matrix.role) {
             ("f16", Role::C) => (4, halves, halves),
@@ -49,7 +50,8 @@ impl<'a> Fragment<'a> {
     }
 
     pub fn unpack(&self, build: Builder<'a>, matrix: Value<'a>) -> Value<'a> {
-        let (whole, mut elements) = (build.relabel(matrix, self.whole), Vec::new());
+        let whole = build.relabel(matrix, self.whole);
+        let mut elements = Vec::new();
         for number in 0..self.registers {
             let register = if self.whole == self.register { whole } else { build.field(whole, number, self.register) };
             let contents = build.cast("llvm.bitcast", register, self.contents);
@@ -78,13 +80,16 @@ impl<'a> Fragment<'a> {
 }
 
 pub(crate) fn lower_matrix_elementwise(ir: &mut Ir<'_>, _: &PassOptions) -> Result<()> {
-    ir.root().find("gpu.subgroup_mma_constant_matrix").into_iter().for_each(|op| lower_constant(ir, op));
+    for op in ir.root().find("gpu.subgroup_mma_constant_matrix") {
+        lower_constant(ir, op);
+    }
     ir.root().find("gpu.subgroup_mma_elementwise").into_iter().try_for_each(|op| lower(ir, op))
 }
 
 /// Upstream puts the number in each register as it is, though a factor's registers may be words of other numbers' bits.
 fn lower_constant<'a>(ir: &'a Ir<'_>, op: Op<'a>) {
-    let (build, matrix) = (Builder::before(ir, op), op.results()[0].ty());
+    let build = Builder::before(ir, op);
+    let matrix = op.results()[0].ty();
     let Some(fragment) = Fragment::of(ir.types(), matrix) else { return };
     let element = fragment.contents.element();
     if fragment.register == element || fragment.register == fragment.contents {
@@ -95,7 +100,10 @@ fn lower_constant<'a>(ir: &'a Ir<'_>, op: Op<'a>) {
 }
 
 fn lower<'a>(ir: &'a Ir<'_>, op: Op<'a>) -> Result<()> {
-    let (build, types, operands, result) = (Builder::before(ir, op), ir.types(), op.operands(), op.results()[0].ty());
+    let build = Builder::before(ir, op);
+    let types = ir.types();
+    let operands = op.operands();
+    let result = op.results()[0].ty();
     let from = operands.first().and_then(|first| Fragment::of(types, first.ty()));
     let (Some(from), Some(to), Some(matrix)) = (from, Fragment::of(types, result), Matrix::of(result)) else {
         let error = op.error(Kind::Unsupported, format!("WMMA has no {}", result.to_text()));
@@ -121,7 +129,8 @@ fn lower<'a>(ir: &'a Ir<'_>, op: Op<'a>) -> Result<()> {
 /// A lane's halves of one matrix as its singles of the same. PTX does not promise that the two fragments hold the same
 /// elements, but a product can take its addend as one and give its result as the other.
 fn add_to_no_product<'a>(build: Builder<'a>, matrix: &Matrix, from: &Fragment<'a>, halves: Value<'a>) -> Value<'a> {
-    let (single, mut arguments) = (build.types().f32(), vec![build.float(from.register, 0.0); 16]);
+    let single = build.types().f32();
+    let mut arguments = vec![build.float(from.register, 0.0); 16];
     arguments.extend(from.registers(build, halves));
     let name = format!("nvvm.wmma.m{}n{}k16.mma.row.col.f32.f16", matrix.rows, matrix.columns);
     let sums = build.intrinsic(&name, &arguments, build.types().structure(&[single; 8]));
@@ -152,8 +161,8 @@ pub(crate) fn load_small_fragments(ir: &mut Ir<'_>, _: &PassOptions) -> Result<(
             ["m", "n", "k"].map(|name| load.attribute(name).and_then(AttributeExt::as_integer).unwrap_or(0));
         let [role, layout, element] = ["frag", "layout", "eltype"]
             .map(|name| load.attribute(name).map(AttributeExt::keyword).unwrap_or_default());
-        let (build, name) =
-            (Builder::before(ir, load), format!("nvvm.wmma.m{m}n{n}k{k}.load.{role}.{layout}.stride.{element}"));
+        let build = Builder::before(ir, load);
+        let name = format!("nvvm.wmma.m{m}n{n}k{k}.load.{role}.{layout}.stride.{element}");
         ir.replace(load, &[build.structure(one_word, &[build.intrinsic(&name, &load.operands(), word)])]);
     }
     Ok(())

@@ -12,7 +12,9 @@ pub(crate) fn lower_bf16_products(ir: &mut Ir<'_>, _: &PassOptions) -> Result<()
 }
 
 fn lower<'a>(ir: &'a Ir<'_>, op: Op<'a>) -> Result<()> {
-    let (build, types, operands) = (Builder::before(ir, op), ir.types(), op.operands());
+    let build = Builder::before(ir, op);
+    let types = ir.types();
+    let operands = op.operands();
     let shape = op.attribute("mmaShape").and_then(AttributeExt::as_array).unwrap_or_default();
     let shape = Vec::from_iter(shape.into_iter().filter_map(AttributeExt::as_integer));
     let (&[16, 8, k @ (8 | 16)], true) = (&shape[..], operands[2].ty().element() == types.f32()) else {

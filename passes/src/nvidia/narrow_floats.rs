@@ -24,7 +24,8 @@ impl PairInstructions for Chip {
     }
 
     fn widen<'a>(&self, build: Builder<'a>, format: Format, codes: Value<'a>) -> Value<'a> {
-        let (types, intrinsic) = (build.types(), format!("nvvm.{}.to.f16x2.rn", name(format)));
+        let types = build.types();
+        let intrinsic = format!("nvvm.{}.to.f16x2.rn", name(format));
         let codes = build.resize_unsigned(codes, types.integer(16));
         let halves = build.intrinsic(&intrinsic, &[codes], types.vector(&[2], types.f16()));
         build.cast("arith.extf", halves, types.vector(&[2], types.f32()))

@@ -26,8 +26,10 @@ pub(crate) fn split_f32_products(ir: &mut Ir<'_>, _: &PassOptions) -> Result<()>
 fn split_product<'a>(ir: &'a Ir<'_>, product: Op<'a>) -> Option<()> {
     let [a, b, c] = product.operands()[..] else { return None };
     Matrix::of(a.ty()).filter(|factor| factor.element == "f32")?;
-    let (build, sums) = (Builder::before(ir, product), Fragment::of(ir.types(), c.ty())?);
-    let (left, right) = (Parts::of(build, a)?, Parts::of(build, b)?);
+    let build = Builder::before(ir, product);
+    let sums = Fragment::of(ir.types(), c.ty())?;
+    let left = Parts::of(build, a)?;
+    let right = Parts::of(build, b)?;
     let multiply = |left, right, addend| build.like(product, &[left, right, addend], &[c.ty()]).results()[0];
 
     // The small terms are summed apart, since a matrix core cuts each term short beside a large addend.

@@ -58,7 +58,8 @@ impl<'a> Exchange<'a> {
             Mode::Down => ("down", WARP - 1),
             Mode::Index => ("idx", WARP - 1),
         };
-        let (name, segments) = (format!("nvvm.shfl.sync.{name}.i32"), build.i32((WARP - self.width) << 8 | bound));
+        let name = format!("nvvm.shfl.sync.{name}.i32");
+        let segments = build.i32((WARP - self.width) << 8 | bound);
         words.map(build, value, |word| build.intrinsic(&name, &[self.members, word, self.offset, segments], word.ty()))
     }
 }
@@ -69,7 +70,8 @@ fn active_lanes(build: Builder<'_>) -> Value<'_> {
 
 fn shuffle<'a>(ir: &'a Ir<'_>, op: Op<'a>) -> Result<()> {
     let Some(shuffle) = Shuffle::of(op) else { return Ok(()) };
-    let (build, words) = (Builder::before(ir, op), Words::of(ir.types(), op, shuffle.value.ty())?);
+    let build = Builder::before(ir, op);
+    let words = Words::of(ir.types(), op, shuffle.value.ty())?;
     let route = shuffle.route(build);
     // Every lane must be in its own member mask, and must name the same mask as the others in it.
     let first_lanes = build.binary("arith.shrui", build.i32(-1), build.subtract(build.i32(WARP), shuffle.width));
@@ -84,8 +86,10 @@ fn shuffle<'a>(ir: &'a Ir<'_>, op: Op<'a>) -> Result<()> {
 }
 
 fn broadcast<'a>(ir: &'a Ir<'_>, op: Op<'a>) -> Result<()> {
-    let (build, operands) = (Builder::before(ir, op), op.operands());
-    let (words, members) = (Words::of(ir.types(), op, operands[0].ty())?, active_lanes(build));
+    let build = Builder::before(ir, op);
+    let operands = op.operands();
+    let words = Words::of(ir.types(), op, operands[0].ty())?;
+    let members = active_lanes(build);
     let lane = operands.get(1).copied().unwrap_or_else(|| build.unary("math.cttz", members));
     ir.replace(op, &[Exchange::across_warp(Mode::Index, members, lane).apply(build, &words, operands[0])]);
     Ok(())
@@ -158,9 +162,11 @@ fn butterfly<'a>(build: Builder<'a>, reduction: &Reduction<'a>) -> Value<'a> {
 /// A butterfly over only the lanes in `members`. Before each step the members of a group hold the same partial
 /// result, so a lane reads whichever member the opposite group has, and keeps its value if that has none.
 fn butterfly_with_gaps<'a>(build: Builder<'a>, reduction: &Reduction<'a>, members: Value<'a>) -> Value<'a> {
-    let (lane, mut value) = (build.lane_id(), reduction.value);
+    let lane = build.lane_id();
+    let mut value = reduction.value;
     // The lanes of the group that holds lane 0, and the bits in which the numbers of a group's lanes differ.
-    let (mut group, mut varying) = (1_u32, 0_u32);
+    let mut group = 1_u32;
+    let mut varying = 0_u32;
     for distance in reduction.distances() {
         let opposite = build.with_constant("arith.andi", build.with_constant("arith.xori", lane, distance), !varying);
         let present = build.and(build.binary("arith.shli", build.i32(group), opposite), members);
@@ -168,7 +174,8 @@ fn butterfly_with_gaps<'a>(build: Builder<'a>, reduction: &Reduction<'a>, member
         let source = build.select(has_any, build.unary("math.cttz", present), lane);
         let other = Exchange::across_warp(Mode::Index, members, source).apply(build, &reduction.words, value);
         value = build.select(has_any, reduction.kind.apply(build, value, other), value);
-        (group, varying) = (group | group << distance, varying | distance);
+        group = group | group << distance;
+        varying |= distance;
     }
     value
 }

@@ -26,7 +26,8 @@ const TOWARD_ZERO: i64 = 3;
 
 pub(crate) fn expand(ir: &mut Ir<'_>, _: &PassOptions) -> Result<()> {
     for op in ir.root().walk().into_iter().filter(|op| EXPANDED.contains(&op.name())) {
-        let (build, operands) = (Builder::before(ir, op), op.operands());
+        let build = Builder::before(ir, op);
+        let operands = op.operands();
         match (op.name(), &operands[..]) {
             (_, [first, ..]) if first.ty().is_tensor() => {}
             ("arith.truncf" | "arith.scaling_truncf", _) => honour_rounding_mode(ir, op)?,
@@ -75,7 +76,8 @@ fn extended<'a>(build: Builder<'a>, name: &str, left: Value<'a>, right: Value<'a
         let sum = build.add(left, right);
         return [sum, build.compare(IntegerTest::UnsignedLess, sum, left)];
     }
-    let (ty, shape) = (left.ty(), left.ty().vector_shape());
+    let ty = left.ty();
+    let shape = left.ty().vector_shape();
     let flat = [left, right].map(|factor| build.reshape(factor, &[shape.iter().product()]));
     let halves = build.op(name, &flat, &[flat[0].ty(); 2], &[]).results();
     [halves[0], halves[1]].map(|half| build.reshape(half, &ty.vector_shape()))
@@ -87,7 +89,9 @@ fn honour_rounding_mode<'a>(ir: &'a Ir<'_>, op: Op<'a>) -> Result<()> {
     if mode == TO_NEAREST_EVEN {
         return Ok(());
     }
-    let (build, exact, narrow) = (Builder::before(ir, op), op.operands()[0], op.results()[0].ty());
+    let build = Builder::before(ir, op);
+    let exact = op.operands()[0];
+    let narrow = op.results()[0].ty();
     let is_ieee = op.name() == "arith.truncf" && narrow.element().fraction_bits().is_some();
     let Some(width) = narrow.element().bit_width().filter(|_| is_ieee) else {
         let message = format!("`{}` to {} can round only to nearest even", op.name(), narrow.element().to_text());

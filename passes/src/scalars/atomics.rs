@@ -53,10 +53,13 @@ fn multiply<'a>(ir: &'a Ir<'_>, op: Op<'a>) {
 fn swap_bits<'a>(ir: &'a Ir<'_>, op: Op<'a>) {
     let [pointer, expected, new] = op.operands()[..] else { return };
     let Some(bits) = new.ty().bit_width().filter(|_| new.ty().is_float()) else { return };
-    let (build, integer, flag) = (Builder::before(ir, op), ir.types().integer(bits), ir.types().integer(1));
+    let build = Builder::before(ir, op);
+    let integer = ir.types().integer(bits);
+    let flag = ir.types().integer(1);
     let [expected_bits, new_bits] = [expected, new].map(|value| build.cast("llvm.bitcast", value, integer));
     let pair = ir.types().structure(&[integer, flag]);
     let swap = build.like(op, &[pointer, expected_bits, new_bits], &[pair]).results()[0];
-    let (old, swapped) = (build.field(swap, 0, integer), build.field(swap, 1, flag));
+    let old = build.field(swap, 0, integer);
+    let swapped = build.field(swap, 1, flag);
     ir.replace(op, &[build.structure(op.results()[0].ty(), &[build.cast("llvm.bitcast", old, new.ty()), swapped])]);
 }

@@ -50,7 +50,8 @@ fn expansion<'a>(build: Builder<'a>, op: Op<'a>) -> Option<Vec<Value<'a>>> {
         ("math.isnan", &[x]) => build.compare_floats(FloatTest::Unordered, x, x),
         ("math.isinf" | "math.isfinite" | "math.isnormal", &[x]) => {
             let smallest = smallest_normal(ty.element())?;
-            let (magnitude, infinity) = (build.unary("math.absf", x), build.float(ty, f64::INFINITY));
+            let magnitude = build.unary("math.absf", x);
+            let infinity = build.float(ty, f64::INFINITY);
             let test = |test, bound| build.compare_floats(test, magnitude, bound);
             match op.name() {
                 "math.isinf" => test(FloatTest::Equal, infinity),
@@ -74,7 +75,8 @@ fn smallest_normal(float: Type<'_>) -> Option<f64> {
 /// A small constant power is a few multiplications. Any other goes through `powf`, since the vendors' integer powers
 /// lose accuracy as the exponent grows, and take only 32 bits of it.
 fn float_power<'a>(build: Builder<'a>, base: Value<'a>, exponent: Value<'a>) -> Value<'a> {
-    let (ty, types) = (base.ty(), build.types());
+    let ty = base.ty();
+    let types = build.types();
     let is_narrow = ty.element().bit_width() < Some(32);
     let widened = if is_narrow { build.cast("arith.extf", base, ty.with_element(types.f32())) } else { base };
     let product = |left, right| build.binary("arith.mulf", left, right);
@@ -100,7 +102,9 @@ fn integer_power<'a>(build: Builder<'a>, base: Value<'a>, exponent: Value<'a>, b
     let [zero, one, two] = [0, 1, 2].map(|number| build.integer(base.ty(), number));
     let flags = base.ty().with_element(build.types().integer(1));
     let power = build.count(build.index(0), build.index(bits.into()), &[one, base, exponent], |build, _, carried| {
-        let (product, square, rest) = (carried[0], carried[1], carried[2]);
+        let product = carried[0];
+        let square = carried[1];
+        let rest = carried[2];
         let factor = build.select(build.cast("arith.trunci", rest, flags), square, one);
         vec![build.multiply(product, factor), build.multiply(square, square), build.binary("arith.shrui", rest, one)]
     });

@@ -45,7 +45,8 @@ pub(super) fn lower_packed(site: &Site<'_, '_>) {
         return;
     }
     for lane in 0..vector.ty().vector_shape()[0] as i64 {
-        let (is_on, element) = (build.extract(mask, &[lane]), build.extract(vector, &[lane]));
+        let is_on = build.extract(mask, &[lane]);
+        let element = build.extract(vector, &[lane]);
         let indices = [outer, &[next]].concat();
         if op.name() == "vector.expandload" {
             let loaded = build.guarded(Some(is_on), element, |build| build.load(memref, &indices));

@@ -72,7 +72,8 @@ pub(super) fn lower_contraction(site: &Site<'_, '_>) {
         }
     }
     let multiply = if left.ty().element().is_float() { "arith.mulf" } else { "arith.muli" };
-    let (left, right) = (build.arrange(left, &iterators(0), &space), build.arrange(right, &iterators(1), &space));
+    let left = build.arrange(left, &iterators(0), &space);
+    let right = build.arrange(right, &iterators(1), &space);
     let mut products = build.binary(multiply, left, right);
     if let Some(mask) = site.mask {
         products = without_masked(site, build.arrange(mask, &Vec::from_iter(0..space.len()), &space), products);

@@ -138,7 +138,8 @@ impl<'a, 't> Stage<'a, 't> {
 
 /// A buffer that holds one `vector`, shared by all the moves of its function that have the same `purpose`.
 fn buffer<'a>(site: &Site<'a, '_>, purpose: &str, vector: Type<'a>) -> Tile<'a> {
-    let (build, shape) = (site.build, vector.vector_shape());
+    let build = site.build;
+    let shape = vector.vector_shape();
     let scope = site.outer.ancestors().find(|op| !SEQUENTIAL.contains(&op.name())).unwrap_or(site.outer);
     let allocate = || {
         let sizes = Vec::from_iter(shape.iter().copied().map(Some));

@@ -70,7 +70,8 @@ impl<'a> Tile<'a> {
             Some(build.value("vector.create_mask", &[self.room(build, side)?], flags, &[]))
         });
         let piece = |position: Vec<i64>| {
-            let (mut indices, mut conditions) = (self.corner.clone(), Vec::new());
+            let mut indices = self.corner.clone();
+            let mut conditions = Vec::new();
             for ((side, room), &step) in stepped.iter().zip(&rooms).zip(&position) {
                 let step = build.index(step);
                 indices[side.dimension] = build.add(indices[side.dimension], step);
@@ -98,7 +99,8 @@ impl<'a> Tile<'a> {
         let mut whole = fallback;
         for Piece { position, indices, condition, lanes } in self.pieces(build) {
             let otherwise = if position.is_empty() { fallback } else { build.extract(fallback, &position) };
-            let (place, ty) = ([&[self.memref], &indices[..]].concat(), otherwise.ty());
+            let place = [&[self.memref], &indices[..]].concat();
+            let ty = otherwise.ty();
             let part = build.guarded(condition, otherwise, |build| match lanes {
                 Some(lanes) => build.value("vector.maskedload", &[&place[..], &[lanes, otherwise]].concat(), ty, &[]),
                 None if ty.is_vector() => build.value("vector.load", &place, ty, &[]),
@@ -113,7 +115,8 @@ impl<'a> Tile<'a> {
         for Piece { position, indices, condition, lanes } in self.pieces(build) {
             let is_whole = position.is_empty() && !self.sides.is_empty();
             let part = if is_whole { whole } else { build.extract(whole, &position) };
-            let (build, place) = (build.when(condition), [&[self.memref], &indices[..]].concat());
+            let build = build.when(condition);
+            let place = [&[self.memref], &indices[..]].concat();
             match lanes {
                 Some(lanes) => _ = build.op("vector.maskedstore", &[&place[..], &[lanes, part]].concat(), &[], &[]),
                 None if part.ty().is_vector() => {

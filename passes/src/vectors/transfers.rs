@@ -45,7 +45,8 @@ pub(crate) fn has_misread_bounds(op: Op<'_>) -> bool {
 /// `vector.transfer_read` and `vector.transfer_write`.
 pub(super) fn lower_transfer(site: &Site<'_, '_>) {
     let Site { op, build, .. } = *site;
-    let (groups, result) = (op.operand_groups(), op.results().pop());
+    let groups = op.operand_groups();
+    let result = op.results().pop();
     // The value is a read's padding, or what a write stores.
     let (memref, corner, value, own_mask) = match (op.name(), &groups[..]) {
         ("vector.transfer_read", [memref, corner, padding, mask]) => (memref[0], corner, padding[0], mask),
@@ -60,7 +61,8 @@ pub(super) fn lower_transfer(site: &Site<'_, '_>) {
     let in_bounds = op.attribute("in_bounds").and_then(AttributeExt::as_array).unwrap_or_default();
 
     // Each dimension of the vector is labelled with the memref's that it runs along. A broadcast gets a label of its own.
-    let (mut labelled, mut sides) = (Vec::new(), Vec::new());
+    let mut labelled = Vec::new();
+    let mut sides = Vec::new();
     for (number, (source, length)) in map.into_iter().zip(shape).enumerate() {
         let AffineResult::Dimension(dimension) = source else {
             labelled.push((corner.len() + number, length));
@@ -92,7 +94,8 @@ pub(super) fn lower_transfer(site: &Site<'_, '_>) {
 /// `vector.load`, `vector.store` and their masked twins, unless one instruction does it.
 pub(super) fn lower_access(site: &Site<'_, '_>) {
     let Site { op, build, .. } = *site;
-    let (mut operands, result) = (op.operands(), op.results().pop());
+    let mut operands = op.operands();
+    let result = op.results().pop();
     // The value is what is stored, or a masked load's pass-through.
     let (value, mask) = match op.name() {
         "vector.load" => (None, None),
@@ -100,7 +103,8 @@ pub(super) fn lower_access(site: &Site<'_, '_>) {
         _ => (operands.pop(), operands.pop()),
     };
     let Some(vector) = result.or(value).map(ValueExt::ty) else { return };
-    let (memref, corner) = (operands[0], operands[1..].to_vec());
+    let memref = operands[0];
+    let corner = operands[1..].to_vec();
     let Some(first) = corner.len().checked_sub(vector.rank()) else { return };
     if !is_memref_of_scalars(memref.ty()) || vector.rank() == 0 {
         return;
@@ -121,7 +125,8 @@ pub(super) fn lower_access(site: &Site<'_, '_>) {
 
 /// Refuses to view a memref as a vector that would lie differently in memory.
 pub(super) fn check_type_cast(op: Op<'_>) -> Result<()> {
-    let (source, vector) = (op.operands()[0].ty(), op.results()[0].ty().element());
+    let source = op.operands()[0].ty();
+    let vector = op.results()[0].ty().element();
     // LLVM pads each row of a vector to a power of two.
     let has_padded_rows = |ty: Type<'_>| ty.vector_shape().last().is_some_and(|length| !length.is_power_of_two());
     let has_gaps = vector.rank() > 1 && has_padded_rows(vector);

@@ -30,7 +30,8 @@ impl Sizes {
     }
 
     pub fn thread_id(&self, number: usize) -> [u32; 3] {
-        let (number, [x, y, _]) = (number as u32, self.block.map(u32::from));
+        let number = number as u32;
+        let [x, y, _] = self.block.map(u32::from);
         [number % x, number / x % y, number / (x * y)]
     }
 
@@ -75,10 +76,13 @@ pub(super) unsafe extern "C" fn serve(thread: *mut Thread, request: u32, a: u64,
     // SAFETY: compiled code passes back the thread that it was given, whose fiber is running and whose block outlives
     // it, with the arguments that each request has in the prelude.
     unsafe {
-        let (yielder, shared, site) = (&*(*thread).yielder, &*(*thread).block, (*thread).site);
+        let yielder = &*(*thread).yielder;
+        let shared = &*(*thread).block;
+        let site = (*thread).site;
         let text = |address| CStr::from_ptr(pointer(address)).to_string_lossy();
         let who = || {
-            let ([bx, by, bz], [x, y, z]) = ((*thread).block_id, (*thread).id);
+            let [bx, by, bz] = (*thread).block_id;
+            let [x, y, z] = (*thread).id;
             format!("block: [{bx},{by},{bz}], thread: [{x},{y},{z}]")
         };
         let failure = match request {

@@ -79,7 +79,8 @@ impl<'a> Block<'a> {
         id: [u32; 3],
         arguments: *const u8,
     ) -> Result<(), String> {
-        let (threads, width) = (self.shared.sizes.threads(), self.shared.function.subgroup_size);
+        let threads = self.shared.sizes.threads();
+        let width = self.shared.function.subgroup_size;
         for (subgroup, waiting) in subgroups.iter_mut().enumerate() {
             let end = threads.min((subgroup + 1) * width);
             self.current.set(subgroup * width);
@@ -126,7 +127,8 @@ impl<'a> Block<'a> {
         let stack = self.shared.stacks.take();
         let stack = stack.map_err(|error| format!("there is no room for a thread's stack: {error}"))?;
         let body = move |yielder: &Yielder<(), Stop>, ()| {
-            let (width, [x, y, _]) = (self.shared.function.subgroup_size, self.shared.sizes.block.map(u32::from));
+            let width = self.shared.function.subgroup_size;
+            let [x, y, _] = self.shared.sizes.block.map(u32::from);
             let mut number = self.current.get();
             let mut thread = Thread {
                 serve,
@@ -209,7 +211,8 @@ impl<'a> Block<'a> {
             for thread in waiting.iter() {
                 if let Some((_, value)) = thread.stop.exchange().filter(|(site, _)| *site == lowest) {
                     let lane = thread.number & (self.shared.function.subgroup_size - 1);
-                    (snapshot.active, snapshot.values[lane]) = (snapshot.active | 1 << lane, value);
+                    snapshot.active |= 1 << lane;
+                    snapshot.values[lane] = value;
                 }
             }
             drop(snapshot);

@@ -38,15 +38,18 @@ impl Grid {
     /// # Safety
     /// The kernel must touch only valid memory.
     pub unsafe fn run(&self, cores: usize) -> Result<()> {
-        let (threads, [x, y, z]) = (self.sizes.threads(), self.sizes.grid.map(u64::from));
+        let threads = self.sizes.threads();
+        let [x, y, z] = self.sizes.grid.map(u64::from);
         let blocks = (x * y).checked_mul(z).filter(|&blocks| blocks < 1 << 63);
         let blocks = blocks.ok_or_else(|| Error::Invalid("the grid has too many blocks to count".into()))?;
         let workers = blocks.min(cores.min(MAX_LIVE_THREADS / threads) as u64);
         let batch = (BATCH_THREADS / threads as u64).min(blocks / (8 * workers)).max(1);
-        let (next, failure) = (AtomicU64::new(0), Mutex::new(None::<(u64, String)>));
+        let next = AtomicU64::new(0);
+        let failure = Mutex::new(None::<(u64, String)>);
         let claim = || Some(next.fetch_add(batch, Ordering::Relaxed)).map(|at| at..blocks.min(at + batch));
         let work = || {
-            let (_worker, stacks) = (self.workers.join(self.era), Stacks::new());
+            let _worker = self.workers.join(self.era);
+            let stacks = Stacks::new();
             let mut block = Block::new(&self.function, &self.sizes, &stacks);
             for number in std::iter::from_fn(claim).take_while(|range: &Range<u64>| !range.is_empty()).flatten() {
                 let id = [number % x, number / x % y, number / (x * y)].map(|it| it as u32);
@@ -64,8 +67,9 @@ impl Grid {
         let _handling = traps::catch();
         std::thread::scope(|scope| {
             // With fewer threads than were asked for, it only takes longer.
-            (1..workers)
-                .for_each(|_| _ = std::thread::Builder::new().name("gpu-opt block".into()).spawn_scoped(scope, work));
+            for _ in 1..workers {
+                _ = std::thread::Builder::new().name("gpu-opt block".into()).spawn_scoped(scope, work);
+            }
             work();
         });
         let failure = lock(&failure).take();

@@ -129,7 +129,8 @@ impl Driver for Cpu {
     }
 
     unsafe fn launch(&self, stream: &Handle, function: &Handle, launch: Launch<'_>) -> Result<()> {
-        let (function, cores) = (downcast::<Function>(function)?, self.cores);
+        let function = downcast::<Function>(function)?;
+        let cores = self.cores;
         launch::check_shared_memory(launch.kernel, launch.dispatch, function.library.shared_memory_limit)?;
         let grid = Grid::new(function, launch.dispatch, launch.segment, self.workers.clone());
         // SAFETY: the caller's promise.

@@ -72,7 +72,8 @@ impl Drop for Handling {
 /// The arguments must be those of a handler that is running.
 pub(super) unsafe fn pass_on(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
     let Some(position) = SIGNALS.iter().position(|&known| known == signal) else { return };
-    let (function, flags) = (EARLIER[position].0.load(Ordering::SeqCst), EARLIER[position].1.load(Ordering::SeqCst));
+    let function = EARLIER[position].0.load(Ordering::SeqCst);
+    let flags = EARLIER[position].1.load(Ordering::SeqCst);
     // SAFETY: the flags say which signature the function has.
     unsafe {
         match function {

@@ -32,7 +32,8 @@ impl Stacks {
 
 impl Drop for Stacks {
     fn drop(&mut self) {
-        let (own, mut idle) = (self.0.take(), lock(&IDLE_STACKS));
+        let own = self.0.take();
+        let mut idle = lock(&IDLE_STACKS);
         if idle.iter().map(Vec::len).sum::<usize>() + own.len() <= MAX_IDLE_STACKS {
             idle.push(own);
         }

@@ -91,7 +91,8 @@ extern "C" fn on_signal(signal: c_int, info: *mut libc::siginfo_t, context: *mut
     // SAFETY: the system passes the signal's description and the thread's registers. A fiber's frames are compiled
     // code's and `serve`'s, which own nothing but memory, and the registers are set as the fiber's handler says.
     unsafe {
-        let (registers, running) = (&mut (*context.cast::<libc::ucontext_t>()).uc_mcontext, RUNNING.get());
+        let registers = &mut (*context.cast::<libc::ucontext_t>()).uc_mcontext;
+        let running = RUNNING.get();
         let is_ours =
             signal == INTERRUPTION && (*info).si_code == libc::SI_QUEUE && (*info).si_value().sival_ptr == mark();
         let Some(Running { fiber, code }) = running.filter(|_| signal != INTERRUPTION || is_ours) else {
@@ -134,6 +135,10 @@ fn next_instruction(registers: &libc::mcontext_t) -> usize {
 
 #[cfg(target_arch = "aarch64")]
 fn go_on_with(registers: &mut libc::mcontext_t, TrapHandlerRegs { pc, sp, x0, x1, x29, lr }: TrapHandlerRegs) {
-    (registers.pc, registers.sp) = (pc, sp);
-    (registers.regs[0], registers.regs[1], registers.regs[29], registers.regs[30]) = (x0, x1, x29, lr);
+    registers.pc = pc;
+    registers.sp = sp;
+    registers.regs[0] = x0;
+    registers.regs[1] = x1;
+    registers.regs[29] = x29;
+    registers.regs[30] = lr;
 }

@@ -33,14 +33,16 @@ impl Workers {
 
     pub fn join(&self, era: u64) -> Worker<'_> {
         // SAFETY: this takes no arguments.
-        let (thread, _stack) = (unsafe { libc::pthread_self() }, HandlerStack::new());
+        let thread = unsafe { libc::pthread_self() };
+        let _stack = HandlerStack::new();
         lock(&self.threads).push((thread, era));
         Worker { workers: self, thread, _stack }
     }
 
     /// Stops every launch that has been made.
     pub fn interrupt(&self) {
-        let (ended, start) = (self.era.fetch_add(1, Ordering::SeqCst), Instant::now());
+        let ended = self.era.fetch_add(1, Ordering::SeqCst);
+        let start = Instant::now();
         while self.signal(ended) > 0 && start.elapsed() < PATIENCE {
             std::thread::sleep(Duration::from_micros(200));
         }

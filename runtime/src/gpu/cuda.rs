@@ -139,7 +139,8 @@ impl Vendor for Cuda {
 
     fn encode_tensor_map(&self, map: &TensorMap) -> Result<[u8; 128]> {
         let too_old = || Error::NoDriver(Self::BACKEND, "tensor maps need one for CUDA 12".into());
-        let (functions, mut encoded) = (self.tensor_maps.as_ref().ok_or_else(too_old)?, EncodedMap([0; 128]));
+        let functions = self.tensor_maps.as_ref().ok_or_else(too_old)?;
+        let mut encoded = EncodedMap([0; 128]);
         // The driver numbers each kind of size from 1, with 0 for none.
         let number = |bytes: u32, least: u32| (bytes / least).checked_ilog2().map_or(0, |log| log as c_int + 1);
         // It wants a list of strides even where there are none.
@@ -191,7 +192,8 @@ impl Vendor for Cuda {
                 call!(self, self.own.set_function_attribute, function, MAX_DYNAMIC_SHARED_SIZE_BYTES, most as c_int)?;
             }
             let Some((cluster, clusters)) = dispatch.cluster.zip(self.clusters.as_ref()) else {
-                let ([gx, gy, gz], [bx, by, bz]) = (grid, block);
+                let [gx, gy, gz] = grid;
+                let [bx, by, bz] = block;
                 return call!(
                     self,
                     api.launch,

@@ -114,13 +114,15 @@ impl Vendor for Hip {
 
     unsafe fn launch(&self, api: &Api, stream: Raw, function: Raw, mut launch: Launch<'_>) -> Result<()> {
         // HIP ignores the size and reads each argument at its offset, which is why it is given the whole segment.
-        let (start, size) = (launch.segment.as_mut_ptr().expose_provenance(), launch.segment.len());
+        let start = launch.segment.as_mut_ptr().expose_provenance();
+        let size = launch.segment.len();
         let mut extra =
             [LAUNCH_BUFFER_POINTER, start, LAUNCH_BUFFER_SIZE, (&raw const size).expose_provenance(), LAUNCH_END];
         // It refuses a buffer for a kernel that has only hidden arguments.
         let has_none = size == 0 || launch.layout.parameters().is_some_and(<[_]>::is_empty);
         let extra = if has_none { null_mut() } else { extra.as_mut_ptr() };
-        let ([gx, gy, gz], [bx, by, bz]) = (launch.dispatch.grid, launch.dispatch.block);
+        let [gx, gy, gz] = launch.dispatch.grid;
+        let [bx, by, bz] = launch.dispatch.block;
         let shared_memory = launch.dispatch.dynamic_shared_memory;
         // SAFETY: the caller's promise.
         unsafe { call!(self, api.launch, function, gx, gy, gz, bx, by, bz, shared_memory, stream, null_mut(), extra) }

@@ -99,7 +99,8 @@ fn load_library<V: Vendor>(explicit: Option<&Path>) -> Result<&'static Library> 
     let named = explicit
         .map(Path::to_owned)
         .or_else(|| Some(std::env::var_os(V::VARIABLE).filter(|it| !it.is_empty())?.into()));
-    let (paths, mut reasons) = (named.map_or_else(V::libraries, |path| vec![path]), Vec::new());
+    let paths = named.map_or_else(V::libraries, |path| vec![path]);
+    let mut reasons = Vec::new();
     // SAFETY: a driver is trusted to run its initializers.
     let library =
         paths.iter().find_map(|path| unsafe { Library::new(path) }.map_err(|it| reasons.push(it.to_string())).ok());
@@ -121,12 +122,15 @@ pub(crate) fn hip(ordinal: u32, library: Option<&Path>) -> Result<Arc<dyn Driver
 }
 
 fn open<V: Vendor>(ordinal: u32, library: Option<&Path>) -> Result<Arc<dyn Driver>> {
-    let (library, unusable) =
-        (load_library::<V>(library)?, |it: libloading::Error| Error::NoDriver(V::BACKEND, it.to_string()));
+    let library = load_library::<V>(library)?;
+    let unusable = |it: libloading::Error| Error::NoDriver(V::BACKEND, it.to_string());
     // SAFETY: the signatures are held against the vendors' headers, and the library is never unloaded.
     let (api, mut vendor) =
         unsafe { (Api::load(library, V::COLUMN).map_err(unusable)?, V::load(library).map_err(unusable)?) };
-    let (mut version, mut count, mut device, mut name) = (0, 0, 0, [0_u8; 256]);
+    let mut version = 0;
+    let mut count = 0;
+    let mut device = 0;
+    let mut name = [0_u8; 256];
     // SAFETY: each pointer is to a local of the size that the call writes.
     unsafe {
         let counted = call!(vendor, api.init, 0).and_then(|()| call!(vendor, api.device_count, &raw mut count));
@@ -174,7 +178,8 @@ impl<V: Vendor> Driver for Gpu<V> {
     }
 
     fn allocate(&self, size: usize, is_shared: bool) -> Result<(u64, Handle)> {
-        let ((vendor, api), mut address) = (self.enter()?, 0);
+        let (vendor, api) = self.enter()?;
+        let mut address = 0;
         // SAFETY: as above.
         unsafe {
             match is_shared {
@@ -186,7 +191,8 @@ impl<V: Vendor> Driver for Gpu<V> {
     }
 
     unsafe fn register(&self, address: u64, size: usize) -> Result<(u64, Handle)> {
-        let ((vendor, api), mut on_device) = (self.enter()?, 0);
+        let (vendor, api) = self.enter()?;
+        let mut on_device = 0;
         // SAFETY: as above, and the memory is the caller's promise.
         unsafe {
             call!(vendor, api.register, address as Raw, size, api::REGISTER_PORTABLE_AND_MAPPED)?;
@@ -205,7 +211,9 @@ impl<V: Vendor> Driver for Gpu<V> {
     }
 
     unsafe fn fill(&self, stream: &Handle, to: u64, pattern: Pattern, count: usize) -> Result<()> {
-        let ((vendor, api), stream, to) = (self.enter()?, Self::raw(stream)?, to as Raw);
+        let (vendor, api) = self.enter()?;
+        let stream = Self::raw(stream)?;
+        let to = to as Raw;
         // SAFETY: the caller's promise.
         unsafe {
             match pattern {
@@ -218,7 +226,8 @@ impl<V: Vendor> Driver for Gpu<V> {
     }
 
     fn stream(&self) -> Result<Handle> {
-        let ((vendor, api), mut stream) = (self.enter()?, 0);
+        let (vendor, api) = self.enter()?;
+        let mut stream = 0;
         // SAFETY: as above.
         unsafe { call!(vendor, api.stream_create, &raw mut stream, api::STREAM_NON_BLOCKING)? };
         Ok(self.own(stream, api.stream_destroy, false))
@@ -239,7 +248,8 @@ impl<V: Vendor> Driver for Gpu<V> {
     }
 
     fn record(&self, stream: &Handle) -> Result<Handle> {
-        let ((vendor, api), mut event) = (self.enter()?, 0);
+        let (vendor, api) = self.enter()?;
+        let mut event = 0;
         // SAFETY: as above.
         unsafe {
             call!(vendor, api.event_create, &raw mut event, 0)?;
@@ -261,14 +271,16 @@ impl<V: Vendor> Driver for Gpu<V> {
     }
 
     fn elapsed(&self, start: &Handle, end: &Handle) -> Result<Duration> {
-        let ((vendor, api), mut milliseconds) = (self.enter()?, 0.0);
+        let (vendor, api) = self.enter()?;
+        let mut milliseconds = 0.0;
         // SAFETY: as above.
         unsafe { call!(vendor, api.event_elapsed, &raw mut milliseconds, Self::raw(start)?, Self::raw(end)?)? };
         Ok(Duration::try_from_secs_f64(f64::from(milliseconds) / 1e3).unwrap_or_default())
     }
 
     fn choose<'a, 'data>(&self, images: &'a [Image<'data>]) -> Result<&'a Image<'data>> {
-        let (target, own) = (&self.0.properties.target, self.0.release);
+        let target = &self.0.properties.target;
+        let own = self.0.release;
         best_for(target, images)?;
         let suitable = images.iter().filter(|image| best_for(target, std::slice::from_ref(image)).is_ok());
         if let Some(needed) = suitable.map(Image::oldest_driver).min().flatten().filter(|&needed| needed > own) {
@@ -281,18 +293,21 @@ impl<V: Vendor> Driver for Gpu<V> {
 
     fn load(&self, image: &Image<'_>) -> Result<Handle> {
         V::check(&image.contents)?;
-        let ((vendor, api), mut module) = (self.enter()?, 0);
+        let (vendor, api) = self.enter()?;
+        let mut module = 0;
         // PTX must end in a zero, a driver may read an ELF file by words, and HIP goes on reading it after this call.
         let mut words = vec![0_u64; image.bytes.len() / 8 + 1];
         bytemuck::cast_slice_mut(&mut words)[..image.bytes.len()].copy_from_slice(&image.bytes);
         // SAFETY: as above, and the image has been parsed, so the driver finds its end.
         unsafe { call!(vendor, api.module_load, &raw mut module, words.as_ptr().cast())? };
-        let (release, context) = (Some(api.module_unload), self.0.clone());
+        let release = Some(api.module_unload);
+        let context = self.0.clone();
         Ok(Arc::new(Resource { raw: module, release, waits: true, context, _owner: Some(Arc::new(words)) }))
     }
 
     fn function(&self, module: &Handle, kernel: &Kernel) -> Result<Handle> {
-        let ((vendor, api), mut raw) = (self.enter()?, 0);
+        let (vendor, api) = self.enter()?;
+        let mut raw = 0;
         let name = CString::new(&*kernel.name).map_err(|_| Error::Invalid("a kernel's name has a zero byte".into()))?;
         // SAFETY: as above.
         unsafe { call!(vendor, api.function, &raw mut raw, Self::raw(module)?, name.as_ptr())? };

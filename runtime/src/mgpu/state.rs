@@ -44,7 +44,8 @@ fn choose(images: &[Image<'_>]) -> Result<Device> {
 /// The calling thread's device. `images` guide the choice if none has been made.
 pub(super) fn device_for(images: &[Image<'_>]) -> Result<Device> {
     let first = FIRST.get().map_or_else(|| choose(images).map(|device| FIRST.get_or_init(|| device)), Ok)?;
-    let (ordinal, mut others) = (ORDINAL.get(), lock(&OTHERS));
+    let ordinal = ORDINAL.get();
+    let mut others = lock(&OTHERS);
     if ordinal != 0 && !others.contains_key(&ordinal) {
         others.insert(ordinal, Device::open(first.backend(), ordinal)?);
     }

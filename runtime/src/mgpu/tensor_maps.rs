@@ -30,7 +30,9 @@ pub(super) fn of_memref(element: TensorElement, descriptor: &[i64], tile: &[i64]
 /// The modes are in CUDA's numbering, in which each size is twice the one before and 0 is none.
 pub(super) fn encode(mut map: TensorMap, [interleave, swizzle, promotion, fill]: [u32; 4]) -> Result<[u8; 128]> {
     let bytes = |number: u32, least: u32| if number == 0 { 0 } else { least << (number - 1).min(8) };
-    (map.interleave, map.swizzle, map.l2_promotion) = (bytes(interleave, 16), bytes(swizzle, 32), bytes(promotion, 64));
+    map.interleave = bytes(interleave, 16);
+    map.swizzle = bytes(swizzle, 32);
+    map.l2_promotion = bytes(promotion, 64);
     map.fills_with_nan = fill != 0;
     device()?.encode_tensor_map(&map)
 }

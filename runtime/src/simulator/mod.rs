@@ -183,7 +183,8 @@ impl Driver for Simulated {
 
     unsafe fn copy(&self, stream: &Handle, to: u64, from: u64, size: usize) -> Result<()> {
         let machine = self.make_way(stream)?;
-        let (target, source) = (pointer::<u8>(to as usize), pointer::<u8>(from as usize));
+        let target = pointer::<u8>(to as usize);
+        let source = pointer::<u8>(from as usize);
         // SAFETY: a range that is not the device's is the host's, and valid by the caller's promise.
         unsafe {
             match (machine.owns(to), machine.owns(from)) {
@@ -232,7 +233,8 @@ impl Driver for Simulated {
     }
 
     fn make_stream_wait(&self, stream: &Handle, event: &Handle) -> Result<()> {
-        let (stream, point) = (downcast::<OrderedQueue>(stream)?, downcast::<Point>(event)?);
+        let stream = downcast::<OrderedQueue>(stream)?;
+        let point = downcast::<Point>(event)?;
         let mut timeline = lock(&stream.timeline);
         timeline.follow(&point.moment);
         stream.queue.follow(point.marker.clone())
@@ -263,7 +265,8 @@ impl Driver for Simulated {
     }
 
     unsafe fn launch(&self, stream: &Handle, function: &Handle, launch: Launch<'_>) -> Result<()> {
-        let (stream, kernel) = (downcast::<OrderedQueue>(stream)?, downcast::<sim::Kernel>(function)?);
+        let stream = downcast::<OrderedQueue>(stream)?;
+        let kernel = downcast::<sim::Kernel>(function)?;
         // The lock is held until the launch is queued, so that its two orders agree.
         let mut timeline = lock(&stream.timeline);
         let launch = self.work.machine.launch(&kernel, launch.dispatch, &launch.segment, &mut timeline)?;

@@ -46,7 +46,8 @@ impl Disassembler {
             LLVMInitializeAMDGPUDisassembler();
         });
         let triple = c"amdgcn-amd-amdhsa";
-        let (chip, features) = (CString::new(target.chip.name()).ok()?, CString::new(target.features()).ok()?);
+        let chip = CString::new(target.chip.name()).ok()?;
+        let features = CString::new(target.features()).ok()?;
         // SAFETY: the strings are copied, and the callbacks may be null.
         let context = unsafe {
             LLVMCreateDisasmCPUFeatures(
@@ -64,7 +65,8 @@ impl Disassembler {
 
     /// The text and the size of the instruction that `code` starts with, if that is one.
     pub fn read(&mut self, code: &[u8]) -> Option<(String, usize)> {
-        let (code, mut text) = (&code[..code.len().min(WINDOW)], [0_u8; 512]);
+        let code = &code[..code.len().min(WINDOW)];
+        let mut text = [0_u8; 512];
         // SAFETY: each pointer comes with its size, and the context is this thread's alone.
         let size = unsafe {
             LLVMDisasmInstruction(

@@ -58,7 +58,8 @@ impl Entry {
         let start = object.image.descriptors.get(name).and_then(|at| program.instruction_at(at.wrapping_add(offset)));
         let start = start.ok_or_else(|| refusal(format!("the descriptor of `{name}` leads to no instruction")))?;
 
-        let (fixed_stack, mut user_registers) = (field("private_segment_fixed_size"), Vec::new());
+        let fixed_stack = field("private_segment_fixed_size");
+        let mut user_registers = Vec::new();
         for (name, values, count) in [
             ("user_sgpr_private_segment_buffer", [window::PRIVATE, SCRATCH_BOUNDS], 4),
             ("user_sgpr_dispatch_ptr", [window::ARGUMENTS, 0], 2),
@@ -110,7 +111,8 @@ impl Entry {
             let loaded = context.load_one(0, ARGUMENTS + self.preload.0 + 4 * word as u64, 4)?;
             values.push((values.len(), loaded.bits as u32));
         }
-        let (block, (first, axes)) = (place.block(), &self.block_ids);
+        let block = place.block();
+        let (first, axes) = &self.block_ids;
         let mut system = Vec::from_iter(axes.iter().map(|&axis| block[axis]));
         if self.program.target.major >= 12 {
             system.clear();
@@ -132,7 +134,8 @@ impl Entry {
     }
 
     fn set_thread_ids(&self, wave: &mut Wave<'_>, place: Place, context: &Context<'_>) -> Result<()> {
-        let (target, mut values) = (self.program.target, [(); 3].map(|()| Value::default()));
+        let target = self.program.target;
+        let mut values = [(); 3].map(|()| Value::default());
         let place_of = |axis: usize| if target.packs_thread_ids() { (0, 10 * axis) } else { (axis, 0) };
         for (lane, thread) in place.threads().enumerate() {
             for (axis, id) in thread.into_iter().enumerate().take(self.thread_axes) {

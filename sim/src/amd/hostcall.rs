@@ -95,8 +95,10 @@ impl HostCalls {
 
     /// Serves every packet that is ready.
     pub fn serve(&self, context: &Context<'_>) -> Result<()> {
-        let (allocation, mut messages) = (&self.buffer.allocation, lock(&self.messages));
-        let (storage, page) = (&allocation.storage, allocation.page(READY_STACK));
+        let allocation = &self.buffer.allocation;
+        let mut messages = lock(&self.messages);
+        let storage = &allocation.storage;
+        let page = allocation.page(READY_STACK);
         let mut link = storage.load(READY_STACK, 8);
         storage.store(READY_STACK, 8, 0);
         drop(page);
@@ -106,13 +108,15 @@ impl HostCalls {
             }
             let packet = link as usize % PACKETS;
             let header = HEADERS + packet * HEADER_SIZE;
-            let (lanes, service) = (storage.load(header + 8, 8), storage.load(header + 16, 4));
+            let lanes = storage.load(header + 8, 8);
+            let service = storage.load(header + 16, 4);
             if service != PRINTF && service != MEMORY {
                 let why = format!("this asks the host for service {service}, which the simulator does not have");
                 return Err(context.fault(Fault::Refused, 0, why));
             }
             for lane in lanes::each(lanes) {
-                let (slots, mut payload) = (PAYLOADS + packet * PAYLOAD_SIZE + lane * LANE_SIZE, [0; LANE_SIZE]);
+                let slots = PAYLOADS + packet * PAYLOAD_SIZE + lane * LANE_SIZE;
+                let mut payload = [0; LANE_SIZE];
                 storage.read(slots, &mut payload);
                 let answer = match service {
                     PRINTF => messages.receive(context, lane, storage.load(slots, 8), &payload[8..])?,

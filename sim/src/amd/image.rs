@@ -64,12 +64,14 @@ impl Image {
         };
         let mut end = 0;
         for segment in elf.segments() {
-            let (start, size) = (segment.address(), segment.size());
+            let start = segment.address();
+            let size = segment.size();
             let bytes = segment.data().ok().filter(|bytes| bytes.len() as u64 <= size && start >= end);
             let bytes = bytes.ok_or_else(|| refusal("the code object's segments overlap, or are cut short"))?;
             let has = |flag| matches!(segment.flags(), SegmentFlags::Elf { p_flags } if p_flags & flag != 0);
             if has(PF_X) {
-                (image.code, image.code_start) = (bytes.into(), start);
+                image.code = bytes.into();
+                image.code_start = start;
             }
             let origin = if has(PF_W) { Origin::Variable(".data".into()) } else { Origin::Constant(".rodata".into()) };
             let storage = Storage::new(size as usize, 8, 0).ok_or_else(no_room)?;

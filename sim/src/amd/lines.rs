@@ -24,7 +24,8 @@ impl Lines {
             let bytes = elf.section_by_name(id.name()).and_then(|section| section.data().ok());
             gimli::Result::Ok(EndianSlice::new(bytes.unwrap_or_default(), LittleEndian))
         };
-        let (dwarf, mut lines) = (Dwarf::load(section)?, BTreeMap::new());
+        let dwarf = Dwarf::load(section)?;
+        let mut lines = BTreeMap::new();
         let mut units = dwarf.units();
         while let Some(header) = units.next()? {
             let unit = dwarf.unit(header)?;

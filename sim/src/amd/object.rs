@@ -32,8 +32,10 @@ impl Object {
     pub fn load(bytes: &[u8], contents: &CodeObject, memory: &Arc<Memory>) -> Result<Self> {
         let id: TargetId = contents.target.parse().map_err(|_| refusal("this is no code object for an AMD chip"))?;
         let elf = Elf::parse(bytes).map_err(|error| refusal(format!("the code object is malformed: {error}")))?;
-        let (image, lines) = (Image::load(&elf, memory)?, Lines::read(&elf));
-        let (mut programs, mut kernels) = (HashMap::new(), HashMap::new());
+        let image = Image::load(&elf, memory)?;
+        let lines = Lines::read(&elf);
+        let mut programs = HashMap::new();
+        let mut kernels = HashMap::new();
         for kernel in &contents.kernels {
             let Some(descriptor) = kernel.descriptor.clone() else { continue };
             let lanes = if descriptor.get("wavefront_size32") == Some(1) { 32 } else { 64 };

@@ -64,7 +64,8 @@ impl Input {
     /// The modifiers that only move or clear bits, and so apply to the marks of unwritten ones too.
     #[inline]
     fn select(&self, bits: u64) -> u64 {
-        let (Field { shift, bits: width }, unused) = (self.field, 64 - self.field.bits);
+        let Field { shift, bits: width } = self.field;
+        let unused = 64 - self.field.bits;
         let field = bits >> shift & low_bits(width);
         let extended = if self.is_sign_extended { ((field << unused) as i64 >> unused) as u64 } else { field };
         if self.ty.kind == Kind::Flag {
@@ -102,7 +103,9 @@ impl Input {
                     value.rearrange(count, |bits| self.select(bits));
                 }
                 if self.is_negated {
-                    value.bits[..count].iter_mut().for_each(|bits| *bits ^= self.sign(true));
+                    for bits in &mut value.bits[..count] {
+                        *bits ^= self.sign(true);
+                    }
                 }
             }
             (_, Kind::Flag) => {
@@ -160,7 +163,8 @@ impl Output {
                 wave.load_vector(context, (span, self.field), value, lanes, Receipt::default())
             }
             Term::Vector(span) => {
-                let (Field { shift, bits }, unused) = (self.field, 64 - self.field.bits);
+                let Field { shift, bits } = self.field;
+                let unused = 64 - self.field.bits;
                 if bits < 32 && self.rest == Rest::Extended {
                     value
                         .rearrange(wave.target.lanes, |result| (((result << unused) as i64 >> unused) as u64) << shift);

@@ -119,7 +119,9 @@ impl Operation {
         let width = low_bits(self.result.bits);
         let compute = |bits: &[u64]| self.compute.one(bits, mode) & width;
         let mut bits = [0; MAX_OPERANDS];
-        bits.iter_mut().zip(operands).for_each(|(bits, operand)| *bits = operand.bits);
+        for (bits, operand) in bits.iter_mut().zip(operands) {
+            *bits = operand.bits;
+        }
         let is_written = operands.iter().all(|operand| operand.unwritten == 0);
         Word { bits: compute(&bits), unwritten: if is_written { 0 } else { spread(operands, &compute) } }
     }
@@ -133,7 +135,9 @@ impl Operation {
         }
         let mut words = [Word::default(); MAX_OPERANDS];
         for lane in lanes::each(lanes) {
-            words.iter_mut().zip(operands).for_each(|(word, operand)| *word = operand.word(lane));
+            for (word, operand) in words.iter_mut().zip(operands) {
+                *word = operand.word(lane);
+            }
             result.set(lane, self.apply(&words[..operands.len()], mode));
         }
     }

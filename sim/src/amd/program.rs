@@ -32,7 +32,8 @@ pub(super) struct Program {
 fn disassemble(code: &[u8], target: Target) -> Result<Vec<(String, usize)>> {
     let disassembler = Disassembler::new(target);
     let mut disassembler = disassembler.ok_or_else(|| refusal(format!("LLVM cannot read code for {}", target.chip)))?;
-    let (mut texts, mut offset) = (Vec::new(), 0);
+    let mut texts = Vec::new();
+    let mut offset = 0;
     while offset < code.len() {
         if texts.len() == MAX_INSTRUCTIONS {
             return Err(refusal(format!("the simulator takes at most {MAX_INSTRUCTIONS} instructions")));
@@ -49,7 +50,9 @@ impl Program {
     pub fn decode(image: &Image, lines: &Lines, target: Target) -> Result<Self> {
         let texts = disassemble(&image.code, target)?;
         let has_atomics = texts.iter().any(|(text, _)| isa::is_global_atomic(text));
-        let (mut code, mut next_offset, mut swap_distance) = (Vec::new(), image.code.len(), LOOP_LENGTH);
+        let mut code = Vec::new();
+        let mut next_offset = image.code.len();
+        let mut swap_distance = LOOP_LENGTH;
         for (text, offset) in texts.into_iter().rev() {
             swap_distance = match isa::bearing_on_swaps(&text) {
                 Some(true) => 0,

@@ -106,7 +106,9 @@ impl Value {
     /// Moves the bits of the first `count` lanes about, with their marks.
     #[inline]
     pub fn rearrange(&mut self, count: usize, change: impl Fn(u64) -> u64) {
-        self.bits[..count].iter_mut().for_each(|bits| *bits = change(*bits));
+        for bits in &mut self.bits[..count] {
+            *bits = change(*bits);
+        }
         if let Some(unwritten) = &mut self.unwritten {
             **unwritten = unwritten.map(change);
         }
@@ -160,7 +162,8 @@ impl Wave<'_> {
 
     #[inline]
     fn scalar_slots(&self, context: &Context<'_>, span: Span) -> Result<Range<usize>> {
-        let (numbers, declared) = (span.numbers(), self.entry.scalars);
+        let numbers = span.numbers();
+        let declared = self.entry.scalars;
         if numbers.end > if span.first < VCC { declared } else { SCALARS } {
             return Err(self.undeclared(context, 's', numbers.end - 1, declared));
         }
@@ -226,7 +229,8 @@ impl Wave<'_> {
             return Err(context.unwritten(lanes::first(word.unwritten), "branched on", self.source));
         }
         for slot in self.scalar_slots(context, span)? {
-            let (bits, unwritten) = (word.bits as u32, word.unwritten as u32);
+            let bits = word.bits as u32;
+            let unwritten = word.unwritten as u32;
             self.scalars[slot] = ScalarRegister { bits, unwritten, source: self.source, loaded_by };
             word = Word { bits: word.bits >> 32, unwritten: word.unwritten >> 32 };
         }
@@ -254,9 +258,13 @@ impl Wave<'_> {
             }
             let pairs = value.bits[..count].iter_mut().zip(&register.bits);
             if index == 0 {
-                pairs.for_each(|(wide, &bits)| *wide = bits.into());
+                for (wide, &bits) in pairs {
+                    *wide = bits.into();
+                }
             } else {
-                pairs.for_each(|(wide, &bits)| *wide |= u64::from(bits) << 32);
+                for (wide, &bits) in pairs {
+                    *wide |= u64::from(bits) << 32;
+                }
             }
             if register.blank & lanes == 0 && register.unwritten.is_none() {
                 continue;
@@ -302,13 +310,18 @@ impl Wave<'_> {
         loaded_by: Receipt,
     ) -> Result<()> {
         for (index, slot) in self.vector_slots(context, span)?.enumerate().take(2) {
-            let (register, mask) = (&mut self.vectors[slot], (field.mask() >> (32 * index)) as u32);
+            let register = &mut self.vectors[slot];
+            let mask = (field.mask() >> (32 * index)) as u32;
             let merge = |old: u32, new: u64| old & !mask | (new << field.shift >> (32 * index)) as u32 & mask;
             if lanes == self.target.all_lanes() {
                 let pairs = register.bits[..self.target.lanes].iter_mut().zip(&value.bits);
-                pairs.for_each(|(old, &new)| *old = merge(*old, new));
+                for (old, &new) in pairs {
+                    *old = merge(*old, new);
+                }
             } else {
-                lanes::each(lanes).for_each(|lane| register.bits[lane] = merge(register.bits[lane], value.bits[lane]));
+                for lane in lanes::each(lanes) {
+                    register.bits[lane] = merge(register.bits[lane], value.bits[lane]);
+                }
             }
             for (load, is_written) in register.loaded_by.iter_mut().zip(field.halves(index)) {
                 if is_written {

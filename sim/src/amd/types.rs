@@ -98,7 +98,8 @@ pub(super) struct Name {
 impl Name {
     /// The first word is left out, and so are those that do not change the meaning.
     pub fn parse(mnemonic: &str) -> Self {
-        let (mut words, mut types) = (Vec::new(), Vec::new());
+        let mut words = Vec::new();
+        let mut types = Vec::new();
         for word in mnemonic.split('_').skip(1) {
             match Type::named(word) {
                 Some(ty) => types.push(ty),

@@ -167,6 +167,8 @@ impl Subgroup for Wave<'_> {
 
     fn fingerprint(&self, mut hasher: &mut dyn Hasher) {
         (self.next, self.status, self.scalars.map(|register| register.bits)).hash(&mut hasher);
-        self.vectors.iter().for_each(|register| register.bits.hash(&mut hasher));
+        for register in &self.vectors {
+            register.bits.hash(&mut hasher);
+        }
     }
 }

@@ -76,7 +76,8 @@ impl Context<'_> {
         addresses: impl Iterator<Item = (usize, u64)>,
         mut deliver: impl FnMut(usize, Word),
     ) -> Result<()> {
-        let (size, mut items) = (access.size, addresses.peekable());
+        let size = access.size;
+        let mut items = addresses.peekable();
         while let Some(&(lane, address)) = items.peek() {
             self.require_alignment(lane, address, size as u64)?;
             if window::of(address) == window::PRIVATE {
@@ -135,7 +136,9 @@ impl Context<'_> {
 
     /// Writes for each lane and address, in order.
     pub fn store(&mut self, access: Access, stores: impl Iterator<Item = (usize, u64, Word)>) -> Result<()> {
-        let (size, width, mut items) = (access.size, low_bits(8 * access.size as u32), stores.peekable());
+        let size = access.size;
+        let width = low_bits(8 * access.size as u32);
+        let mut items = stores.peekable();
         while let Some(&(lane, address, word)) = items.peek() {
             self.cluster.activity.has_written = true;
             self.require_alignment(lane, address, size as u64)?;
@@ -169,8 +172,11 @@ impl Context<'_> {
     /// The addresses that can be served along with `address`, and their shadow state if anything is checked.
     #[inline]
     fn open<'r>(&self, region: &'r Region, address: u64, size: usize) -> (Reach, Option<Shadow<'r>>) {
-        let (allocation, offset) = (region.allocation(), address - region.start);
-        let (mut first, mut end, size) = (0, allocation.extent.size, size as u64);
+        let allocation = region.allocation();
+        let offset = address - region.start;
+        let mut first = 0;
+        let mut end = allocation.extent.size;
+        let size = size as u64;
         let is_checked =
             (self.checks.need_order() || self.checks.unwritten) && !allocation.extent.origin.is_read_only();
         if is_checked {
@@ -258,7 +264,8 @@ impl Context<'_> {
 
     #[inline]
     fn resolve_in_workgroup(&mut self, lane: usize, address: u64, size: u64, kind: Use) -> Result<Region> {
-        let (rank, own_view) = (self.rank_of(address), split_workgroup_address(address).1);
+        let rank = self.rank_of(address);
+        let own_view = split_workgroup_address(address).1;
         let block = self.cluster.blocks.get(rank);
         if let Some(block) = block.filter(|block| block.running > 0)
             && let Some(held) = block.variables.iter().find(|held| held.0.extent.holds(own_view, size))
@@ -306,7 +313,9 @@ impl Context<'_> {
     #[inline]
     pub fn count_traffic(&mut self, direction: Direction, size: u64, addresses: impl Iterator<Item = (usize, u64)>) {
         let Some(counts) = self.counts() else { return };
-        let (mut global, mut workgroup, mut private) = (Vec::new(), Vec::new(), 0);
+        let mut global = Vec::new();
+        let mut workgroup = Vec::new();
+        let mut private = 0;
         for (lane, address) in addresses {
             match window::of(address) {
                 window::WORKGROUP => workgroup.push((lane, address)),

@@ -66,7 +66,8 @@ impl Context<'_> {
         update: &mut impl FnMut(usize, Wide) -> Wide,
     ) -> Result<bool> {
         self.require_alignment(lane, address, atomic.size as u64)?;
-        let (halves, half_size) = (atomic.size.div_ceil(8), atomic.size.min(8));
+        let halves = atomic.size.div_ceil(8);
+        let half_size = atomic.size.min(8);
         let mut old = Wide::default();
         if window::of(address) == window::PRIVATE {
             for (half, word) in old.iter_mut().enumerate().take(halves) {
@@ -85,7 +86,8 @@ impl Context<'_> {
         if atomic.is_update {
             self.check_promised_memory(lane, &region, address)?;
         }
-        let (allocation, offset) = (region.allocation(), (address - region.start) as usize);
+        let allocation = region.allocation();
+        let offset = (address - region.start) as usize;
         let inside = atomic.size.min(allocation.extent.size as usize - offset);
         let mut page = allocation.page(offset);
         for (half, word) in old.iter_mut().enumerate().take(halves) {
@@ -138,7 +140,9 @@ impl Context<'_> {
             Scope::Cluster => keys.into_iter().for_each(|key| work(&mut self.cluster.board, self_view(key))),
             Scope::Device => {
                 let mut board = lock(&self.launch.device.board);
-                keys.into_iter().filter(|&key| window::is_global(key)).for_each(|key| work(&mut board, key));
+                for key in keys.into_iter().filter(|&key| window::is_global(key)) {
+                    work(&mut board, key);
+                }
             }
         }
     }

@@ -67,13 +67,16 @@ impl Barrier {
 
 impl Context<'_> {
     pub fn arrive(&mut self, arrival: Arrival) -> Result<Ticket> {
-        let (place, member, lane) = (*self.place(), self.member, lanes::first(arrival.lanes));
+        let place = *self.place();
+        let member = self.member;
+        let lane = lanes::first(arrival.lanes);
         let absent = lanes::low_bits(place.lane_count()) & !arrival.lanes;
         if arrival.expected.is_none() && absent != 0 {
             let report = self.fault(Fault::Divergence, lane, "only some of the block's threads reach this barrier");
             return Err(report.note(format!("{} has ended without reaching it", place.describe(lanes::first(absent)))));
         }
-        let (lanes, everyone) = (self.in_step_with(arrival.lanes), place.geometry.subgroups_in_block() as usize);
+        let lanes = self.in_step_with(arrival.lanes);
+        let everyone = place.geometry.subgroups_in_block() as usize;
         let released = arrival.only.unwrap_or_else(|| self.own().clock.release(lanes));
         let barrier = self.cluster.blocks[place.rank as usize].barriers.entry(arrival.barrier).or_default();
         let [earlier, own] = [barrier.expected, arrival.expected].map(|count| count.unwrap_or(everyone));
@@ -122,7 +125,8 @@ impl Context<'_> {
 /// The report for a cluster in which every subgroup has ended or waits at a barrier. `waits` has the instruction at
 /// which each does, and `context` is that of one of them.
 pub(super) fn explain_standstill(context: &Context<'_>, waits: &[Option<u32>]) -> Box<Report> {
-    let (cluster, place) = (&context.cluster, context.place());
+    let cluster = &context.cluster;
+    let place = context.place();
     let has_this_one = |barrier: &&Barrier| barrier.arrived.contains(&context.member);
     let in_block = cluster.blocks[place.rank as usize].barriers.iter().filter(|(_, barrier)| has_this_one(barrier));
     let (barrier, threads) = match in_block.min_by_key(|(number, _)| **number) {

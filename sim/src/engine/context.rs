@@ -56,7 +56,8 @@ impl<'a> Context<'a> {
     #[inline]
     pub fn counts(&mut self) -> Option<&mut Counts> {
         self.launch.device.stats.as_ref()?;
-        let (counts, index) = (&mut self.scratch.counts, self.instruction as usize);
+        let counts = &mut self.scratch.counts;
+        let index = self.instruction as usize;
         if counts.len() <= index {
             counts.resize(index + 1, Counts::default());
         }

@@ -66,8 +66,10 @@ impl Geometry {
 
     /// The place of the launch's subgroup `number`.
     pub fn place(&self, number: u64) -> Place {
-        let (block, subgroup) = (number / self.subgroups_in_block(), number % self.subgroups_in_block());
-        let (cluster, rank) = (block / self.blocks_in_cluster(), block % self.blocks_in_cluster());
+        let block = number / self.subgroups_in_block();
+        let subgroup = number % self.subgroups_in_block();
+        let cluster = block / self.blocks_in_cluster();
+        let rank = block % self.blocks_in_cluster();
         Place {
             geometry: *self,
             cluster: unravel(cluster, self.cluster_grid()),

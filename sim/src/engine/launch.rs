@@ -190,7 +190,8 @@ impl Launch {
         let mut all = lock(all);
         let index = all.iter().position(|kernel| kernel.name == code.name()).unwrap_or(all.len());
         if index == all.len() {
-            let (name, subgroup_size) = (code.name().to_owned(), code.subgroup_size());
+            let name = code.name().to_owned();
+            let subgroup_size = code.subgroup_size();
             all.push(KernelStats { name, subgroup_size, ..KernelStats::default() });
         }
         all[index].launches += launches;

@@ -37,19 +37,24 @@ impl<'a, 'c> Observer<'a, 'c> {
         if self.view.0 >> lane & 1 == 0 {
             self.view = self.clock.view(lane);
         }
-        let (words, is_write) = (page.size.div_ceil(4), pattern.kind() == Use::Write);
-        let (mut word, mut bytes) = (offset % PAGE_SIZE / 4, u32::from(bytes) << (offset % 4));
+        let words = page.size.div_ceil(4);
+        let is_write = pattern.kind() == Use::Write;
+        let mut word = offset % PAGE_SIZE / 4;
+        let mut bytes = u32::from(bytes) << (offset % 4);
         let mut change = u128::from(change) << (8 * (offset % 4));
         while bytes != 0 && word < words {
             if bytes & 15 != 0 {
-                let (new, keeps_value) = (pattern.by(lane, bytes as u8 & 15), is_write && change as u32 == 0);
+                let new = pattern.by(lane, bytes as u8 & 15);
+                let keeps_value = is_write && change as u32 == 0;
                 let outcome =
                     page.history.record((word, words), new, keeps_value, |old| self.unordered(old, lane) == 0);
                 if let Err(old) = outcome {
                     self.clash(pattern.kind(), lane, offset, old)?;
                 }
             }
-            (word, bytes, change) = (word + 1, bytes >> 4, change >> 32);
+            word += 1;
+            bytes >>= 4;
+            change >>= 32;
         }
         Ok(())
     }
@@ -70,7 +75,8 @@ impl<'a, 'c> Observer<'a, 'c> {
     /// The report of two unordered accesses, unless its check is off.
     #[cold]
     fn clash(&self, kind: Use, lane: usize, offset: usize, old: Record) -> Result<()> {
-        let (context, other_lane) = (self.context, lanes::first(self.unordered(old, lane) | 1 << 63));
+        let context = self.context;
+        let other_lane = lanes::first(self.unordered(old, lane) | 1 << 63);
         let is_near = context.cluster.members.iter().any(|member| member.clock.subgroup == old.subgroup());
         let is_awaited = context.cluster.awaited.lanes_past(old.agent(), old.time()) >> other_lane & 1 != 0;
         let action =

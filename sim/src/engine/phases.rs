@@ -115,7 +115,8 @@ impl Context<'_> {
     pub fn test_phase(&mut self, lanes: Mask, address: u64, phase: u64) -> Result<bool> {
         let lane = crate::lanes::first(lanes);
         let barrier = self.phase_barrier(lane, address)?;
-        let (is_over, completed) = ((barrier.phase ^ phase) & 1 != 0, barrier.completed.clone());
+        let is_over = (barrier.phase ^ phase) & 1 != 0;
+        let completed = barrier.completed.clone();
         if is_over {
             self.await_issued(lanes, &completed);
         } else {

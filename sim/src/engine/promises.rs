@@ -12,7 +12,8 @@ impl Context<'_> {
     /// were vectors in the source, so they are known by their positions.
     #[inline]
     pub fn check_promised_alignment(&self, size: u64, addresses: impl Iterator<Item = (usize, u64)>) -> Result<()> {
-        let (promised, mut addresses) = (&self.launch.table.aligned_accesses, addresses);
+        let promised = &self.launch.table.aligned_accesses;
+        let mut addresses = addresses;
         if promised.is_empty() {
             return Ok(());
         }

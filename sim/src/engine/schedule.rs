@@ -38,7 +38,8 @@ struct Queue {
 }
 
 pub(super) fn run(launch: &Launch) -> Result<()> {
-    let (queue, identity) = (Queue::default(), &launch.identity);
+    let queue = Queue::default();
+    let identity = &launch.identity;
     let useful =
         identity.geometry.clusters().min(identity.subgroups.clone().count() as u64 / SUBGROUPS_FOR_EACH_WORKER);
     let workers = if identity.code.prints() { 1 } else { useful.min(launch.device.cores as u64) };
@@ -95,7 +96,9 @@ struct Worker<'a> {
 
 impl<'a> Worker<'a> {
     fn run(&mut self) -> Result<()> {
-        let (device, mut residents, mut stuck_since) = (&self.launch.device, Vec::new(), None);
+        let device = &self.launch.device;
+        let mut residents = Vec::new();
+        let mut stuck_since = None;
         while !self.queue.has_failed.load(Relaxed) && (!residents.is_empty() || self.admit(&mut residents, 1)?) {
             let mut turns = Vec::new();
             for resident in &mut residents {
@@ -134,7 +137,8 @@ impl<'a> Worker<'a> {
 
     /// Starts up to `count` clusters. False if it started none.
     fn admit(&mut self, residents: &mut Vec<Resident<'a>>, count: usize) -> Result<bool> {
-        let (launch, before) = (self.launch, residents.len());
+        let launch = self.launch;
+        let before = residents.len();
         for _ in 0..count {
             let in_use = self.queue.resident_size.load(Relaxed);
             if in_use > 0 && in_use + self.footprint() > MAX_RESIDENT_SIZE {
@@ -146,7 +150,8 @@ impl<'a> Worker<'a> {
             }
             self.queue.resident_size.fetch_add(self.footprint(), Relaxed);
             self.current = number;
-            let (mut cluster, mut subgroups) = (Cluster::new(launch, number)?, Vec::new());
+            let mut cluster = Cluster::new(launch, number)?;
+            let mut subgroups = Vec::new();
             for member in 0..cluster.members.len() {
                 let place = cluster.members[member].place;
                 let mut context = Context::new(launch, &mut cluster, &mut self.scratch, member);

@@ -25,7 +25,8 @@ impl Buffered<'_, '_> {
 impl PrintArguments for Buffered<'_, '_> {
     fn number(&mut self, size: usize) -> u64 {
         let address = self.next.checked_next_multiple_of(size as u64).unwrap_or(0);
-        (self.next, self.count) = (address.wrapping_add(size as u64), self.count + 1);
+        self.next = address.wrapping_add(size as u64);
+        self.count += 1;
         let outcome = self.context.printable(self.lane, address, size);
         self.or_default(outcome)
     }
@@ -66,7 +67,8 @@ impl Context<'_> {
 
     /// Prints with the arguments in the buffer at `arguments`, and returns how many it took.
     pub fn print(&mut self, lane: usize, format: u64, arguments: u64) -> Result<u64> {
-        let (format, console) = (self.read_string(lane, format)?, &self.launch.device.console);
+        let format = self.read_string(lane, format)?;
+        let console = &self.launch.device.console;
         let mut buffered = Buffered { context: self, lane, next: arguments, count: 0, failure: None };
         let text = console.render(&format, &mut buffered);
         buffered.failure.map_or(Ok(()), Err)?;

@@ -39,7 +39,8 @@ impl Context<'_> {
 
     /// Where the stack has `size` bytes at a generic address.
     fn stack_range(&mut self, lane: usize, address: u64, size: usize, verb: &str) -> Result<std::ops::Range<usize>> {
-        let (offset, end) = (i64::from(address as u32) - STACK_START as i64, self.stack_top(lane) - STACK_START);
+        let offset = i64::from(address as u32) - STACK_START as i64;
+        let end = self.stack_top(lane) - STACK_START;
         if offset < 0 || offset as u64 + size as u64 > end {
             let why = format!(
                 "out of bounds: this {verb} {size} bytes at offset {offset} of the thread's stack ({end} bytes)"
@@ -68,8 +69,8 @@ impl Context<'_> {
     /// Copies within `lane`'s stack, as a call does with its arguments.
     pub fn copy_private(&mut self, lane: usize, to: u64, from: u64, size: usize) -> Result<()> {
         if size > 0 {
-            let (to, from) =
-                (self.stack_range(lane, to, size, "writes")?, self.stack_range(lane, from, size, "reads")?);
+            let to = self.stack_range(lane, to, size, "writes")?;
+            let from = self.stack_range(lane, from, size, "reads")?;
             let stack = &mut self.own().stacks[lane];
             stack.bytes.copy_within(from.clone(), to.start);
             stack.unwritten.copy_within(from, to.start);

@@ -106,7 +106,8 @@ pub(crate) struct Page {
 
 impl Allocation {
     pub fn new(extent: Extent, storage: Storage) -> Option<Self> {
-        let (size, mut pages) = (extent.size as usize, Vec::new());
+        let size = extent.size as usize;
+        let mut pages = Vec::new();
         let uniform = if extent.origin.starts_unwritten() { u8::MAX } else { 0 };
         pages.try_reserve_exact(size.div_ceil(PAGE_SIZE)).ok()?;
         for start in (0..size).step_by(PAGE_SIZE) {
@@ -142,7 +143,8 @@ impl Allocation {
 
     /// The parts of a range that lie in one page each, as their offsets and sizes.
     fn pieces(offset: usize, size: usize) -> impl Iterator<Item = (usize, usize)> {
-        let (mut at, end) = (offset, offset + size);
+        let mut at = offset;
+        let end = offset + size;
         std::iter::from_fn(move || {
             let piece = (at < end).then(|| (at, (end - at).min(PAGE_SIZE - at % PAGE_SIZE)))?;
             at += piece.1;
@@ -156,7 +158,8 @@ impl Allocation {
         for (at, size) in Self::pieces(offset, bytes.len()) {
             let mut page = self.page(at);
             if size == page.size {
-                (page.unwritten, page.uniform) = (Vec::new(), 0);
+                page.unwritten = Vec::new();
+                page.uniform = 0;
             } else {
                 page.spell_out()[at % PAGE_SIZE..][..size].fill(0);
             }

@@ -145,7 +145,8 @@ impl Memory {
     }
 
     fn free(&self, allocation: &Arc<Allocation>) -> bool {
-        let (mut map, extent) = (lock(&self.0), &allocation.extent);
+        let mut map = lock(&self.0);
+        let extent = &allocation.extent;
         if map.live.remove(&(extent.start, extent.number)).is_none() {
             return false;
         }

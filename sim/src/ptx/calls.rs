@@ -60,7 +60,8 @@ impl Warp<'_> {
     pub fn call(&mut self, context: &mut Context<'_>, path: Path, call: &Call) -> Result<()> {
         let addresses = *self.read(context, call.callee, path.lanes)?.known(context, path.lanes, "called")?;
         for (address, lanes) in lanes::group_by(path.lanes, |lane| addresses[lane]) {
-            let (entry, callee) = (self.entry, address.wrapping_sub(window::CODE) as usize);
+            let entry = self.entry;
+            let callee = address.wrapping_sub(window::CODE) as usize;
             let misuse = |why: String| context.fault(Fault::Misuse, lanes::first(lanes), why);
             let found =
                 entry.first_registers.get(&callee).zip(entry.program.functions.get(callee).filter(|it| !it.is_kernel));
@@ -74,11 +75,13 @@ impl Warp<'_> {
                 if self.calls[lane].iter().rev().any(|outer| outer.callee == callee) {
                     saved.extend(self.registers_of(first_register, function).iter().map(|it| it.value.word(lane)));
                 }
-                let (stack_top, frame) = (context.stack_top(lane), self.frames[lane]);
+                let stack_top = context.stack_top(lane);
+                let frame = self.frames[lane];
                 // A GPU keeps far fewer registers than PTX names.
                 self.frames[lane] = Frame::push(context, lane, function, LINK_SIZE + saved.len() as u64)?;
                 pass(context, lane, (self.frames[lane], &function.arguments), (frame, &call.arguments))?;
-                let (site, first_register) = (path.next, path.first_register);
+                let site = path.next;
+                let first_register = path.first_register;
                 self.calls[lane].push(Activation { callee, site, first_register, frame, stack_top, saved });
             }
             self.go_on(Path { depth: path.depth + 1, first_register, ..path }, lanes, function.start);

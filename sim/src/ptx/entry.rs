@@ -34,8 +34,11 @@ impl Entry {
     pub fn link(program: Arc<Program>, name: &str) -> Result<Self> {
         let number = program.functions.iter().position(|function| function.is_kernel && function.name == name);
         let number = number.ok_or_else(|| Report::new(Fault::Refused, format!("the module has no kernel `{name}`")))?;
-        let (mut first_registers, mut register_count, mut shared) = (BTreeMap::new(), 0, BTreeSet::new());
-        let (mut unvisited, mut escaping) = (vec![number], Some(&program.escaping));
+        let mut first_registers = BTreeMap::new();
+        let mut register_count = 0;
+        let mut shared = BTreeSet::new();
+        let mut unvisited = vec![number];
+        let mut escaping = Some(&program.escaping);
         while let Some(next) = unvisited.pop() {
             if first_registers.contains_key(&next) {
                 continue;
@@ -61,8 +64,8 @@ impl Entry {
         let gap = [1024, 128].into_iter().find(|gap| gap * fixed.len() as u64 <= SHARED_GAPS).unwrap_or(0);
         let mut end = SHARED_START;
         for number in fixed {
-            let (start, size) =
-                (end.next_multiple_of(variable(&number).alignment), variable(&number).size.unwrap_or(0));
+            let start = end.next_multiple_of(variable(&number).alignment);
+            let size = variable(&number).size.unwrap_or(0);
             self.shared_addresses.insert(number, start);
             self.static_shared_size += size;
             end = start + size + gap;
@@ -108,8 +111,9 @@ impl Code for Entry {
 
     fn complete(&self, geometry: &mut Geometry) -> Result<()> {
         let refuse = |why: String| Err(Report::new(Fault::Misuse, format!("cannot launch `{}`: {why}", self.name())));
-        let (fixed, dynamic, limit) =
-            (self.static_shared_size, geometry.dynamic_shared_memory, self.program.max_shared_memory);
+        let fixed = self.static_shared_size;
+        let dynamic = geometry.dynamic_shared_memory;
+        let limit = self.program.max_shared_memory;
         if fixed + u64::from(dynamic) > limit {
             return refuse(format!(
                 "{fixed} bytes of static and {dynamic} of dynamic shared memory are past the limit of {limit}"
@@ -120,7 +124,8 @@ impl Code for Entry {
         {
             return refuse(format!("it requires clusters of {required:?}, not {given:?}"));
         }
-        let (cluster, grid) = (geometry.cluster_shape(), geometry.grid);
+        let cluster = geometry.cluster_shape();
+        let grid = geometry.grid;
         if grid.iter().zip(cluster).any(|(blocks, size)| blocks.checked_rem(size) != Some(0)) {
             return refuse(format!("clusters of {cluster:?} do not divide a grid of {grid:?}"));
         }

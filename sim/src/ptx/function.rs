@@ -79,10 +79,14 @@ pub(super) fn decode<'a>(
     linkage: &mut Linkage<'a>,
     code: &mut Vec<Instruction>,
 ) -> Result<Function, (Box<Report>, Option<Location>)> {
-    let (body, start) = (syntax.body.as_deref().unwrap_or_default(), code.len() as u32);
-    let (name, is_kernel, cluster) = (syntax.name.to_owned(), syntax.is_kernel, syntax.cluster);
+    let body = syntax.body.as_deref().unwrap_or_default();
+    let start = code.len() as u32;
+    let name = syntax.name.to_owned();
+    let is_kernel = syntax.is_kernel;
+    let cluster = syntax.cluster;
     let function = Function { name, is_kernel, cluster, start, frame_alignment: 16, ..Function::default() };
-    let (scopes, labels) = (vec![Scope::default()], find_labels(body, start));
+    let scopes = vec![Scope::default()];
+    let labels = find_labels(body, start);
     let mut builder = Builder {
         function,
         linkage,
@@ -95,7 +99,8 @@ pub(super) fn decode<'a>(
     };
     builder.declare_signature(syntax);
 
-    let (mut location, mut scope_count) = (None, 0);
+    let mut location = None;
+    let mut scope_count = 0;
     for (number, statement) in body.iter().enumerate() {
         match statement {
             Statement::Open => {
@@ -122,7 +127,8 @@ pub(super) fn decode<'a>(
             }
         }
     }
-    let (action, line) = (if is_kernel { Action::Exit } else { Action::Return }, syntax.line);
+    let action = if is_kernel { Action::Exit } else { Action::Return };
+    let line = syntax.line;
     code.push(Instruction { guard: None, action, rank: 0, class: Class::Control, line, span: 0..0, location });
     order::rank(&mut code[start as usize..], start);
     Ok(builder.function)
@@ -141,7 +147,10 @@ fn count_mentions<'a>(body: &[Statement<'a>]) -> HashMap<&'a str, u32> {
 }
 
 fn find_labels<'a>(body: &'a [Statement<'a>], start: u32) -> HashMap<(usize, &'a str), Label<'a>> {
-    let (mut labels, mut open, mut scope_count, mut next) = (HashMap::new(), vec![0], 0, start);
+    let mut labels = HashMap::new();
+    let mut open = vec![0];
+    let mut scope_count = 0;
+    let mut next = start;
     for statement in body {
         let scope = open.last().copied().unwrap_or(0);
         match statement {

@@ -35,11 +35,13 @@ impl<'a> Lexer<'a> {
 
     /// Returns the next token, and moves past it.
     pub fn take(&mut self) -> Token<'a> {
-        let (taken, from) = (self.next, self.start);
+        let taken = self.next;
+        let from = self.start;
         self.start = self.end + blank_length(&self.source[self.end..]);
         self.line += self.source[from..self.start].bytes().filter(|&byte| byte == b'\n').count() as u32;
         let (token, length) = token(&self.source[self.start..]);
-        (self.next, self.end) = (token, self.start + length);
+        self.next = token;
+        self.end = self.start + length;
         taken
     }
 
@@ -105,7 +107,8 @@ fn token(text: &str) -> (Token<'_>, usize) {
 
 /// What a quoted string stands for. LLVM writes the bytes that are not ASCII in octal.
 pub(super) fn unescape(text: &str) -> String {
-    let (mut rest, mut bytes) = (text.as_bytes(), Vec::new());
+    let mut rest = text.as_bytes();
+    let mut bytes = Vec::new();
     while !rest.is_empty() {
         let (byte, length) = match *rest {
             [b'\\', a @ b'0'..=b'3', b @ b'0'..=b'7', c @ b'0'..=b'7', ..] => ((a & 7) << 6 | (b & 7) << 3 | c & 7, 4),

@@ -70,9 +70,11 @@ impl<'a> Warp<'a> {
     }
 
     fn meet(&mut self, context: &mut Context<'_>, party: &[Waiter]) -> Result<()> {
-        let (leader, code) = (&party[0], self.code);
+        let leader = &party[0];
+        let code = self.code;
         let lanes = leader.members & self.alive;
-        (context.instruction, self.first_register) = (leader.path.next, leader.path.first_register);
+        context.instruction = leader.path.next;
+        self.first_register = leader.path.first_register;
         context.count(lanes);
         let Some(exchange) = self.exchange_at(leader) else {
             let Action::Aligned(steps) = &code[leader.path.next as usize].action else { return Ok(()) };
@@ -113,8 +115,8 @@ impl<'a> Warp<'a> {
             _ => "matrix instruction",
         };
         let why = format!("only some of the threads that this {what} waits for reach it");
-        let (report, thread) =
-            (context.fault(Fault::Divergence, lanes::first(waiter.path.lanes), why), self.place.describe(absent));
+        let report = context.fault(Fault::Divergence, lanes::first(waiter.path.lanes), why);
+        let thread = self.place.describe(absent);
         match self.waiters.iter().find(|other| other.path.lanes >> absent & 1 != 0) {
             Some(other) if other.path.next == waiter.path.next => {
                 report.note(format!("{thread} gives another member mask"))

@@ -37,7 +37,9 @@ pub(super) fn rank(code: &mut [Instruction], start: u32) {
     let mut order = Vec::new();
     arrange(&successors, &Vec::from_iter(0..successors.len()), None, 0, &mut order);
     for (rank, block) in (0..).zip(order) {
-        code[starts[block]..starts[block + 1]].iter_mut().for_each(|instruction| instruction.rank = rank);
+        for instruction in &mut code[starts[block]..starts[block + 1]] {
+            instruction.rank = rank;
+        }
     }
 }
 

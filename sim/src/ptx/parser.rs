@@ -134,7 +134,8 @@ impl<'a> Parser<'a> {
     }
 
     fn file(&mut self) -> Result<()> {
-        let (number, mut path) = (self.count()?, std::path::PathBuf::new());
+        let number = self.count()?;
+        let mut path = std::path::PathBuf::new();
         while let Token::Text(part) = self.lexer.next {
             path.push(unescape(part));
             self.lexer.take();
@@ -148,9 +149,13 @@ impl<'a> Parser<'a> {
 
     /// A declaration, up to its name.
     fn variable(&mut self) -> Result<Variable<'a>> {
-        let (line, space) = (self.lexer.line, self.dotted().and_then(Space::named));
+        let line = self.lexer.line;
+        let space = self.dotted().and_then(Space::named);
         let space = space.ok_or_else(|| refusal(line, "only parameters in the `.param` space are modelled"))?;
-        let (mut ty, mut alignment, mut lanes, mut is_pointer) = (None, None, 1, false);
+        let mut ty = None;
+        let mut alignment = None;
+        let mut lanes = 1;
+        let mut is_pointer = false;
         while let Some(word) = self.dotted() {
             match word {
                 // After `.ptr`, the alignment and the space are the pointee's.
@@ -165,7 +170,8 @@ impl<'a> Parser<'a> {
             }
         }
         let ty = ty.ok_or_else(|| self.expected("a type"))?;
-        let (element, name) = (ty.size() as u64 * lanes, self.name()?);
+        let element = ty.size() as u64 * lanes;
+        let name = self.name()?;
         let alignment = alignment.unwrap_or(element).max(1);
         if !alignment.is_power_of_two() || alignment > 1 << 16 {
             return Err(refusal(line, format!("`{name}` cannot be aligned to {alignment} bytes")));
@@ -200,7 +206,8 @@ impl<'a> Parser<'a> {
             if !self.eat(',') {
                 return self.expect(';').map(|()| variables);
             }
-            let (name, size) = (self.name()?, self.dimensions(variables[0].ty.size() as u64)?);
+            let name = self.name()?;
+            let size = self.dimensions(variables[0].ty.size() as u64)?;
             variables.push(Variable { name, size, initializer: Vec::new(), ..variables[0] });
         }
     }
@@ -290,10 +297,12 @@ impl<'a> Parser<'a> {
 
     fn registers(&mut self, body: &mut Vec<Statement<'a>>) -> Result<()> {
         self.lexer.take();
-        let (line, ty) = (self.lexer.line, self.dotted().and_then(Type::named));
+        let line = self.lexer.line;
+        let ty = self.dotted().and_then(Type::named);
         let ty = ty.ok_or_else(|| refusal(line, "only registers of scalar and packed types are modelled"))?;
         body.extend(self.list(';', |parser| {
-            let (name, mut count) = (parser.name()?, None);
+            let name = parser.name()?;
+            let mut count = None;
             if parser.eat('<') {
                 count = Some(parser.count()?);
                 parser.expect('>')?;
@@ -319,7 +328,8 @@ impl<'a> Parser<'a> {
     }
 
     fn instruction_or_label(&mut self) -> Result<Statement<'a>> {
-        let (line, start) = (self.lexer.line, self.lexer.start);
+        let line = self.lexer.line;
+        let start = self.lexer.start;
         let guard = if self.eat('@') { Some(self.predicate()?) } else { None };
         let opcode = self.name()?;
         if guard.is_none() && self.eat(':') {
@@ -447,7 +457,8 @@ mod tests {
         let mut rng = fastrand::Rng::with_seed(5);
         for _ in 0..500 {
             let value = rng.u64(..) >> rng.u32(..64);
-            let (negated, half) = (value.wrapping_neg(), value / 2);
+            let negated = value.wrapping_neg();
+            let half = value / 2;
             let text = format!(
                 ".func f() {{ x {value}, {value}U, 0x{value:x}, 0X{value:X}U, 0{value:o}, 0b{value:b}, -{negated},
                     {half} * 2 + {}; }}",
@@ -461,7 +472,8 @@ mod tests {
     fn spaces_and_comments_between_tokens_change_nothing() {
         let tokens =
             ".func f ( ) { @ ! %p ld .global .L2::128B .v2 .f32 { %a , _ } , [ %b + -4 ] , 1.5e-3 , 0f3F800000 ; }";
-        let (mut rng, plain) = (fastrand::Rng::with_seed(6), operands(tokens));
+        let mut rng = fastrand::Rng::with_seed(6);
+        let plain = operands(tokens);
         assert_eq!(
             plain[1..3],
             [Operand::Address(vec![Operand::Name("%b", -4)]), Operand::Double(0.0015_f64.to_bits())]

@@ -59,7 +59,9 @@ impl Program {
             String::from_utf8_lossy(CStr::from_bytes_until_nul(bytes).map_or(bytes, CStr::to_bytes)).into_owned();
         let module = parser::parse(&text)?;
         let definitions = Vec::from_iter(module.functions.iter().filter(|function| function.body.is_some()));
-        let (mut symbols, mut variables, mut escaping) = (HashMap::new(), Variables::new(memory)?, BTreeSet::new());
+        let mut symbols = HashMap::new();
+        let mut variables = Variables::new(memory)?;
+        let mut escaping = BTreeSet::new();
         for (number, function) in definitions.iter().enumerate() {
             let symbol = Symbol { space: Space::Generic, address: Input::Constant(function_address(number)), size: 0 };
             if symbols.insert(function.name, symbol).is_some() {
@@ -76,7 +78,8 @@ impl Program {
             })?;
         }
 
-        let (mut linkage, mut code) = (Linkage { sm: module.sm, symbols, variables, escaping }, Vec::new());
+        let mut linkage = Linkage { sm: module.sm, symbols, variables, escaping };
+        let mut code = Vec::new();
         let locate = |mut report: Box<Report>, location| {
             if let Some(source) = source_position(&module.files, location) {
                 let in_object = report.position.replace(source);
@@ -86,7 +89,8 @@ impl Program {
         };
         let decode = |it| function::decode(it, &mut linkage, &mut code).map_err(|(report, at)| locate(report, at));
         let functions = definitions.into_iter().map(decode).collect::<Result<_>>()?;
-        let (Linkage { variables, escaping, .. }, files) = (linkage, module.files);
+        let Linkage { variables, escaping, .. } = linkage;
+        let files = module.files;
         let is_from_mlir = files.values().any(|file| is_mlir_file(file));
         Ok(Self { text, files, code, functions, variables, escaping, is_from_mlir, max_shared_memory })
     }

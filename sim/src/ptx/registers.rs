@@ -198,21 +198,25 @@ impl Warp<'_> {
     #[inline]
     pub fn write(&mut self, output: Output, value: &Value, lanes: Mask) {
         let Some(name) = output else { return };
-        let (register, width) = (&mut self.registers[self.first_register + name.slot as usize], low_bits(name.bits));
+        let register = &mut self.registers[self.first_register + name.slot as usize];
+        let width = low_bits(name.bits);
         register.blank &= !lanes;
         register.value.ready_after = value.ready_after;
         if value.unwritten.is_none() && register.value.unwritten.is_none() {
             if lanes == ALL {
                 register.value.bits = value.bits.map(|bits| bits & width);
             } else {
-                lanes::each(lanes).for_each(|lane| register.value.bits[lane] = value.bits[lane] & width);
+                for lane in lanes::each(lanes) {
+                    register.value.bits[lane] = value.bits[lane] & width;
+                }
             }
             return;
         }
         let unwritten = register.value.unwritten.get_or_insert_default();
         for lane in lanes::each(lanes) {
             let word = value.word(lane);
-            (register.value.bits[lane], unwritten.bits[lane]) = (word.bits & width, word.unwritten & width);
+            register.value.bits[lane] = word.bits & width;
+            unwritten.bits[lane] = word.unwritten & width;
         }
         unwritten.source = value.source().unwrap_or(unwritten.source);
         if unwritten.bits == [0; LANES] {

@@ -117,7 +117,9 @@ impl<'a> Operand<'a> {
             Self::Name(name, _) | Self::Component(name, _) | Self::Not(name) => visit(name),
             Self::Pair(parts) => parts.iter().for_each(|part| part.for_each_name(visit)),
             Self::Vector(parts) | Self::List(parts) | Self::Address(parts) => {
-                parts.iter().for_each(|part| part.for_each_name(visit));
+                for part in parts {
+                    part.for_each_name(visit);
+                }
             }
             Self::Integer(_) | Self::Single(_) | Self::Double(_) | Self::Sink => {}
         }

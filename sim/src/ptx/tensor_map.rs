@@ -87,14 +87,17 @@ pub fn encode_tensor_map(map: &TensorMap) -> [u8; SIZE] {
 /// The error says what is wrong with the map.
 pub(super) fn decode(bytes: &[u8]) -> Result<TensorMap, String> {
     let get = |field: Field, index: usize| little_endian(&bytes[field.range(index)]);
-    let (rank, element) = (get(RANK, 0) as usize + 1, ELEMENTS.get(get(ELEMENT, 0) as usize));
+    let rank = get(RANK, 0) as usize + 1;
+    let element = ELEMENTS.get(get(ELEMENT, 0) as usize);
     let Some(&element) = element.filter(|_| rank <= SIZES.count && get(SWIZZLE, 0) <= 3) else {
         return Err("its rank, type or swizzle is unknown".into());
     };
     let list = |field: Field, count: usize| Vec::from_iter((0..count).map(|index| get(field, index)));
     let narrow = |field: Field| Vec::from_iter(list(field, rank).into_iter().map(|value| value as u32));
     let mut map = TensorMap::new(get(ADDRESS, 0), element, &list(SIZES, rank), &narrow(TILE));
-    (map.strides, map.steps, map.fills_with_nan) = (list(STRIDES, rank - 1), narrow(STEPS), get(FILL, 0) != 0);
+    map.strides = list(STRIDES, rank - 1);
+    map.steps = narrow(STEPS);
+    map.fills_with_nan = get(FILL, 0) != 0;
     map.swizzle = if get(SWIZZLE, 0) == 0 { 0 } else { 16 << get(SWIZZLE, 0) };
     map.check().map_err(|error| error.to_string())?;
     if get(INTERLEAVE, 0) != 0 {

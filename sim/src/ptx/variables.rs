@@ -52,7 +52,9 @@ pub(super) fn function_address(number: usize) -> u64 {
 impl Variables {
     pub fn new(memory: &Arc<Memory>) -> Result<Self> {
         let constants = memory.reserve(CONSTANTS_SIZE)?;
-        let (memory, shared, buffers) = (memory.clone(), Vec::new(), HashMap::new());
+        let memory = memory.clone();
+        let shared = Vec::new();
+        let buffers = HashMap::new();
         Ok(Self { memory, constants, constants_end: CONSTANTS_GAP, total_size: 0, shared, buffers })
     }
 
@@ -106,7 +108,8 @@ impl Variables {
         if variable.initializer.is_empty() {
             return Ok(());
         }
-        let (size, mut bytes) = (variable.ty.size(), Vec::new());
+        let size = variable.ty.size();
+        let mut bytes = Vec::new();
         let unfit =
             || refusal(variable.line, format!("the simulator cannot read the first value of `{}`", variable.name));
         for initial in &variable.initializer {

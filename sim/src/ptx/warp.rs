@@ -56,7 +56,8 @@ pub(super) struct Warp<'a> {
 
 impl<'a> Warp<'a> {
     pub fn new(entry: &'a Entry, place: Place, context: &mut Context<'_>) -> Result<Self> {
-        let (function, alive) = (entry.function(), low_bits(place.lane_count()));
+        let function = entry.function();
+        let alive = low_bits(place.lane_count());
         let blank = Register { value: Value::default(), blank: if context.checks.unwritten { Mask::MAX } else { 0 } };
         let mut warp = Self {
             entry,
@@ -109,7 +110,8 @@ impl<'a> Warp<'a> {
 
     /// Runs `path` up to the end of its basic block, or to where it meets another.
     fn follow(&mut self, context: &mut Context<'_>, mut path: Path) -> Result<()> {
-        let (code, rank) = (self.code, self.code[path.next as usize].rank);
+        let code = self.code;
+        let rank = self.code[path.next as usize].rank;
         self.first_register = path.first_register;
         loop {
             let instruction = &code[path.next as usize];
@@ -215,7 +217,9 @@ impl Subgroup for Warp<'_> {
             } else if self.hold_meetings(context)? {
                 // Some lanes were waiting for others that have ended.
             } else if !self.paths.is_empty() {
-                self.paths.iter_mut().for_each(|path| path.has_yielded = false);
+                for path in &mut self.paths {
+                    path.has_yielded = false;
+                }
                 break;
             } else {
                 return self.explain_waiters(context).map_or(Ok(Progress::Ended), Err);

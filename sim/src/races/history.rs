@@ -110,7 +110,8 @@ impl Record {
 
     /// Takes in an access that differs only in its lane, or only in its bytes.
     fn absorb(&mut self, new: Self) -> bool {
-        let (when, what) = (self.when ^ new.when, self.what ^ new.what);
+        let when = self.when ^ new.when;
+        let what = self.what ^ new.what;
         if self.subgroup != new.subgroup {
             return false;
         }
@@ -146,7 +147,10 @@ impl History {
         if keeps_value {
             self.agree(word, &mut new, &follows);
         }
-        let (kind, mut clash, mut vacancy, mut is_absorbed) = (new.kind(), None, None, false);
+        let kind = new.kind();
+        let mut clash = None;
+        let mut vacancy = None;
+        let mut is_absorbed = false;
         for (depth, layer) in self.0.iter_mut().enumerate() {
             let old = &mut layer[word];
             if old.bytes() & new.bytes() != 0 {

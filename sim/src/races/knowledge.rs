@@ -92,12 +92,14 @@ fn join(old: &Arc<Node>, new: &Arc<Node>) -> Arc<Node> {
             with_children(if are_same(&children, news) { new } else { old }, children)
         }
         (Content::Branch(children), _) if old.bit > new.bit && old.holds(new.prefix) => {
-            let (mut children, side) = (children.clone(), usize::from(new.prefix & old.bit != 0));
+            let mut children = children.clone();
+            let side = usize::from(new.prefix & old.bit != 0);
             children[side] = join(&children[side], new);
             with_children(old, children)
         }
         (_, Content::Branch(children)) if new.bit > old.bit && new.holds(old.prefix) => {
-            let (mut children, side) = (children.clone(), usize::from(old.prefix & new.bit != 0));
+            let mut children = children.clone();
+            let side = usize::from(old.prefix & new.bit != 0);
             children[side] = join(old, &children[side]);
             with_children(new, children)
         }
@@ -124,7 +126,8 @@ fn with_children(node: &Arc<Node>, children: [Arc<Node>; 2]) -> Arc<Node> {
 fn latest(a: &[(u32, Mask)], b: &[(u32, Mask)]) -> Vec<(u32, Mask)> {
     let mut all = [a, b].concat();
     all.sort_unstable_by_key(|&(time, _)| std::cmp::Reverse(time));
-    let (mut times, mut seen) = (Vec::new(), 0);
+    let mut times = Vec::new();
+    let mut seen = 0;
     for equal in all.chunk_by(|x, y| x.0 == y.0) {
         let lanes = equal.iter().fold(0, |lanes, entry| lanes | entry.1) & !seen;
         if lanes != 0 {
@@ -148,7 +151,9 @@ mod tests {
         let agents = Vec::from_iter((0..24).map(|_| rng.u64(..) >> rng.u32(24..64)));
         let mut clocks = vec![(Knowledge::default(), HashMap::<(u64, usize), u32>::new()); 6];
         for _ in 0..1500 {
-            let (agent, mask, time) = (agents[rng.usize(..agents.len())], rng.u64(1..16), rng.u32(1..400));
+            let agent = agents[rng.usize(..agents.len())];
+            let mask = rng.u64(1..16);
+            let time = rng.u32(1..400);
             let fresh = (Knowledge::of(agent, mask, time), lanes::each(mask).map(|it| ((agent, it), time)).collect());
             let (news, news_table) = if rng.bool() { fresh } else { clocks[rng.usize(..6)].clone() };
             let (clock, table) = &mut clocks[rng.usize(..6)];

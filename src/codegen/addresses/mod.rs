@@ -68,7 +68,8 @@ struct Rewriter<'b, 'm> {
 
 impl<'m> Rewriter<'_, 'm> {
     fn rewrite(&mut self, block: BasicBlock<'m>) -> bool {
-        let (mut leaders, mut has_changed) = (HashMap::new(), false);
+        let mut leaders = HashMap::new();
+        let mut has_changed = false;
         for access in block.instructions() {
             let Some(position) = access.address_position() else { continue };
             let address = access.operands()[position];

@@ -16,11 +16,15 @@ fn kernels(module: &LlvmModule) -> impl Iterator<Item = Global<'_>> {
 pub(super) fn describe(module: &LlvmModule, subgroup_size: u32) -> Vec<Kernel> {
     let references = References::of(module);
     let describe = |(number, function): (usize, Global<'_>)| {
-        let (mut kernel, mut end) = (Kernel::new(function.name()), 0_u64);
+        let mut kernel = Kernel::new(function.name());
+        let mut end = 0_u64;
         let argument = |(ty, pointee): (crate::llvm::Type<'_>, Option<_>)| {
-            let ((size, align), mut argument) = (module.layout_of(pointee.unwrap_or(ty)), Argument::default());
+            let (size, align) = module.layout_of(pointee.unwrap_or(ty));
+            let mut argument = Argument::default();
             argument.kind = if ty.is_pointer() && pointee.is_none() { "global_buffer" } else { "by_value" }.into();
-            (argument.offset, argument.size, argument.align) = (end.next_multiple_of(align), size, Some(align));
+            argument.offset = end.next_multiple_of(align);
+            argument.size = size;
+            argument.align = Some(align);
             end = argument.offset + size;
             argument
         };

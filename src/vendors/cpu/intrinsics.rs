@@ -96,8 +96,8 @@ fn moves() -> String {
             text += &moving(&format!("cpu.amdgcn.{name}.{suffix}"), parameters, call);
         }
         for (number, mode) in ["idx", "up", "down", "bfly"].into_iter().enumerate().filter(|_| integer == "i32") {
-            let (name, parameters) =
-                (format!("cpu.nvvm.shfl.sync.{mode}.{suffix}"), format!("i32 %mask, {ty} %v, i32 %b, i32 %c"));
+            let name = format!("cpu.nvvm.shfl.sync.{mode}.{suffix}");
+            let parameters = format!("i32 %mask, {ty} %v, i32 %b, i32 %c");
             text += &moving(&name, &parameters, &format!("shuffle(i64 %v.wide, i32 {number}, i32 %b, i32 %c)"));
             let pair = format!("{{ {ty}, i1 }}");
             let body = format!(
@@ -231,7 +231,8 @@ pub(super) fn widen_moves(module: &mut LlvmModule) {
             let is_overload = |(name, _): &&(&str, usize)| function.name().starts_with(&format!("llvm.amdgcn.{name}."));
             let Some(&(name, carried)) = moves.iter().find(is_overload) else { continue };
             for call in function.calls() {
-                let (ty, mut arguments) = (call.value().ty(), call.operands());
+                let ty = call.value().ty();
+                let mut arguments = call.operands();
                 let Some(bits @ ..=64) = module.bits_of(ty) else { continue };
                 builder.replace(call, |builder| {
                     for argument in &mut arguments[..carried] {
@@ -278,6 +279,8 @@ pub(super) fn check(module: &LlvmModule, target: &LlvmTarget, job: &Job<'_>) -> 
 /// Makes each intrinsic that has a stand-in a declaration of that.
 pub(super) fn redirect(module: &LlvmModule) {
     for function in module.functions() {
-        stand_in(&function.name()).into_iter().for_each(|name| function.rename(&name));
+        if let Some(name) = stand_in(&function.name()) {
+            function.rename(&name);
+        }
     }
 }

@@ -60,7 +60,8 @@ impl CpuLinker {
     /// Does to the code all that the GPU's target would before selecting instructions, so that what LLVM concludes
     /// about a GPU shows here too. Only the data layout is the host's, and the device libraries stay calls.
     fn optimize_for_the_gpu(&self, target: &LlvmTarget, module: &mut LlvmModule, job: &Job<'_>) -> Result<()> {
-        let (gpu, generator) = (&self.gpu, self.gpu.code_generator());
+        let gpu = &self.gpu;
+        let generator = self.gpu.code_generator();
         module.set_triple(&gpu.profile.machine.triple);
         retarget(gpu, module, job);
         job.time("optimize (LLVM)", || generator.optimize(gpu, module, job))?;
@@ -79,7 +80,9 @@ impl CpuLinker {
         let mut table = CodeObject::new(&target.profile.name, Format::Cpu);
         table.kernels = entries::describe(module, target.profile.subgroup_size);
         for function in module.functions().into_iter().filter(|function| !function.is_declaration()) {
-            ["target-cpu", "target-features"].into_iter().for_each(|key| function.set_attribute(key, ""));
+            for key in ["target-cpu", "target-features"] {
+                function.set_attribute(key, "");
+            }
         }
         if sites::inline_around_meetings(module) {
             run_passes(target, module, "always-inline", job)?;
@@ -109,7 +112,9 @@ impl CpuLinker {
     fn configure(&self, module: &LlvmModule) {
         for (name, value) in [("cpu.width", self.gpu.profile.subgroup_size), ("cpu.permute.width", self.permute_reach)]
         {
-            module.global(name).into_iter().for_each(|variable| variable.define_as(value.into()));
+            if let Some(variable) = module.global(name) {
+                variable.define_as(value.into());
+            }
         }
         for global in module.globals().into_iter().filter(|global| !global.is_declaration()) {
             if global.name().starts_with(EXPORTED) {

@@ -54,7 +54,8 @@ pub(super) fn call_c_library(module: &mut LlvmModule) {
                 // A float cannot hold every integer exponent.
                 let has_integer = call.operands().iter().any(|operand| operand.ty().integer_bits().is_some());
                 let bits = if has_integer { 64 } else { bits.max(32) };
-                let (name, ty) = (format!("{function}{}", if bits == 32 { "f" } else { "" }), builder.float(bits));
+                let name = format!("{function}{}", if bits == 32 { "f" } else { "" });
+                let ty = builder.float(bits);
                 builder.replace(call, |builder| {
                     let arguments: Vec<_> = call.operands().into_iter().map(|it| builder.cast(it, ty)).collect();
                     builder.cast(builder.call(&name, &arguments, ty), call.value().ty())

@@ -214,7 +214,8 @@ impl Move {
     ) -> Value<'m> {
         // The address comes first and the stride last, with the registers of a store between them.
         let operands = call.operands();
-        let (address, stride) = (builder.cast(operands[0], builder.pointer(0)), operands[operands.len() - 1]);
+        let address = builder.cast(operands[0], builder.pointer(0));
+        let stride = operands[operands.len() - 1];
         if self.stores {
             spill(module, builder, &mut operands[1..].iter().copied(), record, 0..self.count * self.element.bytes());
         }

@@ -19,7 +19,9 @@ pub(super) fn inline_around_meetings(module: &LlvmModule) -> bool {
     let helpers: Vec<_> = functions.iter().filter(|it| !it.is_declaration() && !it.is_kernel()).collect();
     let is_needed = !helpers.is_empty() && functions.iter().any(|function| is_meeting(*function));
     for helper in helpers.into_iter().filter(|_| is_needed) {
-        ["optnone", "noinline"].into_iter().for_each(|flag| helper.clear_flag(flag));
+        for flag in ["optnone", "noinline"] {
+            helper.clear_flag(flag);
+        }
         helper.set_flag("alwaysinline");
     }
     is_needed
@@ -40,7 +42,10 @@ fn components<B: Copy + Eq + std::hash::Hash>(
     successors: &impl Fn(B) -> Vec<B>,
 ) -> Vec<Vec<B>> {
     // Gabow's algorithm, without recursion. A finished block's position is `usize::MAX`.
-    let (mut position, mut open, mut starts, mut found) = (HashMap::new(), Vec::new(), Vec::<usize>::new(), Vec::new());
+    let mut position = HashMap::new();
+    let mut open = Vec::new();
+    let mut starts = Vec::<usize>::new();
+    let mut found = Vec::new();
     let mut work: Vec<_> = roots.iter().map(|&root| (root, false)).collect();
     while let Some((block, is_leaving)) = work.pop() {
         match position.get(&block) {
@@ -71,7 +76,8 @@ fn order<B: Copy + Eq + std::hash::Hash>(
     visits: &mut Vec<Visit<B>>,
 ) {
     for component in components(roots, within, successors) {
-        let (header, start) = (component[0], visits.len());
+        let header = component[0];
+        let start = visits.len();
         visits.push(Visit::Block(header));
         if component.len() > 1 || successors(header).contains(&header) {
             order(&successors(header), &component[1..].iter().copied().collect(), successors, visits);
@@ -83,14 +89,17 @@ fn order<B: Copy + Eq + std::hash::Hash>(
 /// Tells the runtime of each site before it is reached. Returns the source positions of the barriers and traps.
 pub(super) fn number(module: &mut LlvmModule) -> BTreeMap<u64, String> {
     Builder::edit(module, |module, builder| {
-        let (mut places, mut sites) = (BTreeMap::new(), 1_u64..);
+        let mut places = BTreeMap::new();
+        let mut sites = 1_u64..;
         let mut mark = |anchor: Instruction<'_>, function: &str| {
             let site = sites.next().unwrap_or_default();
             builder.before(anchor, |builder| builder.call(function, &[builder.constant(32, site)], builder.void()));
             site
         };
         for function in module.functions() {
-            let (blocks, mut visits, mut last_exchange) = (function.blocks(), Vec::new(), None);
+            let blocks = function.blocks();
+            let mut visits = Vec::new();
+            let mut last_exchange = None;
             order(
                 &blocks[..blocks.len().min(1)],
                 &blocks.iter().copied().collect(),

@@ -37,7 +37,13 @@ impl<'m> Computation<'m> {
             Some(step) if self.steps.contains(&step) => {}
             Some(step) => {
                 let is_start = callee_name(step).starts_with(START);
-                step.operands().into_iter().for_each(|it| if is_start { self.take(it) } else { self.gather(it) });
+                for it in step.operands() {
+                    if is_start {
+                        self.take(it)
+                    } else {
+                        self.gather(it)
+                    };
+                }
                 self.steps.insert(step);
             }
             None => self.take(value),
@@ -55,7 +61,9 @@ pub(super) fn outline(module: &mut LlvmModule) -> bool {
         let is_end = |name: &str| ENDS.iter().any(|end| name.starts_with(end));
         let ends: Vec<_> =
             module.functions().into_iter().filter(|it| is_end(&it.name())).flat_map(|it| it.calls()).collect();
-        ends.iter().for_each(|end| outline_one(module, builder, *end));
+        for end in &ends {
+            outline_one(module, builder, *end);
+        }
         // Outside such a computation, nothing can see an inactive lane's value.
         for start in module.functions().into_iter().filter(|it| it.name().starts_with(START)).flat_map(|it| it.calls())
         {
@@ -66,7 +74,8 @@ pub(super) fn outline(module: &mut LlvmModule) -> bool {
 }
 
 fn outline_one<'m>(module: &'m LlvmModule, builder: &mut Builder<'m>, end: Instruction<'m>) {
-    let (result, mut computation) = (end.operands()[0], Computation::default());
+    let result = end.operands()[0];
+    let mut computation = Computation::default();
     let Some(first) = end.function().and_then(|it| it.blocks().first()?.instructions().first().copied()) else {
         return;
     };
@@ -101,7 +110,9 @@ fn outline_one<'m>(module: &'m LlvmModule, builder: &mut Builder<'m>, end: Instr
     });
     let record = builder.before(first, |builder| builder.stack_bytes(size));
     builder.replace(end, |builder| {
-        inputs.iter().for_each(|&(input, offset)| builder.store(input, record, offset));
+        for &(input, offset) in &inputs {
+            builder.store(input, record, offset);
+        }
         builder.call("cpu.whole.wave", &[function, record], builder.void());
         builder.load(result.ty(), record, 0)
     });

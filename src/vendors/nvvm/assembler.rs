@@ -55,8 +55,9 @@ impl Assembler<'_> {
             || ptxas.missing("an object for NVIDIA").note("PTX needs no assembler: use `--format=isa` or `--emit=asm`");
         let program = ptxas.path.as_deref().ok_or_else(|| missing().at(job.module_location.clone()))?;
         let (cubin, log) = job.timings.time(STAGE, || self.with_ptxas(program, ptx, job))?;
-        complaints(&log, &["warning"])
-            .for_each(|it| job.warn(Diagnostic::warning(Kind::Tool, format!("ptxas: {}", it.text))));
+        for it in complaints(&log, &["warning"]) {
+            job.warn(Diagnostic::warning(Kind::Tool, format!("ptxas: {}", it.text)));
+        }
         Ok((cubin, log))
     }
 
@@ -71,7 +72,8 @@ impl Assembler<'_> {
 
     /// Tries the faster way that suits `ptx`. Only a plain run's failure is believed, since an older `ptxas` may lack that way.
     fn run(&self, program: &Path, ptx: &str, job: &Job<'_>) -> io::Result<Outcome> {
-        let (plain, waiting) = (self.plain_options(), job.take_kept::<Waiting>());
+        let plain = self.plain_options();
+        let waiting = job.take_kept::<Waiting>();
         let is_users_choice = ptxas::asks_for_threads(self.options);
         let suits_threads = ptx.len() <= MOST_SPLIT_BYTES && ptx.matches(".entry ").count() >= MANY_KERNELS;
         let faster = if suits_threads && !is_users_choice {

@@ -83,10 +83,8 @@ mod tests {
                 module.set_machine(machine);
                 module.emit(machine, EmitPlan::whole(FileKind::Assembly), &Default::default())
             };
-            let (ptx, version) = (
-                String::from_utf8(Machines::default().with(&spec, emit).unwrap()).unwrap(),
-                chip.first_ptx_version().unwrap(),
-            );
+            let ptx = String::from_utf8(Machines::default().with(&spec, emit).unwrap()).unwrap();
+            let version = chip.first_ptx_version().unwrap();
             assert!(ptx.contains(&format!(".version {}.{}\n", version / 10, version % 10)), "{chip}: {ptx}");
         }
     }

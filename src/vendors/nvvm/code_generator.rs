@@ -97,7 +97,9 @@ fn keep_sums(module: &mut LlvmModule) {
     Builder::edit(module, |module, builder| {
         for function in module.functions() {
             if function.name().starts_with("llvm.nvvm.read.ptx.sreg.tid.") {
-                function.calls().into_iter().for_each(|call| call.clear_result_attribute("range"));
+                for call in function.calls() {
+                    call.clear_result_attribute("range");
+                }
             }
             for sum in function.instructions().into_iter().filter(|it| it.is_disjoint_or()) {
                 let [left, right] = sum.operands()[..] else { continue };

@@ -18,8 +18,8 @@ pub(super) fn add_spills(log: &str, object: &mut CodeObject) {
         };
         let amount = |what: &str| pair[1].split_once(what)?.0.rsplit(' ').next()?.parse().ok();
         let kernel = &mut object.kernels[position];
-        (kernel.spill_store_size, kernel.spill_load_size) =
-            (amount(" bytes spill stores"), amount(" bytes spill loads"));
+        kernel.spill_store_size = amount(" bytes spill stores");
+        kernel.spill_load_size = amount(" bytes spill loads");
     }
 }
 
@@ -50,7 +50,8 @@ impl LogEntry<'_> {
 
     /// The place of the call that most resembles its instruction, among the `sites` in the same function.
     pub fn location(&self, ptx: &str, sites: &[Site]) -> Option<Location> {
-        let (instruction, function) = (self.instruction(ptx)?, self.function(ptx)?);
+        let instruction = self.instruction(ptx)?;
+        let function = self.function(ptx)?;
         // Inline assembly may open with a brace and declarations.
         let mut statements = instruction.split([';', '{']).map(str::trim);
         let statement = statements.find(|statement| !statement.is_empty() && !statement.starts_with('.'))?;

@@ -79,7 +79,8 @@ impl TargetKind for Nvvm {
     }
 
     fn passes_before(&self, name: &str, _: &str, options: &Options, serializes: bool) -> String {
-        let (code, mut passes) = (&options.code, Vec::new());
+        let code = &options.code;
+        let mut passes = Vec::new();
         if name != "convert-gpu-to-nvvm" {
             return String::new();
         }

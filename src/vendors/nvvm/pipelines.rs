@@ -11,9 +11,9 @@ pub(super) fn lower_to_nvvm(name: &str, options: &str) -> Result<String> {
         ["cubin-triple", "cubin-chip", "cubin-features", "cubin-format", "ptxas-cmd-options", "allow-pattern-rollback"];
     let options = PassOptions::parse(name, options, &[&own[..], SHARED_OPTIONS].concat())?;
     let mut preset = Preset::new("nvvm.target", &options)?;
-    ["triple", "chip", "features"]
-        .into_iter()
-        .for_each(|key| preset.parameter(key, options.text(&format!("cubin-{key}"))));
+    for key in ["triple", "chip", "features"] {
+        preset.parameter(key, options.text(&format!("cubin-{key}")));
+    }
     let words: Vec<_> =
         options.text("ptxas-cmd-options").into_iter().flat_map(str::split_whitespace).map(literal).collect();
     preset.flags((!words.is_empty()).then(|| format!("\"ptxas-cmd-options\" = [{}]", words.join(", "))));

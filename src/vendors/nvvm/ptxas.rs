@@ -34,7 +34,8 @@ struct Running {
 
 impl Running {
     fn start(program: &Path, options: &[String], input: BorrowedFd<'_>) -> io::Result<Self> {
-        let (cubin, log) = (MemoryFile::with_contents(&[])?, MemoryFile::with_contents(&[])?);
+        let cubin = MemoryFile::with_contents(&[])?;
+        let log = MemoryFile::with_contents(&[])?;
         let arguments = [&["/dev/stdin", "-o", "/dev/stdout"].map(String::from), options].concat();
         let variables: &[_] = if asks_for_threads(options) { &[] } else { &[ALLOCATOR] };
         let child = Child::start(program, &arguments, variables, [input, cubin.as_fd(), log.as_fd()])?;

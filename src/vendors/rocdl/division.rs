@@ -46,8 +46,8 @@ fn mend_one<'m>(builder: &mut Builder<'m>, instruction: Instruction<'m>, unsigne
 /// The 32-bit quotient or remainder of unsigned operands of at most `bits` bits.
 fn divide<'m>(builder: &Builder<'m>, opcode: Opcode, operands: [Value<'m>; 2], bits: u32) -> Value<'m> {
     // The mask shows LLVM where the shortcut is safe. Elsewhere, the shift makes the operands too wide for it.
-    let (mask, shift) =
-        (builder.constant(32, (1 << bits) - 1), builder.constant(32, if INEXACT_BITS.contains(&bits) { 8 } else { 0 }));
+    let mask = builder.constant(32, (1 << bits) - 1);
+    let shift = builder.constant(32, if INEXACT_BITS.contains(&bits) { 8 } else { 0 });
     let [left, right] = operands.map(|operand| {
         builder.binary(Opcode::LLVMShl, builder.binary(Opcode::LLVMAnd, builder.resize(operand, 32), mask), shift)
     });

@@ -63,7 +63,8 @@ pub(super) fn mend_byte_swaps(module: &mut LlvmModule) {
 pub(super) fn mend_single_casts(module: &mut LlvmModule) {
     Builder::edit(module, |module, builder| {
         for cast in module.functions().into_iter().flat_map(|function| function.instructions()) {
-            let (opcode, ty) = (cast.opcode(), cast.value().ty());
+            let opcode = cast.opcode();
+            let ty = cast.value().ty();
             if matches!(opcode, Opcode::LLVMTrunc | Opcode::LLVMZExt) && ty.lanes() == Some(1) {
                 builder.replace_by_lanes(cast, |builder, [element]| builder.convert(opcode, element, ty.scalar()));
             }

@@ -40,7 +40,9 @@ impl MathModes {
         math::relax(module, finite | if self.unsafe_math { FastMath::UNSAFE } else { 0 });
         if self.unsafe_sqrt {
             let roots = module.functions().into_iter().filter(|function| function.name().starts_with("llvm.sqrt."));
-            roots.flat_map(|function| function.calls()).for_each(|call| call.relax(FastMath::APPROXIMATE));
+            for call in roots.flat_map(|function| function.calls()) {
+                call.relax(FastMath::APPROXIMATE);
+            }
         }
     }
 }
@@ -142,7 +144,8 @@ fn suits_assembly(name: &str) -> bool {
 
 fn check_names(module: &LlvmModule, job: &Job<'_>) -> Result<()> {
     for global in module.globals() {
-        let (name, is_exported) = (global.name(), !global.is_local() && !global.is_declaration());
+        let name = global.name();
+        let is_exported = !global.is_local() && !global.is_declaration();
         let refusal = |message: String| Diagnostic::error(Kind::Unsupported, message).at(job.location_of(&name));
         if name.contains(char::is_control) {
             bail!(refusal(format!("the name {name:?} has a control character")));

@@ -54,7 +54,8 @@ impl TargetKind for Rocdl {
     }
 
     fn attribute_for(&self, name: &str, options: &Options) -> Option<String> {
-        let (level, version) = (options.code.opt_level.unwrap_or(2), options.code.code_object_version.unwrap_or(6));
+        let level = options.code.opt_level.unwrap_or(2);
+        let version = options.code.code_object_version.unwrap_or(6);
         let is_ours = name.starts_with("gfx") || canonical_amd_chip(name).is_some();
         let wave = options.code.subgroup_size.map(|lanes| format!("+wavefrontsize{lanes}"));
         let is_mode = |feature: &&String| {
@@ -64,7 +65,8 @@ impl TargetKind for Rocdl {
         };
         let features: Vec<_> =
             options.code.inherited_features.iter().filter(is_mode).chain(&wave).map(String::as_str).collect();
-        let (chip, features) = (quote(name), quote(features.join(",")));
+        let chip = quote(name);
+        let features = quote(features.join(","));
         is_ours
             .then(|| format!("#rocdl.target<O = {level}, chip = {chip}, features = {features}, abi = \"{version}00\">"))
     }
@@ -93,7 +95,8 @@ impl TargetKind for Rocdl {
     }
 
     fn passes_before(&self, name: &str, pass_options: &str, options: &Options, serializes: bool) -> String {
-        let (mends, mut passes) = (&options.code.mends, Vec::new());
+        let mends = &options.code.mends;
+        let mut passes = Vec::new();
         if name != "convert-gpu-to-rocdl" || !serializes {
             return String::new();
         }

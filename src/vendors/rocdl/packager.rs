@@ -31,7 +31,8 @@ impl Role for HsacoPackager {
 
 impl Packager for HsacoPackager {
     fn make_binary(&self, target: &LlvmTarget, parts: Vec<Isa>, job: &Job<'_>) -> Result<Serialized> {
-        let (mut objects, mut assembly) = (Vec::new(), None);
+        let mut objects = Vec::new();
+        let mut assembly = None;
         for part in parts {
             objects.push(match part {
                 Isa::Object(object) => object,

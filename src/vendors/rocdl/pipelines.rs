@@ -17,7 +17,9 @@ fn lower_to_rocdl(name: &str, options: &str) -> Result<String> {
     let own = ["triple", "chip", "features", "abi", "wave64", "binary-format", "cmd-options"];
     let options = PassOptions::parse(name, options, &[&own[..], SHARED_OPTIONS].concat())?;
     let mut preset = Preset::new("rocdl.target", &options)?;
-    ["triple", "chip", "features", "abi"].into_iter().for_each(|key| preset.parameter(key, options.text(key)));
+    for key in ["triple", "chip", "features", "abi"] {
+        preset.parameter(key, options.text(key));
+    }
     preset.flags(options.switch("wave64")?.map(|on| if on { "wave64" } else { "no_wave64" }.to_owned()));
     preset.finish(options.text("binary-format"))
 }

@@ -16,7 +16,8 @@ pub(super) fn mend_dynamic_allocations(module: &mut LlvmModule, wave_size: u32) 
                 builder.replace(allocation, |builder| {
                     // No later pass must find that it is static after all.
                     let place = builder.copy(allocation, &[builder.pin(builder.resize(count, 32), "=v,0")]);
-                    let (bytes, shift) = (builder.cast(place, builder.integer(32)), wave_size.ilog2().into());
+                    let bytes = builder.cast(place, builder.integer(32));
+                    let shift = wave_size.ilog2().into();
                     builder.cast(builder.binary(Opcode::LLVMLShr, bytes, builder.constant(32, shift)), place.ty())
                 });
             }

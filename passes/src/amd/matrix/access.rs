@@ -21,7 +21,8 @@ pub(super) struct Access<'a> {
 impl<'a> Access<'a> {
     /// `place` is a memref and its indices.
     pub fn new(build: Builder<'a>, op: Op<'a>, place: &[Value<'a>], fragment: Fragment<'a>) -> Result<Self> {
-        let (memref, indices) = (place[0], &place[1..]);
+        let memref = place[0];
+        let indices = &place[1..];
         let leading = op.attribute("leadDimension").and_then(AttributeExt::as_integer);
         let leading = leading.filter(|&leading| u32::try_from(leading).is_ok() && !memref.ty().element().is_vector());
         let (Some(leading), false) = (leading, indices.is_empty()) else {
@@ -42,7 +43,8 @@ impl<'a> Access<'a> {
         }
 
         let line_is_contiguous = (fragment.role == Role::A) != op.has("transpose");
-        let (start, strides) = (fragment.start(build), if line_is_contiguous { [leading, 1] } else { [1, leading] });
+        let start = fragment.start(build);
+        let strides = if line_is_contiguous { [leading, 1] } else { [1, leading] };
         for (position, stride) in [start.line, start.along].into_iter().zip(strides) {
             let position = build.resize_unsigned(position, build.types().index());
             offset = build.add(build.with_constant("arith.muli", position, stride), offset);
@@ -60,7 +62,9 @@ impl<'a> Access<'a> {
     }
 
     pub fn load(&self, build: Builder<'a>) -> Value<'a> {
-        let (fragment, element, mut elements) = (self.fragment, self.fragment.element, Vec::new());
+        let fragment = self.fragment;
+        let element = self.fragment.element;
+        let mut elements = Vec::new();
         if self.strides[1] == 1 && fragment.step() == 1 && !fragment.is_padded() {
             let run = build.types().vector(&[fragment.per_tile().into()], element);
             for first in (0..fragment.count()).step_by(fragment.per_tile() as usize) {

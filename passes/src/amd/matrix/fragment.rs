@@ -92,8 +92,8 @@ impl<'a> Fragment<'a> {
 
     pub fn start(self, build: Builder<'a>) -> Start<'a> {
         let lane = build.lane_id();
-        let (line, group) =
-            (build.with_constant("arith.remui", lane, SIDE), build.with_constant("arith.divui", lane, SIDE));
+        let line = build.with_constant("arith.remui", lane, SIDE);
+        let group = build.with_constant("arith.divui", lane, SIDE);
         let along = match (self.cores.kind, self.role) {
             _ if self.step() > 1 => group,
             (MatrixCore::Wmma, _) => build.i32(0),
@@ -111,7 +111,8 @@ impl<'a> Fragment<'a> {
 
     /// How far a lane's element `number` is from its first, in lines and along them.
     pub fn distance(self, number: u32) -> [u32; 2] {
-        let (tile, along) = (number / self.per_tile(), self.tiles()[1]);
+        let tile = number / self.per_tile();
+        let along = self.tiles()[1];
         [tile / along * SIDE, tile % along * SIDE + number % self.per_tile() * self.step()]
     }
 
@@ -133,7 +134,8 @@ impl<'a> Fragment<'a> {
         if !self.is_padded() {
             return elements;
         }
-        let (start, ty) = (self.start(build), self.vector(build.types()));
+        let start = self.start(build);
+        let ty = self.vector(build.types());
         let within = |number| self.is_within(build, start, number).unwrap_or_else(|| build.boolean(true));
         let fillers =
             if self.element.is_float() { build.float(ty, filler.into()) } else { build.integer(ty, filler.into()) };

@@ -60,7 +60,9 @@ fn guard_block_size<'a>(ir: &'a Ir<'_>, function: Op<'a>, wave: Wave) -> Result<
 }
 
 fn lower<'a>(ir: &'a Ir<'_>, op: Op<'a>, cores: Cores) -> Result<()> {
-    let (build, operands, result) = (Builder::before(ir, op), op.operands(), op.results().pop().map(ValueExt::ty));
+    let build = Builder::before(ir, op);
+    let operands = op.operands();
+    let result = op.results().pop().map(ValueExt::ty);
     let fragment = |ty| Fragment::of(ir.types(), ty, cores);
     let lowered = |ty| fragment(ty).map_or(ty, |it| it.vector(ir.types()));
     let inputs: Vec<_> = operands.iter().map(|&value| build.relabel(value, lowered(value.ty()))).collect();

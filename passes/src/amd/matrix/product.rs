@@ -12,7 +12,10 @@ use crate::{Kind, Result, bail};
 type Operand<'a> = (Fragment<'a>, Value<'a>);
 
 pub(super) fn multiply<'a>(build: Builder<'a>, op: Op<'a>, [a, b, c]: [Operand<'a>; 3]) -> Result<Value<'a>> {
-    let (types, cores, factor, sum) = (build.types(), a.0.cores, a.0.element, c.0.element);
+    let types = build.types();
+    let cores = a.0.cores;
+    let factor = a.0.element;
+    let sum = c.0.element;
     let is_served = match factor.bit_width() {
         Some(8) => sum == types.integer(32),
         Some(16) => sum.is_float() && sum != types.f64(),
@@ -49,7 +52,8 @@ fn multiply_tiles<'a>(
     [a, b]: [Value<'a>; 2],
     sums: Value<'a>,
 ) -> Value<'a> {
-    let (element, is_mfma) = (fragments[0].element, fragments[0].cores.kind == MatrixCore::Mfma);
+    let element = fragments[0].element;
+    let is_mfma = fragments[0].cores.kind == MatrixCore::Mfma;
     match (element.bit_width(), is_mfma) {
         (Some(8), true) => mfma_on_bytes(build, fragments, [a, b], sums),
         (Some(8), false) => {
@@ -61,7 +65,8 @@ fn multiply_tiles<'a>(
         (Some(16), true) => mfma(build, "f32.16x16x16f16", [a, b], sums),
         (Some(16), false) => build.intrinsic("amdgcn.wmma.f32.16x16x16.f16", &[a, b, sums], sums.ty()),
         _ => {
-            let (name, mut sums) = (format!("{0}.16x16x4{0}", element.to_text()), sums);
+            let name = format!("{0}.16x16x4{0}", element.to_text());
+            let mut sums = sums;
             for number in 0..fragments[0].per_tile() {
                 sums = mfma(build, &name, [a, b].map(|factor| build.extract(factor, &[number.into()])), sums);
             }
@@ -76,7 +81,8 @@ fn mfma<'a>(build: Builder<'a>, name: &str, [a, b]: [Value<'a>; 2], sums: Value<
 }
 
 fn as_words<'a>(build: Builder<'a>, bytes: Value<'a>) -> Value<'a> {
-    let (word, count) = (build.types().integer(32), bytes.ty().vector_shape()[0] / 4);
+    let word = build.types().integer(32);
+    let count = bytes.ty().vector_shape()[0] / 4;
     build.cast("llvm.bitcast", bytes, if count == 1 { word } else { build.types().vector(&[count], word) })
 }
 
@@ -97,7 +103,8 @@ fn mfma_on_bytes<'a>(
     let least = build.integer(factors[0].ty(), -128);
     let [a, b] = [0, 1]
         .map(|n| if fragments[n].is_unsigned { build.binary("arith.xori", factors[n], least) } else { factors[n] });
-    let (mut added, mut subtracted) = (multiply([a, b], sums), build.integer(sums.ty(), 0));
+    let mut added = multiply([a, b], sums);
+    let mut subtracted = build.integer(sums.ty(), 0);
     if fragments[0].is_unsigned {
         subtracted = multiply([least, b], subtracted);
     }

@@ -66,7 +66,9 @@ struct Converter<'a, 'i> {
 
 impl<'a> Converter<'a, '_> {
     fn lower(self, op: Op<'a>) -> Vec<Value<'a>> {
-        let (build, operands, result) = (self.build, op.operands(), op.results()[0].ty());
+        let build = self.build;
+        let operands = op.operands();
+        let result = op.results()[0].ty();
         let exact = match (op.name(), &operands[..]) {
             ("arith.extf" | "arith.truncf", &[value]) => self.widen(value),
             ("arith.scaling_extf" | "arith.scaling_truncf", &[value, scale]) => {
@@ -89,10 +91,8 @@ impl<'a> Converter<'a, '_> {
                 let widen = |value: Value<'a>| if Format::of(value.ty()).is_some() { self.widen(value) } else { value };
                 let wide =
                     |ty: Type<'a>| if Format::of(ty).is_some() { ty.with_element(build.types().f32()) } else { ty };
-                let (operands, types) = (
-                    Vec::from_iter(operands.into_iter().map(widen)),
-                    Vec::from_iter(op.results().into_iter().map(ValueExt::ty)),
-                );
+                let operands = Vec::from_iter(operands.into_iter().map(widen));
+                let types = Vec::from_iter(op.results().into_iter().map(ValueExt::ty));
                 let results = build.like(op, &operands, &Vec::from_iter(types.iter().copied().map(wide))).results();
                 return results.into_iter().zip(types).map(|(value, ty)| self.convert(value, ty)).collect();
             }
@@ -107,7 +107,8 @@ impl<'a> Converter<'a, '_> {
 
     /// Any float as an `f32`, unless it is an `f64`.
     fn widen(self, value: Value<'a>) -> Value<'a> {
-        let (build, singles) = (self.build, value.ty().with_element(self.build.types().f32()));
+        let build = self.build;
+        let singles = value.ty().with_element(self.build.types().f32());
         let Some(format) = Format::of(value.ty()) else {
             return if value.ty().element().bit_width() < Some(32) {
                 build.cast("arith.extf", value, singles)
@@ -128,7 +129,8 @@ impl<'a> Converter<'a, '_> {
 
     /// The bits in `format` of an `f32` or an `f64`.
     fn code_of(self, value: Value<'a>, format: Format) -> Value<'a> {
-        let (build, wide) = (self.build, Wide::new(self.build, value));
+        let build = self.build;
+        let wide = Wide::new(self.build, value);
         let is_single = value.ty().element() == build.types().f32();
         let rounded = match self.instructions.filter(|it| is_single && it.has(format)) {
             Some(instructions) => {

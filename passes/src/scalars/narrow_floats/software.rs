@@ -11,7 +11,8 @@ const SINGLE_NAN: i64 = 0x7fc0_0000;
 
 /// The value as an `f32`, which holds it exactly.
 pub(super) fn widen<'a>(build: Builder<'a>, format: Format, code: Value<'a>) -> Value<'a> {
-    let (words, types) = (code.ty(), build.types());
+    let words = code.ty();
+    let types = build.types();
     let singles = words.with_element(types.f32());
     let with = |name, value, constant: i64| build.with_constant(name, value, constant);
     let unless = |key, special: i64, bits: i64, otherwise| {
@@ -89,7 +90,8 @@ impl<'a> Wide<'a> {
 
     /// The nearest value of `format`, with ties to even, if that is finite. Otherwise the bits mean nothing.
     pub fn round(&self, format: Format) -> Value<'a> {
-        let (build, shift) = (self.build, self.fraction_bits - format.fraction_bits);
+        let build = self.build;
+        let shift = self.fraction_bits - format.fraction_bits;
         let with = |name, value, constant: i64| build.with_constant(name, value, constant);
         let rebiased = with("arith.subi", self.magnitude, self.equal_of(format, 0));
         let half = 1 << (shift - 1);
@@ -116,7 +118,8 @@ impl<'a> Wide<'a> {
 
     /// `rounded` where the value fits `format`, and elsewhere what stands for an overflow or a NaN.
     pub fn mend_overflow(&self, format: Format, rounded: Value<'a>) -> Value<'a> {
-        let (build, half) = (self.build, 1 << (self.fraction_bits - format.fraction_bits - 1));
+        let build = self.build;
+        let half = 1 << (self.fraction_bits - format.fraction_bits - 1);
         let constant = |code| build.integer(rounded.ty(), code);
         if format == E8M0 {
             return build.select(self.is_below(self.equal_of(format, 254) + half), rounded, constant(255));

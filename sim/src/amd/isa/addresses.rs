@@ -76,7 +76,8 @@ impl Resource {
         let low = wave.known_scalar(context, descriptor.part(0, 2), AS_AN_ADDRESS)?;
         let high = wave.known_scalar(context, descriptor.part(2, 2), AS_AN_ADDRESS)?;
         let is_swizzled = low >> 63 != 0 || high >> 55 & 1 != 0 || wave.target.major >= 11 && low >> 62 != 0;
-        let (base, stride) = (low & ADDRESS_BITS, low >> 48 & low_bits(14));
+        let base = low & ADDRESS_BITS;
+        let stride = low >> 48 & low_bits(14);
         Ok(Self { base, stride, records: high & low_bits(32), is_swizzled, check: high >> 60 & 3 })
     }
 
@@ -105,14 +106,16 @@ fn optional_vector(decoder: &mut Decoder<'_>) -> Option<Option<Span>> {
 impl Address {
     /// Reads the operand that has a part for each lane. [`Self::complete`] reads the rest.
     pub fn start(decoder: &mut Decoder<'_>, space: Space) -> Option<Self> {
-        let (vector, offset) = (optional_vector(decoder)?, decoder.number("offset").unwrap_or(0));
+        let vector = optional_vector(decoder)?;
+        let offset = decoder.number("offset").unwrap_or(0);
         Some(Self { space, vector, scalar: Input::new(Term::Nothing, U32), offset })
     }
 
     /// Reads the scalar operands that end an instruction.
     pub fn complete(mut self, decoder: &mut Decoder<'_>) -> Option<Self> {
         if let Space::Buffer { descriptor, is_indexed } = &mut self.space {
-            (*descriptor, *is_indexed) = (decoder.scalar()?, decoder.flag("idxen"));
+            *descriptor = decoder.scalar()?;
+            *is_indexed = decoder.flag("idxen");
             decoder.flag("offen");
         }
         if let Some(term) = decoder.term() {
@@ -131,7 +134,8 @@ impl Address {
             targets.addresses = wave.known_vector(context, span, targets.lanes, AS_AN_ADDRESS)?;
         }
         let scalar = self.scalar.known(wave, context, AS_AN_ADDRESS)?;
-        let (addresses, start) = (&mut targets.addresses[..wave.target.lanes], scalar.wrapping_add_signed(self.offset));
+        let addresses = &mut targets.addresses[..wave.target.lanes];
+        let start = scalar.wrapping_add_signed(self.offset);
         let mut place =
             |window: u64, mask: u64| addresses.iter_mut().for_each(|it| *it = window | it.wrapping_add(start) & mask);
         match self.space {

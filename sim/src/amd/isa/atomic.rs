@@ -23,7 +23,8 @@ pub(super) fn acquire_within_block(context: &mut Context<'_>) {
 
 /// What is made of the old value and the operands.
 fn row(stem: &str, ty: Type) -> Option<Operation> {
-    let (two, three) = ([ty; 2], [ty; 3]);
+    let two = [ty; 2];
+    let three = [ty; 3];
     let is_same = move |a: u64, b: u64| ty.format().map_or(a == b, |format| format.decode(a) == format.decode(b));
     Some(match (stem, ty.format()) {
         ("swap" | "wrxchg" | "storexchg", _) => Operation::bits(ty, two, |[_, new]| new),
@@ -74,13 +75,15 @@ fn read_operands(
     space: Space,
     operation: &Operation,
 ) -> Option<(Address, Vec<Span>, Option<Span>)> {
-    let (count, width) = (operation.sources.len() - 1, operation.result.bits as usize / 32);
+    let count = operation.sources.len() - 1;
+    let width = operation.result.bits as usize / 32;
     if space == Space::Workgroup {
         let destination = if decoder.mnemonic.contains("_rtn") { Some(decoder.vector()?) } else { None };
         let address = Address::start(decoder, space)?;
         return Some((address, (0..count).map(|_| decoder.vector()).collect::<Option<_>>()?, destination));
     }
-    let (returns, is_buffer) = (CachePolicy::read(decoder).returns, matches!(space, Space::Buffer { .. }));
+    let returns = CachePolicy::read(decoder).returns;
+    let is_buffer = matches!(space, Space::Buffer { .. });
     let first = if returns || is_buffer { Some(decoder.vector()?) } else { None };
     let address = Address::start(decoder, space)?;
     let data = if is_buffer { first? } else { decoder.vector()? };
@@ -122,8 +125,8 @@ pub(super) fn decode(decoder: &mut Decoder<'_>, space: Space) -> Option<Step> {
         targets.count_traffic(context, Direction::Write, size);
         let values: Vec<_> =
             operands.iter().map(|&span| wave.vector(context, span, targets.lanes)).collect::<Result<_, _>>()?;
-        let (source, mut old) =
-            (values.iter().any(|it| it.unwritten.is_some()).then_some(wave.source), Value::default());
+        let source = values.iter().any(|it| it.unwritten.is_some()).then_some(wave.source);
+        let mut old = Value::default();
         context.atomically(atomic, targets.reaching(size), &targets.addresses, source, |lane, words| {
             let mut all = [words[0], values[0].word(lane), values[values.len() - 1].word(lane)];
             if guess_position.is_some() {

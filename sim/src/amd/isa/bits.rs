@@ -37,8 +37,10 @@ pub(super) fn extract(ty: Type, value: u64, offset: u64, width: u64) -> u64 {
 /// The operations that both units have, and that set no flag on either.
 pub(super) fn shared_row(name: &Name) -> Option<Operation> {
     // A second type is that of the source.
-    let (ty, source) = (*name.types.first()?, *name.types.last()?);
-    let (width, unused) = (u64::from(ty.bits), 64 - source.bits);
+    let ty = *name.types.first()?;
+    let source = *name.types.last()?;
+    let width = u64::from(ty.bits);
+    let unused = 64 - source.bits;
     let leading_zeros = move |a: u64| if a == 0 { NOT_FOUND } else { (a.leading_zeros() - unused).into() };
     let trailing_zeros = |a: u64| if a == 0 { NOT_FOUND } else { a.trailing_zeros().into() };
     Some(match name.stem.as_str() {
@@ -78,7 +80,8 @@ pub(super) fn by_table(ty: Type, table: u8) -> Operation {
 
 pub(super) fn vector_row(name: &Name) -> Option<Operation> {
     let ty = *name.types.first()?;
-    let (three, width) = ([ty; 3], u64::from(ty.bits));
+    let three = [ty; 3];
+    let width = u64::from(ty.bits);
     let reversed = [Type::unsigned(ty.bits.min(32)), ty];
     Some(match name.stem.as_str() {
         "cndmask" => Operation::bits(ty, [ty, ty, FLAG], |[a, b, condition]| if condition != 0 { b } else { a }),

@@ -46,7 +46,8 @@ fn class(format: Format, a: u64) -> u64 {
 
 pub(super) fn row(test: &str, ty: Type) -> Option<Operation> {
     if test == "class" {
-        let (format, classes) = (ty.format()?, Type::unsigned(ty.bits.min(32)));
+        let format = ty.format()?;
+        let classes = Type::unsigned(ty.bits.min(32));
         let operation = Operation::bits(FLAG, [ty, classes], move |[a, classes]| classes >> class(format, a) & 1);
         return Some(operation.with_denormals(Denormals::Kept));
     }

@@ -44,7 +44,8 @@ fn relative_target(decoder: &mut Decoder<'_>) -> u64 {
 }
 
 fn branch(decoder: &mut Decoder<'_>, condition: &str) -> Option<Step> {
-    let (target, mask) = (relative_target(decoder), decoder.target.lanes / 32);
+    let target = relative_target(decoder);
+    let mask = decoder.target.lanes / 32;
     let (first, count, when_set) = match condition {
         "scc0" | "scc1" => (SCC, 1, condition == "scc1"),
         "vccz" | "vccnz" => (VCC, mask, condition == "vccnz"),
@@ -66,7 +67,8 @@ fn branch(decoder: &mut Decoder<'_>, condition: &str) -> Option<Step> {
 
 /// Reads the address of the next instruction into `link`, and goes to `target`.
 fn call(decoder: &Decoder<'_>, link: Term, target: Option<Term>) -> Option<Step> {
-    let (next, target) = (Word::written(decoder.around.next_address), target.map(|term| Input::new(term, U64)));
+    let next = Word::written(decoder.around.next_address);
+    let target = target.map(|term| Input::new(term, U64));
     step(move |wave, context| {
         let address = target.map(|target| target.known(wave, context, "called")).transpose()?;
         if let Term::Scalar(span) = link {
@@ -101,7 +103,8 @@ fn wait(decoder: &mut Decoder<'_>) -> Option<Step> {
 }
 
 fn barrier(decoder: &mut Decoder<'_>) -> Option<Step> {
-    let (arrives, waits) = (decoder.mnemonic != "s_barrier_wait", decoder.mnemonic != "s_barrier_signal");
+    let arrives = decoder.mnemonic != "s_barrier_wait";
+    let waits = decoder.mnemonic != "s_barrier_signal";
     // Only the barrier of the whole workgroup, which is number -1.
     if !matches!(decoder.term(), None | Some(Term::Integer(-1) | Term::Literal(0xffff))) {
         return None;
@@ -131,8 +134,10 @@ fn set_mode(field: Field, value: Input) -> Option<Step> {
 /// Registers other than MODE read as the time or as 0, and ignore what is written: they place the wave and its scratch.
 fn hardware_register(decoder: &mut Decoder<'_>) -> Option<Step> {
     let is_clock = decoder.modifier("hwreg").is_some_and(|name| name.contains("CYCLES") && !name.contains("_HI"));
-    let (operand, code) = (decoder.term()?, decoder.short_immediate());
-    let (register, field) = (code & 63, Field { shift: (code >> 6 & 31).into(), bits: u32::from(code >> 11) + 1 });
+    let operand = decoder.term()?;
+    let code = decoder.short_immediate();
+    let register = code & 63;
+    let field = Field { shift: (code >> 6 & 31).into(), bits: u32::from(code >> 11) + 1 };
     match (decoder.mnemonic, operand) {
         ("s_getreg_b32", Term::Scalar(span)) => step(move |wave, context| {
             let value =
@@ -200,7 +205,8 @@ pub(super) fn decode(decoder: &mut Decoder<'_>) -> Option<(Class, Step)> {
             call(decoder, link, Some(target))
         }
         "s_getpc_b64" | "s_swappc_b64" => {
-            let (link, target) = (decoder.term()?, decoder.term());
+            let link = decoder.term()?;
+            let target = decoder.term();
             call(decoder, link, target)
         }
         "s_setpc_b64" => {

@@ -29,7 +29,8 @@ fn conversion(manner: &str, to: Type, from: Type, target: Target) -> Option<impl
 }
 
 pub(super) fn row(name: &Name, target: Target) -> Option<Operation> {
-    let (to, from) = (*name.types.first()?, *name.types.last()?);
+    let to = *name.types.first()?;
+    let from = *name.types.last()?;
     let stem = name.stem.as_str();
     if let Some(byte) = stem.strip_prefix("cvt_ubyte").and_then(|digit| digit.parse::<u32>().ok()) {
         return Some(Operation::bits(F32, [U32], move |[a]| f32::from((a >> (8 * byte)) as u8).to_bits().into()));

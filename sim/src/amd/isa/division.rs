@@ -19,7 +19,8 @@ fn bias(format: Format) -> i32 {
 
 /// The power of two to scale `own` by, which is one of the other two, and whether that changes the quotient.
 fn scaling(format: Format, [own, denominator, numerator]: [u64; 3]) -> (i32, bool) {
-    let (step, one) = (step(format), format.encode(1.0, NEAREST));
+    let step = step(format);
+    let one = format.encode(1.0, NEAREST);
     let (widest_gap, lowest_exponent) = if format == Format::F64 { (768, 53) } else { (96, 23) };
     let is_tiny = |numerator| {
         let quotient = format.divide(numerator, denominator, Round::TowardZero);
@@ -58,7 +59,8 @@ fn fused_and_scaled(format: Format, operands: [u64; 3], round: Round) -> u64 {
 }
 
 fn mend(format: Format, [quotient, denominator, numerator]: [u64; 3]) -> u64 {
-    let (sign, infinity) = ((denominator ^ numerator) & format.sign(), format.largest() + 1);
+    let sign = (denominator ^ numerator) & format.sign();
+    let infinity = format.largest() + 1;
     let is_special = |operand: u64| !(1..infinity).contains(&format.magnitude(operand));
     let underflow = -bias(format) - format.fraction_bits() as i32;
     if let Some(nan) = [numerator, denominator].into_iter().find(|&it| format.is_nan(it)) {
@@ -75,7 +77,8 @@ fn mend(format: Format, [quotient, denominator, numerator]: [u64; 3]) -> u64 {
 
 pub(super) fn row(name: &Name) -> Option<Operation> {
     let ty = *name.types.last()?;
-    let (format, three) = (ty.format()?, [ty; 3]);
+    let format = ty.format()?;
+    let three = [ty; 3];
     Some(match name.stem.as_str() {
         "div_scale" => {
             let has_zero = move |operands: [u64; 3]| operands[1..].iter().any(|&it| format.magnitude(it) == 0);

@@ -57,7 +57,9 @@ fn pattern(decoder: &mut Decoder<'_>) -> Option<Pattern> {
 impl Dpp {
     /// `None` if the instruction has no such modifiers.
     pub fn read(decoder: &mut Decoder<'_>) -> Option<Self> {
-        let (pattern, rows, banks) = (pattern(decoder)?, decoder.number("row_mask"), decoder.number("bank_mask"));
+        let pattern = pattern(decoder)?;
+        let rows = decoder.number("row_mask");
+        let banks = decoder.number("bank_mask");
         let has = |mask: Option<i64>, bit: usize| mask.is_none_or(|mask| mask >> bit & 1 != 0);
         Some(Self {
             sources: std::array::from_fn(|lane| pattern(lane).filter(|&source| source < 64).map(|source| source as u8)),

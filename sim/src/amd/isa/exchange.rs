@@ -33,7 +33,9 @@ struct Gather {
 
 impl Gather {
     fn execute(self, wave: &mut Wave<'_>, context: &Context<'_>, source_of: impl Fn(usize) -> usize) -> Result<()> {
-        let (exec, mut writers, mut moved) = (wave.exec(), wave.exec(), Value::default());
+        let exec = wave.exec();
+        let mut writers = wave.exec();
+        let mut moved = Value::default();
         let data = wave.vector(context, self.data, wave.target.all_lanes())?;
         for lane in lanes::each(exec) {
             let source = source_of(lane);
@@ -58,7 +60,8 @@ fn swizzle(pattern: u16) -> Option<impl Fn(usize) -> usize + Copy> {
         ..0x8000 => lane & 32 | (lane & field(0, 5) | field(5, 5)) ^ field(10, 5),
         0x8000..0xc000 => lane & !3 | field(2 * (lane % 4), 2),
         _ => {
-            let (kept, count) = (field(0, 5) | 32, field(5, 5));
+            let kept = field(0, 5) | 32;
+            let count = field(5, 5);
             let turned = if field(10, 1) == 0 { lane + count } else { lane + 32 - count };
             lane & kept | turned & 31 & !kept
         }
@@ -66,14 +69,16 @@ fn swizzle(pattern: u16) -> Option<impl Fn(usize) -> usize + Copy> {
 }
 
 fn through_workgroup_unit(decoder: &mut Decoder<'_>, stem: &str) -> Option<Step> {
-    let (destination, reach) = (decoder.vector()?, decoder.target.permute_reach());
+    let destination = decoder.vector()?;
+    let reach = decoder.target.permute_reach();
     if stem == "swizzle" {
         let gather = Gather { destination, data: decoder.vector()?, absent: Absent::Zero, is_queued: true };
         let source_of = swizzle(decoder.short_immediate())?;
         return step(move |wave, context| gather.execute(wave, context, source_of));
     }
-    let (addresses, data, offset) =
-        (decoder.vector()?, decoder.vector()?, decoder.number("offset").unwrap_or(0) as u64);
+    let addresses = decoder.vector()?;
+    let data = decoder.vector()?;
+    let offset = decoder.number("offset").unwrap_or(0) as u64;
     let absent = if stem == "bpermute_fi" { Absent::ItsValue } else { Absent::Zero };
     let is_backward = stem != "permute";
     step(move |wave, context| {
@@ -82,8 +87,11 @@ fn through_workgroup_unit(decoder: &mut Decoder<'_>, stem: &str) -> Option<Step>
         if is_backward {
             return Gather { destination, data, absent, is_queued: true }.execute(wave, context, other);
         }
-        let (data, mut moved) = (wave.vector(context, data, wave.exec())?, Value::default());
-        lanes::each(wave.exec()).for_each(|lane| moved.set(other(lane), data.word(lane)));
+        let data = wave.vector(context, data, wave.exec())?;
+        let mut moved = Value::default();
+        for lane in lanes::each(wave.exec()) {
+            moved.set(other(lane), data.word(lane));
+        }
         let receipt = wave.waits.issue(context, Queue::Workgroup);
         wave.load_vector(context, (destination, Field::WHOLE), &moved, wave.exec(), receipt)
     })
@@ -91,7 +99,8 @@ fn through_workgroup_unit(decoder: &mut Decoder<'_>, stem: &str) -> Option<Step>
 
 /// Each lane picks one of the 16 in its own row, or in the row beside it.
 fn permute_rows(decoder: &mut Decoder<'_>, crosses: bool) -> Option<Step> {
-    let (destination, data) = (decoder.vector()?, decoder.vector()?);
+    let destination = decoder.vector()?;
+    let data = decoder.vector()?;
     let absent = match decoder.switches("op_sel").unwrap_or(0) {
         0 => Absent::Nothing,
         2 => Absent::Zero,
@@ -122,7 +131,9 @@ fn swap_groups(decoder: &mut Decoder<'_>, distance: usize) -> Option<Step> {
         let values = [wave.vector(context, registers[1], Mask::MAX)?, wave.vector(context, registers[0], Mask::MAX)?];
         for ((register, other), lanes) in registers.into_iter().zip(values).zip([odd, !odd]) {
             let mut moved = Value::default();
-            lanes::each(lanes).for_each(|lane| moved.set(lane, other.word(lane ^ distance)));
+            for lane in lanes::each(lanes) {
+                moved.set(lane, other.word(lane ^ distance));
+            }
             wave.set_vector(context, register, &moved, lanes & wave.exec())?;
         }
         Ok(())
@@ -135,14 +146,16 @@ fn swap_registers(decoder: &mut Decoder<'_>, ty: Type) -> Option<Step> {
     decoder.ignore_the_rest();
     step(move |wave, context| {
         let exec = wave.exec();
-        let (mut first, mut second) = (inputs[0].read(wave, context, exec)?, inputs[1].read(wave, context, exec)?);
+        let mut first = inputs[0].read(wave, context, exec)?;
+        let mut second = inputs[1].read(wave, context, exec)?;
         outputs[0].write(wave, context, &mut second, exec)?;
         outputs[1].write(wave, context, &mut first, exec)
     })
 }
 
 fn read_lane(decoder: &mut Decoder<'_>) -> Option<Step> {
-    let (destination, data) = (decoder.scalar()?, decoder.vector()?);
+    let destination = decoder.scalar()?;
+    let data = decoder.vector()?;
     let pick = decoder.operand().map(|operand| Input::new(operand, U32));
     step(move |wave, context| {
         let lane = match pick {

@@ -88,7 +88,8 @@ fn extremes_row(stem: &str, ty: Type, format: Format) -> Option<Operation> {
         "minmax" | "minimummaximum" => twice(false, true),
         "maxmin" | "maximumminimum" => twice(true, false),
         "med3" => Operation::new(ty, [ty; 3], move |[a, b, c], mode| {
-            let (lesser, greater) = (pick(false, [a, b], mode), pick(true, [a, b], mode));
+            let lesser = pick(false, [a, b], mode);
+            let greater = pick(true, [a, b], mode);
             if [a, b, c].iter().any(|&it| format.is_nan(it)) {
                 return pick(false, [lesser, c], mode);
             }
@@ -100,7 +101,9 @@ fn extremes_row(stem: &str, ty: Type, format: Format) -> Option<Operation> {
 
 pub(super) fn row(name: &Name) -> Option<Operation> {
     let ty = *name.types.last()?;
-    let (format, two, three) = (ty.format()?, [ty; 2], [ty; 3]);
+    let format = ty.format()?;
+    let two = [ty; 2];
+    let three = [ty; 3];
     let of_value = |function: fn(f64) -> f64| {
         Operation::bits(ty, [ty], move |[a]| format.encode(function(format.decode(a)), NEAREST))
     };

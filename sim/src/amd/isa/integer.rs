@@ -14,11 +14,14 @@ fn distances(element: Type, is_masked: bool, a: i128, b: i128) -> i128 {
 
 pub(super) fn row(name: &Name) -> Option<Operation> {
     // A second type is that of the factors.
-    let (ty, factor) = (*name.types.first()?, *name.types.last()?);
+    let ty = *name.types.first()?;
+    let factor = *name.types.last()?;
     if ty.format().is_some() || factor.format().is_some() {
         return None;
     }
-    let (two, three, with_carry) = ([ty; 2], [ty; 3], [ty, ty, FLAG]);
+    let two = [ty; 2];
+    let three = [ty; 3];
+    let with_carry = [ty, ty, FLAG];
     let amount = move |count: i128| count as u32 % ty.bits;
     Some(match name.stem.as_str() {
         "add" => Operation::integer(ty, two, |[a, b]| a + b),

@@ -54,7 +54,8 @@ impl Fragment {
             let mut input = Input::new(self.term, self.ty);
             if let Term::Vector(span) = self.term {
                 let (span, field) = self.place(span, element);
-                (input.term, input.field) = (Term::Vector(span), field);
+                input.term = Term::Vector(span);
+                input.field = field;
             }
             input.is_negated = self.is_negated;
             input.read(wave, context, wave.target.all_lanes())
@@ -95,7 +96,8 @@ struct Product {
 impl Product {
     /// The block and the row of an element of C and D. The column is the lane's place in its group of `side`.
     fn sum_layout(&self, lane: usize, element: usize) -> (usize, usize) {
-        let (group, groups) = (lane / self.side, self.target.lanes / self.side);
+        let group = lane / self.side;
+        let groups = self.target.lanes / self.side;
         let row = match (self.target.major, self.addend.ty.bits, self.side) {
             (9, 64, 4) => return (group % 4, group / 4),
             (9, _, 4) => return (group, element),
@@ -126,7 +128,8 @@ impl Product {
     }
 
     fn factor(&self, wave: &mut Wave<'_>, context: &Context<'_>, which: usize) -> Result<Factor> {
-        let (fragment, rows) = (self.factors[which], self.blocks * self.side);
+        let fragment = self.factors[which];
+        let rows = self.blocks * self.side;
         let elements = fragment.read(wave, context)?;
         let positions = match self.positions.filter(|_| which == 0) {
             Some((span, set)) => Some(
@@ -137,11 +140,13 @@ impl Product {
         };
         let mut factor = Factor { numbers: vec![0.0; rows * self.k], has_unwritten: vec![false; rows] };
         for lane in 0..self.target.lanes {
-            let (row, holder) = (lane % rows, if which == 1 { self.lane_of_b(lane) } else { lane });
+            let row = lane % rows;
+            let holder = if which == 1 { self.lane_of_b(lane) } else { lane };
             for (number, element) in elements.iter().enumerate() {
                 let within_lane =
                     positions.map_or(number, |it| number / 2 * 4 + (it[lane] >> (2 * number) & 3) as usize);
-                let (k, word) = (self.place_along_k(fragment.ty, lane / rows, within_lane), element.word(holder));
+                let k = self.place_along_k(fragment.ty, lane / rows, within_lane);
+                let word = element.word(holder);
                 if k < self.k {
                     factor.numbers[row * self.k + k] =
                         value_of(fragment.ty, self.target, word.bits & !self.unused_bits);
@@ -158,9 +163,12 @@ impl Product {
         if let Some(scales) = self.scales {
             let scales = scales[which].read(wave, context, self.target.all_lanes())?;
             for lane in 0..self.target.lanes {
-                let (row, scale) = (lane % rows, scales.word(lane));
+                let row = lane % rows;
+                let scale = scales.word(lane);
                 let run = &mut factor.numbers[row * self.k + lane / rows * SCALED_RUN..][..SCALED_RUN];
-                run.iter_mut().for_each(|number| *number *= scale_of(scale.bits as u8));
+                for number in run.iter_mut() {
+                    *number *= scale_of(scale.bits as u8);
+                }
                 factor.has_unwritten[row] |= scale.unwritten != 0;
             }
         }
@@ -168,12 +176,16 @@ impl Product {
     }
 
     fn execute(&self, wave: &mut Wave<'_>, context: &Context<'_>) -> Result<()> {
-        let (a, b, ty) = (self.factor(wave, context, 0)?, self.factor(wave, context, 1)?, self.addend.ty);
+        let a = self.factor(wave, context, 0)?;
+        let b = self.factor(wave, context, 1)?;
+        let ty = self.addend.ty;
         for (number, mut sums) in self.addend.read(wave, context)?.into_iter().enumerate() {
             for lane in 0..self.target.lanes {
-                let ((block, row), addend) = (self.sum_layout(lane, number), sums.word(lane));
+                let (block, row) = self.sum_layout(lane, number);
+                let addend = sums.word(lane);
                 let block_of_a = (block - block % self.broadcast.0 + self.broadcast.1) % self.blocks;
-                let (row, column) = (block_of_a * self.side + row, block * self.side + lane % self.side);
+                let row = block_of_a * self.side + row;
+                let column = block * self.side + lane % self.side;
                 let pairs = a.numbers[row * self.k..][..self.k].iter().zip(&b.numbers[column * self.k..]);
                 let start = value_of(ty, self.target, addend.bits);
                 let sum = pairs.fold(start, |sum, (a, b)| if ty.bits == 64 { a.mul_add(*b, sum) } else { sum + a * b });
@@ -216,10 +228,16 @@ fn read_scales(decoder: &mut Decoder<'_>) -> Option<[Input; 2]> {
 }
 
 pub(super) fn decode(decoder: &mut Decoder<'_>) -> Option<(Class, Step)> {
-    let (words, target) = (Vec::from_iter(decoder.mnemonic.split('_').filter(|word| *word != "scale")), decoder.target);
+    let words = Vec::from_iter(decoder.mnemonic.split('_').filter(|word| *word != "scale"));
+    let target = decoder.target;
     let ["v", family @ ("mfma" | "wmma" | "smfmac" | "swmmac"), sum, shape @ ..] = &words[..] else { return None };
-    let (sum, (side, k, mut types), is_sparse) = (Type::named(sum)?, read_shape(shape)?, family.starts_with('s'));
-    let (result, a, b, last) = (decoder.vector()?, decoder.vector()?, decoder.vector()?, decoder.term()?);
+    let sum = Type::named(sum)?;
+    let (side, k, mut types) = read_shape(shape)?;
+    let is_sparse = family.starts_with('s');
+    let result = decoder.vector()?;
+    let a = decoder.vector()?;
+    let b = decoder.vector()?;
+    let last = decoder.term()?;
     let [mut group, chosen, mut pattern, key] =
         ["cbsz", "abid", "blgp", "index_key"].map(|name| decoder.number(name).unwrap_or(0));
     let is_mixed = shape.contains(&"f8f6f4");
@@ -238,7 +256,8 @@ pub(super) fn decode(decoder: &mut Decoder<'_>) -> Option<(Class, Step)> {
     let mut addend =
         Fragment::new(if is_sparse { Term::Vector(result) } else { last }, sum, blocks * side * side / target.lanes);
     if target.major == 11 && sum.bits == 16 {
-        (addend.pitch, addend.shift) = (32, 16 * (decoder.switches("op_sel").unwrap_or(0) >> 2 & 1));
+        addend.pitch = 32;
+        addend.shift = 16 * (decoder.switches("op_sel").unwrap_or(0) >> 2 & 1);
     }
 
     // For integers, these say which factors are signed. For halves, each is for one half of every register.

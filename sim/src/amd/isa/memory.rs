@@ -127,8 +127,10 @@ impl Piece {
         lanes: Mask,
         stored: Option<(&Value, Source)>,
     ) -> Result<Value> {
-        let (writes, mut old) = (stored.is_some(), Value::default());
-        let (size, may_be_widened) = (self.shape.element_size(), self.strength == Strength::Guess);
+        let writes = stored.is_some();
+        let mut old = Value::default();
+        let size = self.shape.element_size();
+        let may_be_widened = self.strength == Strength::Guess;
         let access = Atomic {
             size,
             scope: Scope::Device,
@@ -149,7 +151,8 @@ impl Piece {
 
     /// `may_be_widened` says that LLVM may have asked for more than the program reads. Such bytes count as unwritten.
     pub fn load(self, context: &mut Context<'_>, targets: &Targets, may_be_widened: bool) -> Result<Value> {
-        let ((aligned, mut by_bytes), size) = (self.lanes(targets), self.shape.element_size());
+        let (aligned, mut by_bytes) = self.lanes(targets);
+        let size = self.shape.element_size();
         let mut value = Value::default();
         let outcome = match self.strength {
             Strength::Plain => {
@@ -272,8 +275,8 @@ impl Transfer {
 
     /// Loads straight into workgroup memory, where the lanes' values lie in a row from the address in M0.
     fn copy_to_workgroup(self, wave: &mut Wave<'_>, context: &mut Context<'_>) -> Result<()> {
-        let (targets, pitch) =
-            (self.start(wave, context, Direction::Read)?, (4 * self.shape.count as u64).next_power_of_two());
+        let targets = self.start(wave, context, Direction::Read)?;
+        let pitch = (4 * self.shape.count as u64).next_power_of_two();
         let start = wave.known_scalar(context, Span::one(M0), AS_AN_ADDRESS)?.wrapping_add_signed(self.address.offset);
         let place = |lane: usize| window::WORKGROUP | u64::from(start.wrapping_add(lane as u64 * pitch) as u32);
         context.count_traffic(Direction::Write, pitch, lanes::each(targets.lanes).map(|lane| (lane, place(lane))));
@@ -289,7 +292,8 @@ impl Transfer {
 
 /// An invalidation is how code acquires. Each of these is counted, except an invalidation on RDNA before its fourth.
 fn manage_caches(decoder: &mut Decoder<'_>) -> Option<Step> {
-    let (acquires, is_counted) = (decoder.mnemonic.contains("inv"), !decoder.mnemonic.contains("_gl"));
+    let acquires = decoder.mnemonic.contains("inv");
+    let is_counted = !decoder.mnemonic.contains("_gl");
     decoder.ignore_the_rest();
     step(move |wave, context| {
         if is_counted {
@@ -319,7 +323,8 @@ pub(super) fn decode(decoder: &mut Decoder<'_>) -> Option<(Class, Step)> {
     };
     let is_copy = is_load && (decoder.flag("lds") || words.contains(&"lds"));
     words.retain(|word| !is_copy || *word != "lds");
-    let (shape, is_data_first) = (Shape::parse(&words[2..])?, is_load || matches!(space, Space::Buffer { .. }));
+    let shape = Shape::parse(&words[2..])?;
+    let is_data_first = is_load || matches!(space, Space::Buffer { .. });
     let early = if is_data_first && !is_copy { Some(decoder.operand()?) } else { None };
     let address = Address::start(decoder, space)?;
     let data = if is_copy { Term::Vector(Span::one(0)).into() } else { early.or_else(|| decoder.operand())? };

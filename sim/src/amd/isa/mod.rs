@@ -93,7 +93,9 @@ mod tests {
     /// Random words reach every opcode. Each must be modelled in some form, unless its family is refused on purpose.
     #[test]
     fn every_instruction_of_each_chip_is_modelled_or_listed() {
-        let (mut rng, mut seen, mut modelled) = (fastrand::Rng::with_seed(9), BTreeMap::new(), BTreeSet::new());
+        let mut rng = fastrand::Rng::with_seed(9);
+        let mut seen = BTreeMap::new();
+        let mut modelled = BTreeSet::new();
         for (chip, lanes) in
             [("gfx90a", 64), ("gfx942", 64), ("gfx950", 64), ("gfx1030", 32), ("gfx1151", 64), ("gfx1201", 32)]
         {

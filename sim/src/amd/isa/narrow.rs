@@ -87,7 +87,8 @@ pub(super) fn scaled_conversion(decoder: &mut Decoder<'_>, name: &Name) -> Optio
     };
     let &[to, from] = &name.types[..] else { return None };
     let target = decoder.target;
-    let (result, widens) = (Type::unsigned(count * to.bits), to.bits > from.bits);
+    let result = Type::unsigned(count * to.bits);
+    let widens = to.bits > from.bits;
     let convert = move |elements: [u64; 2], scale: u64| {
         let scale = scale_of(exponent(Format::F32, scale) as u8);
         let [low, high] = elements.map(|bits| {
@@ -104,7 +105,8 @@ pub(super) fn scaled_conversion(decoder: &mut Decoder<'_>, name: &Name) -> Optio
     };
 
     // The first items of `op_sel` pick a part of the source, and the last ones a part of the destination.
-    let (destination, picks) = (decoder.term()?, decoder.list("op_sel").unwrap_or(vec![0; 4]));
+    let destination = decoder.term()?;
+    let picks = decoder.list("op_sel").unwrap_or(vec![0; 4]);
     let part = |picks: &[usize]| picks.iter().rev().fold(0, |number, &bit| 2 * number + bit as u32);
     let picks_for = |ty: Type| (32 / ty.bits).max(1).ilog2() as usize;
     let mut inputs: Vec<_> =

@@ -62,9 +62,11 @@ pub(super) fn assignments(decoder: &mut Decoder<'_>, name: &Name) -> Option<(Cla
 
 fn pair(decoder: &mut Decoder<'_>, name: &Name, finish: Finish) -> Option<(Class, Vec<Assignment>)> {
     let rows = [vector::row(name, decoder)?, vector::row(name, decoder)?];
-    let (class, is_move) = (rows[0].0, name.stem == "mov");
+    let class = rows[0].0;
+    let is_move = name.stem == "mov";
     let count = if is_move { 2 } else { rows[0].1.sources.len() };
-    let ((destination, sources), selections) = (operands(decoder, count)?, Selections::read(decoder, !0));
+    let (destination, sources) = operands(decoder, count)?;
+    let selections = Selections::read(decoder, !0);
     if rows[0].1.result.bits > 32 {
         return None;
     }
@@ -81,15 +83,18 @@ fn pair(decoder: &mut Decoder<'_>, name: &Name, finish: Finish) -> Option<(Class
 
 /// A fused multiply-add of singles, in which `op_sel_hi` makes a source a half.
 fn mixed(decoder: &mut Decoder<'_>, name: &Name, finish: Finish) -> Option<Assignment> {
-    let ((destination, sources), selections) = (operands(decoder, 3)?, Selections::read(decoder, 0));
+    let (destination, sources) = operands(decoder, 3)?;
+    let selections = Selections::read(decoder, 0);
     let &[result] = &name.types[..] else { return None };
-    let (format, is_fused) = (result.format()?, name.stem.starts_with("fma"));
+    let format = result.format()?;
+    let is_fused = name.stem.starts_with("fma");
     let types = [0, 1, 2].map(|number| if selections.elements[1] >> number & 1 != 0 { F16 } else { F32 });
     let operation = Operation::new(result, types, move |operands, mode| {
         let widen = |n: usize| {
             if types[n] == F16 { Format::F32.encode(Format::F16.decode(operands[n]), NEAREST) } else { operands[n] }
         };
-        let (single, [a, b, c]) = (Format::F32, [0, 1, 2].map(widen));
+        let single = Format::F32;
+        let [a, b, c] = [0, 1, 2].map(widen);
         let sum = match is_fused {
             true => single.fused(a, b, c, mode.round),
             false => single.add(single.flush(single.multiply(a, b, mode.round)), c, mode.round),
@@ -103,9 +108,11 @@ fn mixed(decoder: &mut Decoder<'_>, name: &Name, finish: Finish) -> Option<Assig
 }
 
 fn dot(decoder: &mut Decoder<'_>, name: &Name, finish: Finish) -> Option<(Class, Vec<Assignment>)> {
-    let (sum, target) = (*name.types.first()?, decoder.target);
+    let sum = *name.types.first()?;
+    let target = decoder.target;
     let mut factors = [*name.types.get(1)?, *name.types.last()?];
-    let ((destination, sources), mut selections) = (operands(decoder, 3)?, Selections::read(decoder, !0));
+    let (destination, sources) = operands(decoder, 3)?;
+    let mut selections = Selections::read(decoder, !0);
     let mut output = Output::new(destination.term, sum);
     let mut addend = Input::new(
         Operand { is_negated: sources[2].is_negated ^ (selections.negations[0] & 4 != 0), ..sources[2] },
@@ -114,7 +121,8 @@ fn dot(decoder: &mut Decoder<'_>, name: &Name, finish: Finish) -> Option<(Class,
     if sum.bits == 16 {
         // Here `op_sel` chooses only the halves of the addend and the result.
         let halves = std::mem::take(&mut selections.elements[0]);
-        (addend, output) = (addend.element(halves >> 2 & 1), half_of(destination, sum, halves >> 3 & 1));
+        addend = addend.element(halves >> 2 & 1);
+        output = half_of(destination, sum, halves >> 3 & 1);
     }
     let total = move |products: f64, addend: u64, saturates: bool| {
         let total = products + value_of(sum, target, addend);

@@ -16,8 +16,11 @@ use crate::stats::Class;
 use crate::unwritten::{MAX_OPERANDS, Word};
 
 fn integer_row(name: &Name) -> Option<Operation> {
-    let (ty, source) = (*name.types.first()?, *name.types.last()?);
-    let (two, width, stem) = ([ty; 2], u64::from(ty.bits), name.stem.as_str());
+    let ty = *name.types.first()?;
+    let source = *name.types.last()?;
+    let two = [ty; 2];
+    let width = u64::from(ty.bits);
+    let stem = name.stem.as_str();
     let bit = move |number: u64| 1 << (number % width);
     let quads = move |a: u64| lanes::select(low_bits(ty.bits / 4), |quad| a >> (4 * quad) & 15 != 0);
     if let Some(count) = stem.strip_prefix("lshl").and_then(|rest| rest.strip_suffix("_add")?.parse::<u32>().ok()) {
@@ -74,14 +77,17 @@ struct Assignment {
 
 impl Assignment {
     fn execute(&self, wave: &mut Wave<'_>, context: &Context<'_>) -> Result<Word> {
-        let (operation, float_mode, mut words) = (&self.operation, wave.mode, [Word::default(); MAX_OPERANDS]);
+        let operation = &self.operation;
+        let float_mode = wave.mode;
+        let mut words = [Word::default(); MAX_OPERANDS];
         for (word, input) in words.iter_mut().zip(&self.inputs) {
             *word = input.word(wave, context)?;
             if let Some(format) = operation.flushed(input.ty, |format| float_mode.flushes_inputs(format)) {
                 word.bits = format.flush(word.bits);
             }
         }
-        let (words, mode) = (&words[..self.inputs.len()], float_mode.for_operation(operation.is_single(), false));
+        let words = &words[..self.inputs.len()];
+        let mode = float_mode.for_operation(operation.is_single(), false);
         let mut result = operation.apply(words, mode);
         if let Some(format) = operation.result.format().filter(|_| self.finish.changes_floats()) {
             result.bits = self.finish.apply(format, float_mode, result.bits);
@@ -104,7 +110,8 @@ impl Assignment {
 
 /// `s_and_saveexec_b64` and its kin, which change EXEC, and give the destination its old value or else its new one.
 fn change_exec(decoder: &mut Decoder<'_>, stem: &str, ty: Type, saves_old: bool) -> Option<Step> {
-    let (destination, exec) = (decoder.term()?, Span { first: EXEC, count: ty.bits as usize / 32 });
+    let destination = decoder.term()?;
+    let exec = Span { first: EXEC, count: ty.bits as usize / 32 };
     let change = Assignment {
         operation: bits::logic(stem, ty)?.flagging_not_zero(),
         inputs: vec![Input::new(decoder.operand()?, ty), Input::new(Term::Scalar(exec), ty)],
@@ -113,7 +120,8 @@ fn change_exec(decoder: &mut Decoder<'_>, stem: &str, ty: Type, saves_old: bool)
     };
     let is_branch = stem == "and";
     step(move |wave, context| {
-        let (old, new) = (wave.scalar(context, exec)?, change.execute(wave, context)?);
+        let old = wave.scalar(context, exec)?;
+        let new = change.execute(wave, context)?;
         if is_branch {
             wave.count_branch(context, old.bits);
         }
@@ -124,7 +132,8 @@ fn change_exec(decoder: &mut Decoder<'_>, stem: &str, ty: Type, saves_old: bool)
 
 /// A move from or to the register that M0 picks.
 fn move_indexed(decoder: &mut Decoder<'_>, ty: Type, indexes_source: bool) -> Option<Step> {
-    let (destination, source) = (decoder.scalar()?, Input::new(decoder.operand()?, ty));
+    let destination = decoder.scalar()?;
+    let source = Input::new(decoder.operand()?, ty);
     step(move |wave, context| {
         let index = usize::from(wave.known_scalar(context, Span::one(M0), "used as an index")? as u8);
         let word = match source.term {
@@ -137,7 +146,8 @@ fn move_indexed(decoder: &mut Decoder<'_>, ty: Type, indexes_source: bool) -> Op
 
 pub(super) fn decode(decoder: &mut Decoder<'_>) -> Option<(Class, Step)> {
     let name = Name::parse(decoder.mnemonic.trim_start_matches("v_"));
-    let (ty, stem) = (*name.types.last()?, name.stem.as_str());
+    let ty = *name.types.last()?;
+    let stem = name.stem.as_str();
     match stem.rsplit_once('_').unwrap_or(("", stem)) {
         (logic, how @ ("saveexec" | "wrexec")) => {
             return Some((Class::Control, change_exec(decoder, logic, ty, how == "saveexec")?));

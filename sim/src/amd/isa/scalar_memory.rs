@@ -18,9 +18,12 @@ pub(super) fn decode(decoder: &mut Decoder<'_>) -> Option<(Class, Step)> {
         ["buffer", "load", size] => (true, Shape::parse(&[size])?),
         _ => return None,
     };
-    let (destination, base, offset) = (decoder.scalar()?, decoder.scalar()?, decoder.term()?);
+    let destination = decoder.scalar()?;
+    let base = decoder.scalar()?;
+    let offset = decoder.term()?;
     let offset = Input::new(offset, if matches!(offset, Term::Scalar(_)) { U32 } else { I32 });
-    let (constant, strength) = (decoder.number("offset").unwrap_or(0), Strength::of_plain_load(decoder, shape));
+    let constant = decoder.number("offset").unwrap_or(0);
+    let strength = Strength::of_plain_load(decoder, shape);
     CachePolicy::read(decoder);
     let load = step(move |wave, context| {
         let offset = (offset.ty.integer(offset.known(wave, context, AS_AN_ADDRESS)?) as i64 + constant) as u64;
@@ -30,8 +33,9 @@ pub(super) fn decode(decoder: &mut Decoder<'_>) -> Option<(Class, Step)> {
         } else {
             (wave.known_scalar(context, base, AS_AN_ADDRESS)?, u64::MAX)
         };
-        let (lane, address, size) =
-            (wave.first_lane(), start.wrapping_add(offset) & ADDRESS_BITS, shape.element_size());
+        let lane = wave.first_lane();
+        let address = start.wrapping_add(offset) & ADDRESS_BITS;
+        let size = shape.element_size();
         context.require_alignment(lane, address, size as u64)?;
         context.count_traffic(Direction::Read, shape.size() as u64, [(lane, address)].into_iter());
         let receipt = wave.waits.issue(context, Queue::Scalar);

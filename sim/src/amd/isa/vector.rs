@@ -81,7 +81,8 @@ struct Arithmetic {
 
 impl Arithmetic {
     fn execute(&self, wave: &mut Wave<'_>, context: &mut Context<'_>) -> Result<()> {
-        let (exec, indexed) = (wave.exec(), self.indexed | wave.indexed);
+        let exec = wave.exec();
+        let indexed = self.indexed | wave.indexed;
         let lanes = self.dpp.as_ref().map_or(exec, |dpp| dpp.writers(exec));
         let index = if indexed == 0 { 0 } else { wave.known_scalar(context, Span::one(M0), "used as an index")? as u8 };
         let offset = |bit: u32| if indexed & bit != 0 { index.into() } else { 0 };
@@ -127,7 +128,9 @@ impl Assignment {
         let operation = &self.operation;
         let flush = |value: &mut Value, format: Option<Format>| {
             if let Some(format) = format {
-                lanes::each(lanes).for_each(|lane| value.bits[lane] = format.flush(value.bits[lane]));
+                for lane in lanes::each(lanes) {
+                    value.bits[lane] = format.flush(value.bits[lane]);
+                }
             }
         };
         for (operand, &ty) in operands.iter_mut().zip(&operation.sources) {
@@ -136,7 +139,9 @@ impl Assignment {
         let saturates = self.finish.clamps && operation.result != FLAG;
         operation.apply_to_lanes(operands, lanes, mode.for_operation(operation.is_single(), saturates), result);
         if let Some(format) = operation.result.format().filter(|_| self.finish.changes_floats()) {
-            lanes::each(lanes).for_each(|lane| result.bits[lane] = self.finish.apply(format, mode, result.bits[lane]));
+            for lane in lanes::each(lanes) {
+                result.bits[lane] = self.finish.apply(format, mode, result.bits[lane]);
+            }
         }
         flush(result, operation.flushed(operation.result, |format| mode.flushes_results(format)));
     }
@@ -180,7 +185,8 @@ fn assignments(decoder: &mut Decoder<'_>, name: &Name, mut operation: Operation)
     // The last item is for the destination.
     let halves = decoder.list("op_sel").unwrap_or_default();
     let is_high = |number: usize| halves.get(number) == Some(&1);
-    let (mut inputs, byte) = (Vec::new(), decoder.number("byte_sel"));
+    let mut inputs = Vec::new();
+    let byte = decoder.number("byte_sel");
     let writes_high = destination.is_high || halves.len() > decoder.operands_left() && halves.last() == Some(&1);
     for (number, &ty) in operation.sources.iter().enumerate() {
         let mut input = match (decoder.operand(), ty.kind) {
@@ -198,9 +204,11 @@ fn assignments(decoder: &mut Decoder<'_>, name: &Name, mut operation: Operation)
     let mut output = Output::new(destination.term, operation.result);
     if operation.result.bits == 8 {
         let byte = byte.map_or(u32::from(is_high(2)) + 2 * u32::from(is_high(3)), |byte| byte as u32 % 4);
-        (output.field.shift, output.rest) = (8 * byte, Rest::Kept);
+        output.field.shift = 8 * byte;
+        output.rest = Rest::Kept;
     } else if operation.result.bits == 16 && (writes_high || keeps_other_half(name, decoder)) {
-        (output.field, output.rest) = (Field::half(writes_high), Rest::Kept);
+        output.field = Field::half(writes_high);
+        output.rest = Rest::Kept;
     }
     let part = selection(decoder, "dst_sel");
     output.field = part.unwrap_or(output.field);
@@ -241,7 +249,8 @@ pub(super) fn decode(decoder: &mut Decoder<'_>) -> Option<(Class, Step)> {
         "movrelsd" => 1 | INDEXED_DESTINATION,
         _ => 0,
     };
-    let (dpp, sets_exec) = (Dpp::read(decoder), name.stem.starts_with("cmpx"));
+    let dpp = Dpp::read(decoder);
+    let sets_exec = name.stem.starts_with("cmpx");
     let class = if dpp.is_some() && class == Class::Move { Class::Subgroup } else { class };
     Some((class, Arithmetic { assignments, dpp, indexed, sets_exec }.into_step()?))
 }

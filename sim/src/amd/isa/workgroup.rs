@@ -20,7 +20,8 @@ fn addresses(decoder: &mut Decoder<'_>, shape: Shape, pitch: Option<i64>) -> Opt
 }
 
 fn load(decoder: &mut Decoder<'_>, shape: Shape, pitch: Option<i64>) -> Option<Step> {
-    let (destination, strength) = (decoder.vector()?, Strength::of_plain_load(decoder, shape));
+    let destination = decoder.vector()?;
+    let strength = Strength::of_plain_load(decoder, shape);
     let transfer = |(number, address)| Transfer {
         address,
         shape,
@@ -60,13 +61,16 @@ fn load_transposed(decoder: &mut Decoder<'_>, element: Type) -> Option<Step> {
     let (registers, shape): (Span, _) = (decoder.vector()?, Shape::parse(&["b64"])?);
     let transfer =
         Transfer { address: Address::start(decoder, Space::Workgroup)?, shape, registers, strength: Strength::Plain };
-    let (width, count) = (element.bits as usize, 64 / element.bits as usize);
+    let width = element.bits as usize;
+    let count = 64 / element.bits as usize;
     step(move |wave, context| {
         let targets = transfer.start(wave, context, Direction::Read)?;
         let mut half = |index| transfer.fetch(context, &targets, Piece { shape, index, strength: Strength::Plain });
-        let (halves, mut columns) = ([half(0)?, half(1)?], Value::default());
+        let halves = [half(0)?, half(1)?];
+        let mut columns = Value::default();
         for lane in 0..64 {
-            let (mut column, bit) = (Word::default(), lane % count * width);
+            let mut column = Word::default();
+            let bit = lane % count * width;
             for row in 0..count {
                 let word = halves[bit / 32].word(lane / 16 * 16 + (row * 16 + lane % 16) / count);
                 let place = |bits: u64| (bits >> (bit % 32) & low_bits(element.bits)) << (row * width);

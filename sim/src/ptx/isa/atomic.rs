@@ -135,7 +135,8 @@ impl Strong {
     fn new(transfer: Transfer, ordering: Ordering, update: Update, may_be_widened: bool) -> Self {
         // Only a whole 128-bit value is more than one element's worth of atomic.
         let is_whole = transfer.element.bits == 64 && transfer.count == 2 && !matches!(update, Update::Combine(_));
-        let (size, writes) = (if is_whole { 16 } else { transfer.element.size() }, update != Update::Keep);
+        let size = if is_whole { 16 } else { transfer.element.size() };
+        let writes = update != Update::Keep;
         let Ordering { scope, acquires, releases } = ordering;
         let is_update = writes && update != Update::Replace;
         Self { transfer, atomic: Atomic { size, scope, acquires, releases, writes, is_update, may_be_widened }, update }
@@ -168,8 +169,10 @@ impl Strong {
         let Self { transfer, atomic, update } = *self;
         let starts =
             transfer.start(warp, context, lanes, if atomic.writes { Direction::Write } else { Direction::Read })?;
-        let (mut olds, source) = (vec![Value::default(); transfer.count], Source::Memory(context.instruction));
-        let (halves, width) = (atomic.size.div_ceil(8), low_bits(transfer.element.width()));
+        let mut olds = vec![Value::default(); transfer.count];
+        let source = Source::Memory(context.instruction);
+        let halves = atomic.size.div_ceil(8);
+        let width = low_bits(transfer.element.width());
         for first in (0..transfer.count).step_by(halves) {
             let addresses = starts.map(|start| start.wrapping_add(transfer.offset(first)));
             let operand = |from: usize, lane: usize| -> Wide {
@@ -211,7 +214,8 @@ pub(super) fn decode(decoder: &mut Decoder<'_, '_, '_>) -> Result<()> {
         None => Update::Combine(decoder.take(Combine::named).ok_or_else(|| decoder.not_modelled())?),
     };
     decoder.ignore(&["noftz"]);
-    let ((scope, ordering), address) = (Ordering::read(decoder), usize::from(decoder.opcode() == "atom"));
+    let (scope, ordering) = Ordering::read(decoder);
+    let address = usize::from(decoder.opcode() == "atom");
     let transfer = Transfer::read(decoder, address)?;
     let outputs = if address == 1 { decoder.output_vector(0, transfer.count)? } else { Vec::new() };
     let mut inputs = decoder.input_vector(address + 1, transfer.element, transfer.count)?;

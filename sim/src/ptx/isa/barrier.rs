@@ -66,7 +66,8 @@ fn as_warp(
 
 /// `operands` are the barrier's number, and perhaps a count of threads.
 fn arrive(context: &mut Context<'_>, lanes: Mask, operands: &[Value], votes: Mask) -> Result<Ticket> {
-    let (leader, mut numbers) = (lanes::first(lanes), Vec::new());
+    let leader = lanes::first(lanes);
+    let mut numbers = Vec::new();
     for operand in operands {
         let values = operand.known(context, lanes, "used to control a barrier")?;
         if let Some(lane) = lanes::each(lanes).find(|&lane| values[lane] != values[leader]) {
@@ -78,7 +79,8 @@ fn arrive(context: &mut Context<'_>, lanes: Mask, operands: &[Value], votes: Mas
         }
         numbers.push(values[leader] as u32);
     }
-    let (barrier, threads) = (numbers[0], numbers.get(1).map(|&count| count as usize).filter(|&count| count != 0));
+    let barrier = numbers[0];
+    let threads = numbers.get(1).map(|&count| count as usize).filter(|&count| count != 0);
     if barrier >= BARRIERS || threads.is_some_and(|count| count % LANES != 0) {
         let why = format!(
             "a barrier's number must be below {BARRIERS}, and its count a multiple of {LANES}; this has {numbers:?}"
@@ -95,7 +97,9 @@ fn reduce(decoder: &mut Decoder<'_, '_, '_>) -> Result<()> {
             "and" => |passage| (passage.votes == passage.threads).into(),
             _ => |passage| (passage.votes != 0).into(),
         };
-    let (_, output, last) = (decoder.ty()?, decoder.output(0)?, decoder.operand_count().clamp(3, 4) - 1);
+    let _ = decoder.ty()?;
+    let output = decoder.output(0)?;
+    let last = decoder.operand_count().clamp(3, 4) - 1;
     let inputs = (1..=last).map(|index| decoder.input(index, if index == last { Type::PRED } else { Type::U32 }));
     let inputs = inputs.collect::<Result<_>>()?;
     as_warp(decoder, true, inputs, move |warp, context, lanes, inputs| {
@@ -111,7 +115,8 @@ fn reduce(decoder: &mut Decoder<'_, '_, '_>) -> Result<()> {
 }
 
 fn in_cluster(decoder: &mut Decoder<'_, '_, '_>, is_aligned: bool) -> Result<()> {
-    let (waits, releases) = (decoder.one_of(&["arrive", "wait"]) == Some("wait"), !decoder.has("relaxed"));
+    let waits = decoder.one_of(&["arrive", "wait"]) == Some("wait");
+    let releases = !decoder.has("relaxed");
     decoder.ignore(&["release", "acquire"]);
     as_warp(decoder, is_aligned, Vec::new(), move |warp, context, lanes, _| {
         match (warp.pending.cluster_arrival.take(), waits) {

@@ -23,7 +23,8 @@ pub(super) fn decode(decoder: &mut Decoder<'_, '_, '_>) -> Result<()> {
         "shr" if ty.is_signed() => decoder.row([ty, U32], |[a, by]| (a as i64 >> by.min(63)) as u64),
         "shr" => decoder.row([ty, U32], move |[a, by]| if by < bits { a >> by } else { 0 }),
         "shf" => {
-            let (side, limit) = (decoder.one_of(&["l", "r"]), limit(decoder)?);
+            let side = decoder.one_of(&["l", "r"]);
+            let limit = limit(decoder)?;
             match side.ok_or_else(|| decoder.not_modelled())? {
                 "l" => decoder.row([U32; 3], move |[low, high, by]| (high << 32 | low) << limit(by) >> 32),
                 _ => decoder.row([U32; 3], move |[low, high, by]| (high << 32 | low) >> limit(by)),
@@ -86,7 +87,9 @@ fn nth_set_bit(mask: u64, base: u64, offset: i64) -> u64 {
 }
 
 fn look_up_table(decoder: &mut Decoder<'_, '_, '_>) -> Result<()> {
-    let (table, [output, predicate], inputs) = (decoder.immediate(4)?, decoder.output_pair()?, decoder.inputs(U32)?);
+    let table = decoder.immediate(4)?;
+    let [output, predicate] = decoder.output_pair()?;
+    let inputs = decoder.inputs(U32)?;
     let result = decoder.builder.new_register(32);
     decoder.compute(Some(result), inputs, move |[a, b, c]| {
         let term = |row: usize| {
@@ -95,7 +98,8 @@ fn look_up_table(decoder: &mut Decoder<'_, '_, '_>) -> Result<()> {
         lanes::each(table & 0xff).fold(0, |all, row| all | term(row))
     });
     if let Some(combination) = decoder.one_of(&["and", "or"]) {
-        let (other, is_and) = (decoder.input(5, Type::PRED)?, combination == "and");
+        let other = decoder.input(5, Type::PRED)?;
+        let is_and = combination == "and";
         let combine = move |[value, other]: [u64; 2]| {
             if is_and { other & u64::from(value != 0) } else { other | u64::from(value != 0) }
         };
@@ -117,10 +121,11 @@ fn permute(decoder: &mut Decoder<'_, '_, '_>) -> Result<()> {
         _ => None,
     });
     decoder.row([U32; 3], move |[low, high, control]| {
-        let (bytes, control) =
-            ((high << 32 | low).to_le_bytes(), selectors.map_or(control, |it| it[control as usize & 3]));
+        let bytes = (high << 32 | low).to_le_bytes();
+        let control = selectors.map_or(control, |it| it[control as usize & 3]);
         let pick = |index: u64| {
-            let (byte, copies_sign) = (bytes[(control >> (4 * index) & 7) as usize], control >> (4 * index) & 8 != 0);
+            let byte = bytes[(control >> (4 * index) & 7) as usize];
+            let copies_sign = control >> (4 * index) & 8 != 0;
             if copies_sign { (byte as i8 >> 7) as u8 } else { byte }
         };
         u32::from_le_bytes([0, 1, 2, 3].map(pick)).into()

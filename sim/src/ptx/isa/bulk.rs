@@ -50,7 +50,8 @@ pub(super) fn deliver(
     combine: Option<Combine>,
     completion: Completion,
 ) -> Result<()> {
-    let (size, source) = (element.size(), Source::Memory(context.instruction));
+    let size = element.size();
+    let source = Source::Memory(context.instruction);
     let channel =
         if let Completion::Group = completion { Channel::BULK_WRITES } else { completion.reads(context, lane)? };
     if let Some(combine) = combine {
@@ -122,7 +123,8 @@ impl Delivery {
     /// How `lane`'s copy completes. With several blocks, that is for the first of them.
     pub fn completion(&self, warp: &Warp<'_>, context: &Context<'_>, lane: usize) -> Result<Completion> {
         let Some(barrier) = self.barrier else { return Ok(Completion::Group) };
-        let (address, blocks) = (warp.addresses(context, barrier, 1 << lane)?[lane], self.blocks(warp, context, lane)?);
+        let address = warp.addresses(context, barrier, 1 << lane)?[lane];
+        let blocks = self.blocks(warp, context, lane)?;
         Ok(Completion::Barrier(
             blocks.filter(|&it| it != 0).map_or(address, |it| workgroup_address(address, lanes::first(it) as u64)),
         ))
@@ -172,7 +174,8 @@ pub(super) fn decode(decoder: &mut Decoder<'_, '_, '_>) -> Result<()> {
             Ok(())
         }),
         Some("wait_group") => {
-            let (left, only_reads) = (decoder.immediate(0)?, decoder.has("read"));
+            let left = decoder.immediate(0)?;
+            let only_reads = decoder.has("read");
             decoder.step(move |warp, context, lanes| {
                 warp.pending.bulk_reads.wait(context, lanes, left);
                 if !only_reads {
@@ -188,12 +191,16 @@ pub(super) fn decode(decoder: &mut Decoder<'_, '_, '_>) -> Result<()> {
 }
 
 fn copy_range(decoder: &mut Decoder<'_, '_, '_>) -> Result<()> {
-    let ([to, from], delivery) = ([decoder.space(), decoder.space()], Delivery::read(decoder, 3)?);
-    let (to, from, size) = (decoder.address(0, to)?, decoder.address(1, from)?, decoder.input(2, Type::U32)?);
+    let [to, from] = [decoder.space(), decoder.space()];
+    let delivery = Delivery::read(decoder, 3)?;
+    let to = decoder.address(0, to)?;
+    let from = decoder.address(1, from)?;
+    let size = decoder.input(2, Type::U32)?;
     let element = if delivery.combine.is_some() { decoder.ty()? } else { Type::U64 };
     decoder.require((16..=64).contains(&element.width()))?;
     decoder.step(move |warp, context, lanes| {
-        let (targets, sources) = (warp.addresses(context, to, lanes)?, warp.addresses(context, from, lanes)?);
+        let targets = warp.addresses(context, to, lanes)?;
+        let sources = warp.addresses(context, from, lanes)?;
         let sizes = warp.control(context, size, lanes)?;
         for lane in lanes::each(lanes) {
             context.require_alignment(lane, targets[lane], 16)?;

@@ -90,7 +90,8 @@ pub(super) fn decode(decoder: &mut Decoder<'_, '_, '_>) -> Result<()> {
         }
         "set" => {
             let operand_type = decoder.ty()?;
-            let ((comparison, inputs), output) = (Comparison::read(decoder, operand_type)?, decoder.output(0)?);
+            let (comparison, inputs) = Comparison::read(decoder, operand_type)?;
+            let output = decoder.output(0)?;
             let all_ones = low_bits(if operand_type.is_pair { operand_type.bits } else { ty.bits });
             let yes = ty.format().map_or(all_ones, |format| format.encode(1.0, NEAREST));
             decoder.compute(output, inputs, move |operands| {
@@ -104,7 +105,8 @@ pub(super) fn decode(decoder: &mut Decoder<'_, '_, '_>) -> Result<()> {
 }
 
 fn set_predicates(decoder: &mut Decoder<'_, '_, '_>, ty: Type) -> Result<()> {
-    let ((comparison, inputs), [first, second]) = (Comparison::read(decoder, ty)?, decoder.output_pair()?);
+    let (comparison, inputs) = Comparison::read(decoder, ty)?;
+    let [first, second] = decoder.output_pair()?;
     // A destination may be the third operand too, so the second result is found first and set last.
     let held = second.map(|_| decoder.builder.new_register(1));
     if held.is_some() {

@@ -58,11 +58,13 @@ fn stack(decoder: &mut Decoder<'_, '_, '_>) -> Result<()> {
         });
         return Ok(());
     }
-    let (output, allocates) = (decoder.output(0)?, decoder.opcode() == "alloca");
+    let output = decoder.output(0)?;
+    let allocates = decoder.opcode() == "alloca";
     let size = if allocates { decoder.input(1, ty)? } else { Input::Constant(0) };
     let alignment = if allocates { decoder.immediate(2).unwrap_or(0).clamp(16, 1 << 23) } else { 1 };
     decoder.step(move |warp, context, lanes| {
-        let (sizes, mut starts) = (warp.control(context, size, lanes)?, Value::default());
+        let sizes = warp.control(context, size, lanes)?;
+        let mut starts = Value::default();
         for lane in lanes::each(lanes) {
             starts.bits[lane] = context.stack_top(lane).next_multiple_of(alignment);
             context.set_stack_top(lane, starts.bits[lane].saturating_add(sizes[lane]))?;
@@ -89,7 +91,9 @@ fn slots(decoder: &mut Decoder<'_, '_, '_>, index: usize) -> Result<Vec<Slot>> {
 
 fn call(decoder: &mut Decoder<'_, '_, '_>) -> Result<()> {
     let position = usize::from(matches!(decoder.operand(0)?, Operand::List(_)));
-    let (results, name, arguments) = (slots(decoder, 0)?, label(decoder, position)?, slots(decoder, position + 1)?);
+    let results = slots(decoder, 0)?;
+    let name = label(decoder, position)?;
+    let arguments = slots(decoder, position + 1)?;
     let callee = match decoder.builder.look_up(name) {
         Some(Meaning::Register(pointer)) => {
             decoder.builder.function.calls_through_pointers = true;
@@ -155,8 +159,11 @@ impl Service {
             let [message, file, line, function] = self.arguments(warp, context, lane)?;
             let mut text =
                 |address| context.read_string(lane, address).map(|it| String::from_utf8_lossy(&it).into_owned());
-            let (message, file, function) = (text(message)?, text(file)?, text(function)?);
-            let ([bx, by, bz], [tx, ty, tz]) = (warp.place.block(), warp.place.thread(lane));
+            let message = text(message)?;
+            let file = text(file)?;
+            let function = text(function)?;
+            let [bx, by, bz] = warp.place.block();
+            let [tx, ty, tz] = warp.place.thread(lane);
             let so_far =
                 report.unwrap_or_else(|| context.fault(Fault::Trap, lane, format!("assertion failed: {message}")));
             report = Some(so_far.note(format!(

@@ -22,15 +22,16 @@ struct Conversion {
 }
 
 pub(super) fn decode(decoder: &mut Decoder<'_, '_, '_>) -> Result<()> {
-    let (to, from) = (decoder.ty()?, decoder.ty()?);
+    let to = decoder.ty()?;
+    let from = decoder.ty()?;
     decoder.require(to.width() <= 64 && from.width() <= 64 && from.kind != Kind::Tf32)?;
     if decoder.has("pack") {
         return pack(decoder, to, from);
     }
     let finish =
         Finish { flushes: decoder.has("ftz"), saturates: decoder.has("sat"), is_rectified: decoder.has("relu") };
-    let (round, to_integer) =
-        (decoder.take(rounding).unwrap_or(NEAREST), decoder.take(|it| rounding(it.strip_suffix('i')?)));
+    let round = decoder.take(rounding).unwrap_or(NEAREST);
+    let to_integer = decoder.take(|it| rounding(it.strip_suffix('i')?));
     let conversion = Conversion { to, from, round, to_integer, finish, stays_finite: decoder.has("satfinite") };
     let both = move |high, low| conversion.apply(high) << to.bits | conversion.apply(low) & low_bits(to.bits);
     match (to.is_pair, from.is_pair) {

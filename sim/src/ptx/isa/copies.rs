@@ -45,10 +45,13 @@ impl Groups {
 
     /// Waits until each of `lanes` has at most `left` groups, and returns what they have waited for.
     pub fn wait(&mut self, context: &mut Context<'_>, lanes: Mask, left: u64) -> Knowledge {
-        let (mut newer, mut all) = ([0; 64], Knowledge::default());
+        let mut newer = [0; 64];
+        let mut all = Knowledge::default();
         for (waiting, issued) in self.0.iter_mut().rev() {
             let due = lanes::select(*waiting & lanes, |lane| newer[lane] >= left);
-            lanes::each(*waiting).for_each(|lane| newer[lane] += 1);
+            for lane in lanes::each(*waiting) {
+                newer[lane] += 1;
+            }
             if due != 0 {
                 context.await_issued(due, issued);
                 all.learn(issued);
@@ -84,7 +87,8 @@ pub(super) fn decode(decoder: &mut Decoder<'_, '_, '_>) -> Result<()> {
 fn arrive_when_done(decoder: &mut Decoder<'_, '_, '_>) -> Result<()> {
     decoder.ignore(&["arrive", "b64"]);
     // Without `.noinc` it adds the arrival that it later makes.
-    let (arrivals, space) = (decoder.has("noinc").into(), decoder.space());
+    let arrivals = decoder.has("noinc").into();
+    let space = decoder.space();
     let address = decoder.address(0, space)?;
     decoder.step(move |warp, context, lanes| {
         let addresses = warp.addresses(context, address, lanes)?;
@@ -98,9 +102,11 @@ fn arrive_when_done(decoder: &mut Decoder<'_, '_, '_>) -> Result<()> {
 fn copy(decoder: &mut Decoder<'_, '_, '_>) -> Result<()> {
     let has_policy = decoder.has("L2::cache_hint");
     decoder.ignore_cache_hints();
-    let (spaces, size) = ([decoder.space(), decoder.space()], decoder.immediate(2)?);
+    let spaces = [decoder.space(), decoder.space()];
+    let size = decoder.immediate(2)?;
     decoder.require(spaces == [Space::Shared, Space::Global] && matches!(size, 4 | 8 | 16))?;
-    let (to, from) = (decoder.address(0, Space::Shared)?, decoder.address(1, Space::Global)?);
+    let to = decoder.address(0, Space::Shared)?;
+    let from = decoder.address(1, Space::Global)?;
     // The fourth operand is how many bytes to read before zeros fill the rest, or a predicate that says to read none.
     let has_amount = decoder.operand_count() > 3 + usize::from(has_policy);
     let amount = if has_amount { decoder.input(3, Type::U32)? } else { Input::Constant(size) };
@@ -111,7 +117,8 @@ fn copy(decoder: &mut Decoder<'_, '_, '_>) -> Result<()> {
             amounts = amounts.map(|skips| if skips != 0 { 0 } else { size });
         }
         let readers = lanes::select(lanes, |lane| amounts[lane] != 0);
-        let (targets, sources) = (warp.addresses(context, to, lanes)?, warp.addresses(context, from, readers)?);
+        let targets = warp.addresses(context, to, lanes)?;
+        let sources = warp.addresses(context, from, readers)?;
         for lane in lanes::each(lanes) {
             context.require_alignment(lane, targets[lane], size)?;
             context.require_alignment(lane, if amounts[lane] == 0 { 0 } else { sources[lane] }, size)?;

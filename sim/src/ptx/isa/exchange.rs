@@ -28,7 +28,8 @@ impl Decoder<'_, '_, '_> {
 
 pub(super) fn decode(decoder: &mut Decoder<'_, '_, '_>) -> Result<()> {
     if decoder.opcode() == "activemask" {
-        let (_, output) = (decoder.ty()?, decoder.output(0)?);
+        let _ = decoder.ty()?;
+        let output = decoder.output(0)?;
         decoder.step(move |warp, _, lanes| {
             warp.write(output, &Value::from_fn(|_| lanes), lanes);
             Ok(())
@@ -49,7 +50,8 @@ pub(super) fn decode(decoder: &mut Decoder<'_, '_, '_>) -> Result<()> {
         "shfl" => shuffle(decoder, members),
         "vote" => vote(decoder, members),
         "match" => {
-            let (mode, inputs) = (decoder.one_of(&["any", "all"]), decoder.inputs::<1>(ty)?);
+            let mode = decoder.one_of(&["any", "all"]);
+            let inputs = decoder.inputs::<1>(ty)?;
             let needs_all = mode.ok_or_else(|| decoder.not_modelled())? == "all";
             decoder.meet(members, inputs.into(), move |_, context, lanes, inputs| {
                 let values = inputs[0].known(context, lanes, "compared across lanes")?.map(|value| ty.extend(value));
@@ -74,7 +76,9 @@ pub(super) fn decode(decoder: &mut Decoder<'_, '_, '_>) -> Result<()> {
 /// `word` in each lane. Its unwritten bits come from `origin`.
 fn broadcast(word: Word, lanes: Mask, origin: &Value) -> Value {
     let mut value = Value::default();
-    lanes::each(lanes).for_each(|lane| value.set(lane, word, origin.source().unwrap_or_default()));
+    for lane in lanes::each(lanes) {
+        value.set(lane, word, origin.source().unwrap_or_default());
+    }
     value
 }
 
@@ -88,7 +92,8 @@ fn vote(decoder: &mut Decoder<'_, '_, '_>, members: Option<Input>) -> Result<()>
     };
     let inputs = decoder.inputs::<1>(Type::PRED)?;
     decoder.meet(members, inputs.into(), move |_, _, lanes, inputs| {
-        let (yes, unknown) = (inputs[0].truth(lanes), lanes::select(lanes, |lane| inputs[0].word(lane).unwritten != 0));
+        let yes = inputs[0].truth(lanes);
+        let unknown = lanes::select(lanes, |lane| inputs[0].word(lane).unwritten != 0);
         let unwritten =
             crate::unwritten::spread(&[Word { bits: yes, unwritten: unknown }], &|yes| tally(yes[0], lanes));
         Ok(vec![broadcast(Word { bits: tally(yes, lanes), unwritten }, lanes, &inputs[0])])
@@ -104,14 +109,19 @@ fn shuffle(decoder: &mut Decoder<'_, '_, '_>, members: Option<Input>) -> Result<
         "bfly" => |lane, operand, _| lane ^ operand,
         _ => |lane, operand, segment| lane & segment | operand & !segment,
     };
-    let (goes_up, inputs) = (mode == "up", decoder.inputs::<3>(Type::U32)?);
+    let goes_up = mode == "up";
+    let inputs = decoder.inputs::<3>(Type::U32)?;
     decoder.meet(members, inputs.into(), move |_, context, lanes, inputs| {
         let [operands, controls] = [&inputs[1], &inputs[2]].map(|it| it.known(context, lanes, "used to choose a lane"));
-        let (operands, controls, mut values, mut is_valid) = (operands?, controls?, Value::default(), Value::default());
+        let operands = operands?;
+        let controls = controls?;
+        let mut values = Value::default();
+        let mut is_valid = Value::default();
         for lane in lanes::each(lanes) {
-            let (clamp, segment) = (controls[lane] as i64 & 31, (controls[lane] >> 8) as i64 & 31);
-            let (other, bound) =
-                (partner(lane as i64, operands[lane] as i64 & 31, segment), lane as i64 & segment | clamp & !segment);
+            let clamp = controls[lane] as i64 & 31;
+            let segment = (controls[lane] >> 8) as i64 & 31;
+            let other = partner(lane as i64, operands[lane] as i64 & 31, segment);
+            let bound = lane as i64 & segment | clamp & !segment;
             let is_in_range = if goes_up { other >= bound } else { other <= bound };
             let other = if is_in_range { other as usize } else { lane };
             is_valid.bits[lane] = is_in_range.into();

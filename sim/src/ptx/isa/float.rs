@@ -81,8 +81,10 @@ pub(super) fn decode(decoder: &mut Decoder<'_, '_, '_>) -> Result<()> {
     let format = ty.format().filter(|format| format.bits() >= 16).ok_or_else(|| decoder.not_modelled())?;
     let finish =
         Finish { flushes: decoder.has("ftz"), saturates: decoder.has("sat"), is_rectified: decoder.has("relu") };
-    let (form, round) = (Form { ty, format, finish }, decoder.take(rounding).unwrap_or(NEAREST));
-    let (is_approximate, sign) = (decoder.one_of(&["approx", "full"]) == Some("approx"), format.sign());
+    let form = Form { ty, format, finish };
+    let round = decoder.take(rounding).unwrap_or(NEAREST);
+    let is_approximate = decoder.one_of(&["approx", "full"]) == Some("approx");
+    let sign = format.sign();
     let flushed = move |value| if finish.flushes { format.flush(value) } else { value };
     // The commonest forms get loops that the host can vectorize.
     let is_plain_single = format == Format::F32 && round == NEAREST && !finish.flushes && !finish.saturates;
@@ -118,8 +120,9 @@ pub(super) fn decode(decoder: &mut Decoder<'_, '_, '_>) -> Result<()> {
         "copysign" => decoder.row([ty; 2], move |[a, b]| a & sign | b & !sign),
         "testp" => test(decoder, ty, format),
         opcode => {
-            let (is_max, keeps_nan, xors_sign) =
-                (opcode == "max", decoder.has("NaN"), decoder.has("xorsign") && decoder.has("abs"));
+            let is_max = opcode == "max";
+            let keeps_nan = decoder.has("NaN");
+            let xors_sign = decoder.has("xorsign") && decoder.has("abs");
             form.row(decoder, move |[a, b]| match () {
                 () if keeps_nan && (format.is_nan(a) || format.is_nan(b)) => format.magnitude(u64::MAX),
                 () if xors_sign => format.extremum(a & !sign, b & !sign, is_max) | (a ^ b) & sign,

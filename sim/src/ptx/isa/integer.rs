@@ -6,7 +6,8 @@ use crate::ptx::registers::Input;
 use crate::ptx::types::{Kind, Type};
 
 pub(super) fn decode(decoder: &mut Decoder<'_, '_, '_>) -> Result<()> {
-    let (ty, opcode) = (decoder.ty()?, decoder.opcode());
+    let ty = decoder.ty()?;
+    let opcode = decoder.opcode();
     decoder.require(ty.is_integer() && ty.bits >= 16 && (!ty.is_pair || matches!(opcode, "add" | "min" | "max")))?;
     let sets_carry = decoder.has("cc");
     if sets_carry || matches!(opcode, "addc" | "subc" | "madc") {
@@ -22,7 +23,8 @@ pub(super) fn decode(decoder: &mut Decoder<'_, '_, '_>) -> Result<()> {
         "sub" => decoder.row([ty; 2], move |[a, b]| finish(number(a) - number(b))),
         "mul" | "mad" => multiply(decoder, ty, saturates),
         "mul24" | "mad24" => {
-            let (narrow, shift) = (Type::new(ty.kind, 24), if is_high(decoder)? { 16 } else { 0 });
+            let narrow = Type::new(ty.kind, 24);
+            let shift = if is_high(decoder)? { 16 } else { 0 };
             let product = move |a, b| number(((narrow.integer(a) * narrow.integer(b)) >> shift) as u64);
             match opcode {
                 "mul24" => decoder.row([ty; 2], move |[a, b]| product(a, b) as u64),
@@ -69,11 +71,14 @@ fn multiply(decoder: &mut Decoder<'_, '_, '_>, ty: Type, saturates: bool) -> Res
 
 /// The instructions that read or set the carry flag. For a subtraction it is the borrow.
 fn with_carry(decoder: &mut Decoder<'_, '_, '_>, ty: Type, sets_carry: bool) -> Result<()> {
-    let (opcode, flag, unsigned) = (decoder.opcode(), decoder.builder.carry(), Type::new(Kind::Unsigned, ty.bits));
+    let opcode = decoder.opcode();
+    let flag = decoder.builder.carry();
+    let unsigned = Type::new(Kind::Unsigned, ty.bits);
     decoder.require(matches!(opcode, "add" | "addc" | "sub" | "subc" | "mad" | "madc"))?;
     let carry = if opcode.ends_with('c') { Input::Register(flag) } else { Input::Constant(0) };
     let (output, [a, b]) = if opcode.starts_with("mad") {
-        let ((output, [a, b, c]), is_high) = (decoder.usual_operands([ty; 3])?, is_high(decoder)?);
+        let (output, [a, b, c]) = decoder.usual_operands([ty; 3])?;
+        let is_high = is_high(decoder)?;
         let product = decoder.builder.new_register(ty.bits);
         decoder.compute(
             Some(product),
@@ -99,7 +104,8 @@ fn with_carry(decoder: &mut Decoder<'_, '_, '_>, ty: Type, sets_carry: bool) -> 
 fn dot_product(decoder: &mut Decoder<'_, '_, '_>, first: Type) -> Result<()> {
     let count = if decoder.opcode() == "dp4a" { 4 } else { 2 };
     let skipped = if count == 2 && is_high(decoder)? { 2 } else { 0 };
-    let (left, right) = (Type::new(first.kind, 32 / count), Type::new(decoder.ty()?.kind, 8));
+    let left = Type::new(first.kind, 32 / count);
+    let right = Type::new(decoder.ty()?.kind, 8);
     decoder.row([Type::U32; 3], move |[a, b, c]| {
         let term = |index: u32| left.integer(a >> (index * left.bits)) * right.integer(b >> ((index + skipped) * 8));
         c.wrapping_add((0..count).map(term).sum::<i128>() as u64)

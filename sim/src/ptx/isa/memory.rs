@@ -27,9 +27,12 @@ pub(super) struct Transfer {
 impl Transfer {
     pub fn read(decoder: &mut Decoder<'_, '_, '_>, operand: usize) -> Result<Self> {
         decoder.ignore_cache_hints();
-        let (space, count, ty) = (decoder.space(), decoder.vector_length(), decoder.ty()?);
+        let space = decoder.space();
+        let count = decoder.vector_length();
+        let ty = decoder.ty()?;
         decoder.require(ty.width() >= 8)?;
-        let (address, halves) = (decoder.address(operand, space)?, ty.size().div_ceil(8));
+        let address = decoder.address(operand, space)?;
+        let halves = ty.size().div_ceil(8);
         Ok(Self { address, element: Type { bits: ty.bits.min(64), ..ty }, count: count * halves })
     }
 
@@ -41,8 +44,8 @@ impl Transfer {
         lanes: Mask,
         direction: Direction,
     ) -> Result<Lanes> {
-        let (addresses, size) =
-            (warp.addresses(context, self.address, lanes)?, (self.count * self.element.size()) as u64);
+        let addresses = warp.addresses(context, self.address, lanes)?;
+        let size = (self.count * self.element.size()) as u64;
         if self.count > 1 {
             for lane in lanes::each(lanes) {
                 context.require_alignment(lane, addresses[lane], size)?;
@@ -110,8 +113,10 @@ fn precedes_atomic_loop(decoder: &Decoder<'_, '_, '_>, size: usize) -> bool {
 }
 
 fn load(decoder: &mut Decoder<'_, '_, '_>) -> Result<()> {
-    let (ordering, transfer) = (Ordering::of_access(decoder), Transfer::read(decoder, 1)?);
-    let (mut outputs, is_guess) = (decoder.output_vector(0, transfer.count)?, opens_atomic_loop(decoder));
+    let ordering = Ordering::of_access(decoder);
+    let transfer = Transfer::read(decoder, 1)?;
+    let mut outputs = decoder.output_vector(0, transfer.count)?;
+    let is_guess = opens_atomic_loop(decoder);
     if ordering.is_some() || is_guess || precedes_atomic_loop(decoder, transfer.element.size()) {
         let ordering = ordering.unwrap_or(Ordering::relaxed(Scope::Block));
         Strong::load(transfer, ordering, is_guess).add_to(decoder, outputs, Vec::new());
@@ -127,10 +132,11 @@ fn load(decoder: &mut Decoder<'_, '_, '_>) -> Result<()> {
     }
     let access = Access::of(transfer.element.size());
     decoder.step(move |warp, context, lanes| {
-        let (addresses, source) =
-            (transfer.start(warp, context, lanes, Direction::Read)?, Source::Memory(context.instruction));
+        let addresses = transfer.start(warp, context, lanes, Direction::Read)?;
+        let source = Source::Memory(context.instruction);
         for (index, &output) in outputs.iter().enumerate().filter(|(_, output)| output.is_some()) {
-            let (mut value, offset) = (Value::default(), transfer.offset(index));
+            let mut value = Value::default();
+            let offset = transfer.offset(index);
             let places = || lanes::each(lanes).map(|lane| (lane, addresses[lane] + offset));
             match context.load(access, places(), |lane, word| value.set(lane, transfer.widen(word), source)) {
                 // It does the same with three bytes or three halves, whose last word then runs past their end.
@@ -150,7 +156,8 @@ fn load(decoder: &mut Decoder<'_, '_, '_>) -> Result<()> {
 }
 
 fn store(decoder: &mut Decoder<'_, '_, '_>) -> Result<()> {
-    let (ordering, transfer) = (Ordering::of_access(decoder), Transfer::read(decoder, 0)?);
+    let ordering = Ordering::of_access(decoder);
+    let transfer = Transfer::read(decoder, 0)?;
     let inputs: Vec<Input> = decoder.input_vector(1, transfer.element, transfer.count)?;
     if let Some(ordering) = ordering {
         Strong::store(transfer, ordering).add_to(decoder, Vec::new(), inputs);
@@ -159,7 +166,8 @@ fn store(decoder: &mut Decoder<'_, '_, '_>) -> Result<()> {
     decoder.step(move |warp, context, lanes| {
         let addresses = transfer.start(warp, context, lanes, Direction::Write)?;
         for (index, &input) in inputs.iter().enumerate() {
-            let (value, offset) = (warp.read(context, input, lanes)?, transfer.offset(index));
+            let value = warp.read(context, input, lanes)?;
+            let offset = transfer.offset(index);
             let access = Access::of(transfer.element.size()).storing_from(value.source().unwrap_or_default());
             context.store(access, lanes::each(lanes).map(|lane| (lane, addresses[lane] + offset, value.word(lane))))?;
         }

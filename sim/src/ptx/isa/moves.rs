@@ -12,7 +12,9 @@ pub(super) fn decode(decoder: &mut Decoder<'_, '_, '_>) -> Result<()> {
     match decoder.opcode() {
         "mov" => mov(decoder),
         "cvta" => {
-            let (leaves_generic, space, ty) = (decoder.has("to"), decoder.space(), decoder.ty()?);
+            let leaves_generic = decoder.has("to");
+            let space = decoder.space();
+            let ty = decoder.ty()?;
             match decoder.window(space) {
                 None => decoder.row([ty], |[address]| address),
                 Some(start) if leaves_generic => decoder.row([ty], move |[address]| address.wrapping_sub(start)),
@@ -21,11 +23,13 @@ pub(super) fn decode(decoder: &mut Decoder<'_, '_, '_>) -> Result<()> {
         }
         "isspacep" => is_in_space(decoder),
         "mapa" => {
-            let (_, ty) = (decoder.space(), decoder.ty()?);
+            let _ = decoder.space();
+            let ty = decoder.ty()?;
             decoder.row([ty, Type::U32], |[address, rank]| workgroup_address(address, rank))
         }
         "getctarank" => {
-            let (_, ty) = (decoder.space(), decoder.ty()?);
+            let _ = decoder.space();
+            let ty = decoder.ty()?;
             let (output, [address]) = decoder.usual_operands([ty])?;
             decoder.step(move |warp, context, lanes| {
                 let addresses = warp.control(context, address, lanes)?;
@@ -45,7 +49,9 @@ pub(super) fn decode(decoder: &mut Decoder<'_, '_, '_>) -> Result<()> {
 }
 
 fn mov(decoder: &mut Decoder<'_, '_, '_>) -> Result<()> {
-    let (ty, targets, parts) = (decoder.ty()?, decoder.elements(0)?.len(), decoder.elements(1)?.len());
+    let ty = decoder.ty()?;
+    let targets = decoder.elements(0)?.len();
+    let parts = decoder.elements(1)?.len();
     if ty.bits == 128 {
         for (output, input) in decoder.output_vector(0, 2)?.into_iter().zip(decoder.input_vector(1, Type::U64, 2)?) {
             decoder.compute(output, [input], |[half]| half);
@@ -61,7 +67,8 @@ fn mov(decoder: &mut Decoder<'_, '_, '_>) -> Result<()> {
             decoder.compute(output, [whole], move |[whole]| part.extend(whole >> (index * part.bits)));
         }
     } else if parts > 1 {
-        let (output, given) = (decoder.output(0)?, decoder.input_vector(1, part, count)?);
+        let output = decoder.output(0)?;
+        let given = decoder.input_vector(1, part, count)?;
         let inputs = [0, 1, 2, 3].map(|index| given.get(index).copied().unwrap_or(Input::Constant(0)));
         decoder.compute(output, inputs, move |parts| {
             parts.iter().rev().fold(0, |all, it| all << part.bits | it & low_bits(part.bits))
@@ -74,13 +81,16 @@ fn mov(decoder: &mut Decoder<'_, '_, '_>) -> Result<()> {
 }
 
 fn is_in_space(decoder: &mut Decoder<'_, '_, '_>) -> Result<()> {
-    let (in_any_block, space) = (decoder.syntax.modifiers.contains(&"shared::cluster"), decoder.space());
-    let (start, constants) = (decoder.window(space), decoder.builder.linkage.variables.constant_addresses());
+    let in_any_block = decoder.syntax.modifiers.contains(&"shared::cluster");
+    let space = decoder.space();
+    let start = decoder.window(space);
+    let constants = decoder.builder.linkage.variables.constant_addresses();
     let (output, [address]) = decoder.usual_operands([Type::U64])?;
     decoder.step(move |warp, context, lanes| {
         let addresses = warp.control(context, address, lanes)?;
         let holds = lanes::select(lanes, |lane| {
-            let (address, is_own) = (addresses[lane], context.rank_of(addresses[lane]) == warp.place.rank as usize);
+            let address = addresses[lane];
+            let is_own = context.rank_of(addresses[lane]) == warp.place.rank as usize;
             match (space, start) {
                 (Space::Const, _) => constants.contains(&address),
                 (_, Some(start)) => window::of(address) == start && (space != Space::Shared || in_any_block || is_own),

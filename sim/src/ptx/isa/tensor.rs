@@ -55,7 +55,8 @@ fn read_map(context: &mut Context<'_>, lane: usize, address: u64, rank: usize) -
 /// For each element of the tile at `corner`: its address in the `buffer` in workgroup memory, and its address in the
 /// tensor unless it is outside that.
 fn tile(map: &TensorMap, corner: &[i64], buffer: u64) -> Vec<(u64, Option<u64>)> {
-    let (size, swizzle_width) = (map.element.size(), u64::from(map.swizzle));
+    let size = map.element.size();
+    let swizzle_width = u64::from(map.swizzle);
     // The start of each row, the outermost dimension first.
     let mut rows = vec![Some(map.address)];
     for axis in (1..corner.len()).rev() {
@@ -71,7 +72,8 @@ fn tile(map: &TensorMap, corner: &[i64], buffer: u64) -> Vec<(u64, Option<u64>)>
             .flat_map(|&row| indices.clone().map(move |index| Some(row?.wrapping_add(offset(index)?))))
             .collect();
     }
-    let (pitch, mut elements) = ((u64::from(map.tile[0]) * size).max(swizzle_width), Vec::new());
+    let pitch = (u64::from(map.tile[0]) * size).max(swizzle_width);
+    let mut elements = Vec::new();
     for (number, row) in (0..).zip(rows) {
         for step in 0..u64::from(map.tile[0]) {
             let index = step.checked_add_signed(corner[0]).filter(|&index| index < map.sizes[0]);
@@ -86,9 +88,11 @@ pub(super) fn decode_copy(decoder: &mut Decoder<'_, '_, '_>) -> Result<()> {
     decoder.ignore(&["tile"]);
     let rank =
         decoder.take(|name| name.strip_suffix('d')?.parse::<usize>().ok()).ok_or_else(|| decoder.not_modelled())?;
-    let (is_load, _, delivery) = (decoder.space() == Space::Shared, decoder.space(), Delivery::read(decoder, 2)?);
-    let (buffer, map) =
-        (decoder.address(usize::from(!is_load), Space::Shared)?, decoder.address(is_load.into(), Space::Generic)?);
+    let is_load = decoder.space() == Space::Shared;
+    let _ = decoder.space();
+    let delivery = Delivery::read(decoder, 2)?;
+    let buffer = decoder.address(usize::from(!is_load), Space::Shared)?;
+    let map = decoder.address(is_load.into(), Space::Generic)?;
     let coordinates = match decoder.operand(is_load.into())? {
         Operand::Address(parts)
             if let [_, Operand::Vector(list)] = &parts[..]
@@ -101,7 +105,8 @@ pub(super) fn decode_copy(decoder: &mut Decoder<'_, '_, '_>) -> Result<()> {
     let coordinates: Vec<Input> =
         coordinates.iter().map(|it| decoder.input_of(it, Type::S32)).collect::<Result<_>>()?;
     decoder.step(move |warp, context, lanes| {
-        let (buffers, maps) = (warp.addresses(context, buffer, lanes)?, warp.addresses(context, map, lanes)?);
+        let buffers = warp.addresses(context, buffer, lanes)?;
+        let maps = warp.addresses(context, map, lanes)?;
         let corners: Vec<_> = coordinates.iter().map(|&it| warp.control(context, it, lanes)).collect::<Result<_>>()?;
         for lane in lanes::each(lanes) {
             context.require_alignment(lane, buffers[lane], 128)?;
@@ -114,7 +119,8 @@ pub(super) fn decode_copy(decoder: &mut Decoder<'_, '_, '_>) -> Result<()> {
                 );
                 return Err(context.fault(Fault::Misaligned, lane, why));
             }
-            let (element, elements) = (element_type(map.element), tile(&map, &corner, buffers[lane]));
+            let element = element_type(map.element);
+            let elements = tile(&map, &corner, buffers[lane]);
             let sources = elements
                 .iter()
                 .filter_map(|&(in_buffer, in_tensor)| in_tensor.map(|it| if is_load { it } else { in_buffer }));
@@ -139,11 +145,13 @@ pub(super) fn decode_copy(decoder: &mut Decoder<'_, '_, '_>) -> Result<()> {
 pub(super) fn decode_edit(decoder: &mut Decoder<'_, '_, '_>) -> Result<()> {
     if decoder.has("cp_fenceproxy") {
         decoder.ignore_the_rest();
-        let (to, from) = (decoder.address(0, Space::Global)?, decoder.address(1, Space::Shared)?);
+        let to = decoder.address(0, Space::Global)?;
+        let from = decoder.address(1, Space::Shared)?;
         decoder.is_aligned = true;
         decoder.step(move |warp, context, lanes| {
-            let (lane, targets, sources) =
-                (lanes::first(lanes), warp.addresses(context, to, lanes)?, warp.addresses(context, from, lanes)?);
+            let lane = lanes::first(lanes);
+            let targets = warp.addresses(context, to, lanes)?;
+            let sources = warp.addresses(context, from, lanes)?;
             context.converge(lanes);
             // A map need not have every field set.
             let words = read_words(context, lane, sources[lane])?.into_iter().map(|word| Word::written(word.bits));
@@ -157,13 +165,16 @@ pub(super) fn decode_edit(decoder: &mut Decoder<'_, '_, '_>) -> Result<()> {
         return Ok(());
     }
     decoder.ignore(&["replace", "tile", "b1024"]);
-    let (field, space, ty) =
-        (decoder.take(Field::named).ok_or_else(|| decoder.not_modelled())?, decoder.space(), decoder.ty()?);
-    let (map, value) = (decoder.address(0, space)?, decoder.input(decoder.operand_count().saturating_sub(1), ty)?);
+    let field = decoder.take(Field::named).ok_or_else(|| decoder.not_modelled())?;
+    let space = decoder.space();
+    let ty = decoder.ty()?;
+    let map = decoder.address(0, space)?;
+    let value = decoder.input(decoder.operand_count().saturating_sub(1), ty)?;
     let index = if field.count > 1 { decoder.immediate(1)? as usize } else { 0 };
     decoder.require(index < field.count)?;
     decoder.step(move |warp, context, lanes| {
-        let (maps, values) = (warp.addresses(context, map, lanes)?, warp.control(context, value, lanes)?);
+        let maps = warp.addresses(context, map, lanes)?;
+        let values = warp.control(context, value, lanes)?;
         let store =
             |lane: usize| (lane, maps[lane].wrapping_add(field.range(index).start as u64), Word::written(values[lane]));
         context.store(Access::of(field.size), lanes::each(lanes).map(store))

@@ -12,7 +12,8 @@ use crate::{Fault, Result};
 
 /// A factor's layout. Four lanes share each row, and its registers go down in bands of eight rows before they go on.
 pub(super) fn factor_layout(ty: Type, rows: usize) -> impl Fn(usize, usize) -> (usize, usize) {
-    let (count, bands) = (per_register(ty), rows / 8);
+    let count = per_register(ty);
+    let bands = rows / 8;
     move |lane, element| {
         let register = element / count;
         (lane / 4 + 8 * (register % bands), (4 * (register / bands) + lane % 4) * count + element % count)
@@ -34,7 +35,8 @@ pub(super) fn registers_for(ty: Type, elements: usize) -> Option<usize> {
 ///
 /// Each four bits of the metadata pick two of four units: elements, pairs of 4-bit ones, or halves of a `tf32`.
 pub(super) fn expand(context: &Context<'_>, packed: &Matrix, metadata: &Lanes, selector: usize) -> Result<Matrix> {
-    let (ty, mut whole) = (packed.ty, Matrix::zeros(packed.ty, 16, 2 * packed.columns));
+    let ty = packed.ty;
+    let mut whole = Matrix::zeros(packed.ty, 16, 2 * packed.columns);
     let kept = (if ty.bits >= 16 { 32 } else { 16 } / ty.bits) as usize;
     let chunks = packed.columns / kept;
     for row in 0..16 {
@@ -61,10 +63,12 @@ pub(super) fn expand(context: &Context<'_>, packed: &Matrix, metadata: &Lanes, s
 }
 
 pub(in crate::ptx::isa) fn decode(decoder: &mut Decoder<'_, '_, '_>) -> Result<()> {
-    let (is_sparse, shape) = (decoder.one_of(&["sp", "sp::ordered_metadata"]).is_some(), Shape::read(decoder)?);
+    let is_sparse = decoder.one_of(&["sp", "sp::ordered_metadata"]).is_some();
+    let shape = Shape::read(decoder)?;
     let by_rows = [(); 2].map(|()| decoder.one_of(&["row", "col"]) == Some("row"));
     let types = [decoder.element_type()?, decoder.element_type()?, decoder.element_type()?, decoder.element_type()?];
-    let ([d_type, a_type, b_type, c_type], Shape { m, n, k }) = (types, shape);
+    let [d_type, a_type, b_type, c_type] = types;
+    let Shape { m, n, k } = shape;
     let product = Product::read(decoder, d_type)?;
     if (m, n, k) == (8, 8, 4) && a_type == Type::float(Format::F16) && !is_sparse {
         return in_quarters(decoder, product, c_type, by_rows);
@@ -77,13 +81,16 @@ pub(in crate::ptx::isa) fn decode(decoder: &mut Decoder<'_, '_, '_>) -> Result<(
     };
     decoder.require(matches!(m, 8 | 16) && n == 8 && by_rows == [true, false] && a_count % (m / 8) == 0)?;
     decoder.require(!is_sparse || m == 16 && (4..=32).contains(&a_type.bits))?;
-    let (outputs, a) = (decoder.output_vector(0, d_count)?, decoder.input_vector(1, a_type, a_count)?);
-    let (b, c) = (decoder.input_vector(2, b_type, b_count)?, decoder.input_vector(3, c_type, c_count)?);
+    let outputs = decoder.output_vector(0, d_count)?;
+    let a = decoder.input_vector(1, a_type, a_count)?;
+    let b = decoder.input_vector(2, b_type, b_count)?;
+    let c = decoder.input_vector(3, c_type, c_count)?;
     let sparsity =
         if is_sparse { Some((decoder.input(4, Type::U32)?, decoder.immediate(5)? as usize % 4)) } else { None };
     decoder.whole_warp(move |warp, context| {
-        let (a, b, c) =
-            (warp.read_all(context, &a, ALL)?, warp.read_all(context, &b, ALL)?, warp.read_all(context, &c, ALL)?);
+        let a = warp.read_all(context, &a, ALL)?;
+        let b = warp.read_all(context, &b, ALL)?;
+        let c = warp.read_all(context, &c, ALL)?;
         let mut left = Matrix::from_registers(a_type, (m, a_columns), &a, &factor_layout(a_type, m));
         if let Some((metadata, selector)) = sparsity {
             left = expand(context, &left, &warp.read(context, metadata, ALL)?.bits, selector)?;
@@ -112,12 +119,16 @@ fn in_quarters(decoder: &mut Decoder<'_, '_, '_>, product: Product, c_type: Type
             _ => (first_row(lane) + (lane & 1) + (element & 2), (element & 5) + (lane & 2)),
         }
     };
-    let (d_count, c_count) = (8 / per_register(product.result), 8 / per_register(c_type));
-    let (outputs, a) = (decoder.output_vector(0, d_count)?, decoder.input_vector(1, half, 2)?);
-    let (b, c) = (decoder.input_vector(2, half, 2)?, decoder.input_vector(3, c_type, c_count)?);
+    let d_count = 8 / per_register(product.result);
+    let c_count = 8 / per_register(c_type);
+    let outputs = decoder.output_vector(0, d_count)?;
+    let a = decoder.input_vector(1, half, 2)?;
+    let b = decoder.input_vector(2, half, 2)?;
+    let c = decoder.input_vector(3, c_type, c_count)?;
     decoder.whole_warp(move |warp, context| {
-        let (a, b, c) =
-            (warp.read_all(context, &a, ALL)?, warp.read_all(context, &b, ALL)?, warp.read_all(context, &c, ALL)?);
+        let a = warp.read_all(context, &a, ALL)?;
+        let b = warp.read_all(context, &b, ALL)?;
+        let c = warp.read_all(context, &c, ALL)?;
         let stacks = [
             Matrix::from_registers(half, (32, 4), &a, &factor(by_rows[0])),
             Matrix::from_registers(half, (32, 4), &b, &factor(!by_rows[1])),

@@ -71,24 +71,28 @@ impl Matrix {
     }
 
     fn from_registers(ty: Type, (rows, columns): (usize, usize), registers: &[Value], layout: Layout<'_>) -> Self {
-        let (mut matrix, count) = (Self::zeros(ty, rows, columns), per_register(ty));
+        let mut matrix = Self::zeros(ty, rows, columns);
+        let count = per_register(ty);
         for (number, register) in registers.iter().enumerate() {
             for lane in 0..LANES {
-                (0..count)
-                    .for_each(|index| matrix.set(layout(lane, number * count + index), register.word(lane), index));
+                for index in 0..count {
+                    matrix.set(layout(lane, number * count + index), register.word(lane), index);
+                }
             }
         }
         matrix
     }
 
     fn to_registers(&self, registers: usize, layout: Layout<'_>, source: Source) -> Vec<Value> {
-        let (mut values, count) = (vec![Value::default(); registers], per_register(self.ty));
+        let mut values = vec![Value::default(); registers];
+        let count = per_register(self.ty);
         for (number, value) in values.iter_mut().enumerate() {
             for lane in 0..LANES {
                 let mut word = Word::default();
                 for index in 0..count {
                     let (row, column) = layout(lane, number * count + index);
-                    let (element, shift) = (self.elements[row * self.columns + column], index as u32 * self.ty.bits);
+                    let element = self.elements[row * self.columns + column];
+                    let shift = index as u32 * self.ty.bits;
                     word = Word {
                         bits: word.bits | element.bits << shift,
                         unwritten: word.unwritten | element.unwritten << shift,
@@ -143,9 +147,12 @@ impl Product {
     }
 
     fn compute(&self, a: &Matrix, b: &Matrix, c: &Matrix) -> Matrix {
-        let (lefts, rights, addends) = (a.numbers(), b.numbers(), c.numbers());
-        let (bad_rows, bad_columns, mut d) =
-            (a.unwritten_rows(), b.unwritten_rows(), Matrix::zeros(self.result, c.rows(), c.columns));
+        let lefts = a.numbers();
+        let rights = b.numbers();
+        let addends = c.numbers();
+        let bad_rows = a.unwritten_rows();
+        let bad_columns = b.unwritten_rows();
+        let mut d = Matrix::zeros(self.result, c.rows(), c.columns);
         for (row, left) in lefts.chunks(a.columns).enumerate() {
             for (column, right) in rights.chunks(b.columns).enumerate() {
                 let at = row * c.columns + column;

@@ -14,7 +14,9 @@ const ELEMENT: Type = Type::new(Kind::Bits, 16);
 /// The matrices lie one below another, and each has a register of its own.
 fn layout(is_transposed: bool) -> impl Fn(usize, usize) -> (usize, usize) {
     move |lane, element| {
-        let (first_row, across, along) = (element / 2 * 8, lane / 4, 2 * (lane % 4) + element % 2);
+        let first_row = element / 2 * 8;
+        let across = lane / 4;
+        let along = 2 * (lane % 4) + element % 2;
         if is_transposed { (first_row + along, across) } else { (first_row + across, along) }
     }
 }
@@ -36,20 +38,24 @@ fn halves(
 pub(in crate::ptx::isa) fn decode(decoder: &mut Decoder<'_, '_, '_>) -> Result<()> {
     let is_modelled = decoder.has("m8n8") && decoder.has("b16");
     decoder.require(is_modelled)?;
-    let (layout, space) = (layout(decoder.has("trans")), decoder.space());
+    let layout = layout(decoder.has("trans"));
+    let space = decoder.space();
     let count =
         decoder.take(|name| name.strip_prefix('x')?.parse().ok().filter(|it| matches!(it, 1 | 2 | 4))).unwrap_or(1);
     let rows = 8 * count;
     match decoder.opcode() {
         "ldmatrix" => {
-            let (outputs, address) = (decoder.output_vector(0, count)?, decoder.address(1, space)?);
+            let outputs = decoder.output_vector(0, count)?;
+            let address = decoder.address(1, space)?;
             decoder.whole_warp(move |warp, context| {
-                let (places, mut matrix) =
-                    (halves(warp, context, address, rows, Direction::Read)?, Matrix::zeros(ELEMENT, rows, 8));
+                let places = halves(warp, context, address, rows, Direction::Read)?;
+                let mut matrix = Matrix::zeros(ELEMENT, rows, 8);
                 // The warp makes these accesses as one.
                 context.converge(ALL);
                 for (half, word) in context.gather(Access::of(8), places.into_iter())?.into_iter().enumerate() {
-                    (0..4).for_each(|index| matrix.set((half / 2, half % 2 * 4 + index), word, index));
+                    for index in 0..4 {
+                        matrix.set((half / 2, half % 2 * 4 + index), word, index);
+                    }
                 }
                 context.converge(ALL);
                 warp.write_all(
@@ -61,10 +67,11 @@ pub(in crate::ptx::isa) fn decode(decoder: &mut Decoder<'_, '_, '_>) -> Result<(
             });
         }
         "stmatrix" => {
-            let (address, inputs) = (decoder.address(0, space)?, decoder.input_vector(1, Type::U32, count)?);
+            let address = decoder.address(0, space)?;
+            let inputs = decoder.input_vector(1, Type::U32, count)?;
             decoder.whole_warp(move |warp, context| {
-                let (places, values) =
-                    (halves(warp, context, address, rows, Direction::Write)?, warp.read_all(context, &inputs, ALL)?);
+                let places = halves(warp, context, address, rows, Direction::Write)?;
+                let values = warp.read_all(context, &inputs, ALL)?;
                 let matrix = Matrix::from_registers(ELEMENT, (rows, 8), &values, &layout);
                 let join = |high: Word, low: &Word| Word {
                     bits: high.bits << 16 | low.bits,

@@ -45,10 +45,12 @@ impl Described {
             ));
         }
         let [start, leading, stride] = [0, 16, 32].map(|shift| (descriptors[0] >> shift & low_bits(14)) << 4);
-        let (width, base_row) = ([16, 128, 64, 32][(descriptors[0] >> 62) as usize], descriptors[0] >> 49 & 7);
+        let width = [16, 128, 64, 32][(descriptors[0] >> 62) as usize];
+        let base_row = descriptors[0] >> 49 & 7;
         // `line` numbers the runs of memory, and `chunk` the chunks along one.
         let address = |line: u64, chunk: u64| {
-            let (in_span, spans) = (line % 8 * width + chunk % (width / 16) * 16, chunk / (width / 16));
+            let in_span = line % 8 * width + chunk % (width / 16) * 16;
+            let spans = chunk / (width / 16);
             let offset = match (self.is_transposed, width) {
                 (true, 16) => in_span + spans * stride + line / 8 * leading,
                 _ => in_span + spans * leading + line / 8 * stride,
@@ -112,9 +114,11 @@ fn wait(warp: &mut Warp<'_>, context: &mut Context<'_>, left: u64) -> Result<()>
 }
 
 fn multiply(decoder: &mut Decoder<'_, '_, '_>) -> Result<()> {
-    let (is_sparse, Shape { m, n, k }) = (decoder.has("sp"), Shape::read(decoder)?);
+    let is_sparse = decoder.has("sp");
+    let Shape { m, n, k } = Shape::read(decoder)?;
     let [d_type, a_type, b_type] = [decoder.element_type()?, decoder.element_type()?, decoder.element_type()?];
-    let (mut product, a_columns) = (Product::read(decoder, d_type)?, if is_sparse { k / 2 } else { k });
+    let mut product = Product::read(decoder, d_type)?;
+    let a_columns = if is_sparse { k / 2 } else { k };
     decoder.require(m == 64 && n % 8 == 0 && a_type.bits == b_type.bits && a_columns * a_type.bits as usize == 256)?;
     decoder.require(a_type.bits <= 32 && (!is_sparse || a_type.bits >= 8))?;
     let count = registers_for(d_type, ROWS * n).ok_or_else(|| decoder.not_modelled())?;
@@ -128,8 +132,8 @@ fn multiply(decoder: &mut Decoder<'_, '_, '_>) -> Result<()> {
     let flags: Vec<_> =
         (position + 1..decoder.operand_count()).map(|index| decoder.immediate(index)).collect::<Result<_>>()?;
     product.sign = flags.iter().take(2).map(|&sign| sign as i64 as f64).product();
-    let (a_is_in_registers, transposes) =
-        (matches!(decoder.operand(1)?, Operand::Vector(_)), flags.get(2..).unwrap_or_default());
+    let a_is_in_registers = matches!(decoder.operand(1)?, Operand::Vector(_));
+    let transposes = flags.get(2..).unwrap_or_default();
     decoder.require(transposes.is_empty() || a_type.bits == 16)?;
     let a_registers = if a_is_in_registers { decoder.input_vector(1, a_type, 4)? } else { Vec::new() };
     let a = if a_is_in_registers {
@@ -163,7 +167,9 @@ fn multiply(decoder: &mut Decoder<'_, '_, '_>) -> Result<()> {
         let sum = product.compute(&left, &right, &Matrix::from_registers(d_type, (ROWS, n), &sums, &sum_layout));
         let source = source_among(&a_values).or(source_among(&sums)).unwrap_or(Source::Memory(context.instruction));
         let mut results = sum.to_registers(count, &sum_layout, source);
-        results.iter_mut().for_each(|result| result.ready_after = warp.pending.committed_products.saturating_add(1));
+        for result in &mut results {
+            result.ready_after = warp.pending.committed_products.saturating_add(1);
+        }
         warp.write_all(&outputs, &results, ALL);
         warp.pending.last_product = context.instruction;
         Ok(())

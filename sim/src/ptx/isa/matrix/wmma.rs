@@ -99,7 +99,8 @@ impl Storage {
             ));
         }
         let bytes = |elements: i64| elements * i64::from(ty.bits) / 8;
-        let (run_size, mut places) = (bytes(length as i64) as u64, Vec::new());
+        let run_size = bytes(length as i64) as u64;
+        let mut places = Vec::new();
         for run in 0..runs {
             let start = starts[0].wrapping_add_signed(run as i64 * bytes((strides[0] as i32).into()));
             context.require_alignment(0, start, ALIGNMENT.min(run_size.max(1)))?;
@@ -131,7 +132,9 @@ pub(in crate::ptx::isa) fn decode(decoder: &mut Decoder<'_, '_, '_>) -> Result<(
         Some("b") => Role::B,
         _ => Role::Sum,
     };
-    let (by_rows, space, ty) = (is_by_rows(decoder)?, decoder.space(), decoder.element_type()?);
+    let by_rows = is_by_rows(decoder)?;
+    let space = decoder.space();
+    let ty = decoder.element_type()?;
     let fragment = Fragment::new(decoder, role, shape, ty, by_rows)?;
     decoder.require(ty.bits >= 8 || !fragment.is_transposed && operation == "load")?;
     let stride = (decoder.operand_count() > 2).then(|| decoder.input(2, Type::U32)).transpose()?;
@@ -144,19 +147,19 @@ fn is_by_rows(decoder: &mut Decoder<'_, '_, '_>) -> Result<bool> {
 }
 
 fn load(decoder: &mut Decoder<'_, '_, '_>, storage: Storage) -> Result<()> {
-    let (fragment, outputs) = (storage.fragment, decoder.output_vector(0, storage.fragment.registers)?);
+    let fragment = storage.fragment;
+    let outputs = decoder.output_vector(0, storage.fragment.registers)?;
     decoder.whole_warp(move |warp, context| {
-        let (places, mut matrix) = (
-            storage.places(warp, context, Direction::Read)?,
-            Matrix::zeros(fragment.ty, fragment.rows, fragment.columns),
-        );
+        let places = storage.places(warp, context, Direction::Read)?;
+        let mut matrix = Matrix::zeros(fragment.ty, fragment.rows, fragment.columns);
         // The warp makes these accesses as one.
         context.converge(ALL);
         let words = context.gather(Access::of(storage.unit()), places.iter().map(|place| (0, place.0)))?;
         context.converge(ALL);
         for ((_, (row, column)), word) in places.into_iter().zip(words) {
-            (0..(8 / fragment.ty.bits).max(1) as usize)
-                .for_each(|index| matrix.set((row, column + index), word, index));
+            for index in 0..(8 / fragment.ty.bits).max(1) as usize {
+                matrix.set((row, column + index), word, index);
+            }
         }
         warp.write_all(
             &outputs,
@@ -171,9 +174,10 @@ fn load(decoder: &mut Decoder<'_, '_, '_>, storage: Storage) -> Result<()> {
 fn store(decoder: &mut Decoder<'_, '_, '_>, storage: Storage) -> Result<()> {
     let inputs = decoder.input_vector(1, storage.fragment.ty, storage.fragment.registers)?;
     decoder.whole_warp(move |warp, context| {
-        let (places, values) =
-            (storage.places(warp, context, Direction::Write)?, warp.read_all(context, &inputs, ALL)?);
-        let (matrix, access) = (storage.fragment.matrix(&values), Access::of(storage.unit()));
+        let places = storage.places(warp, context, Direction::Write)?;
+        let values = warp.read_all(context, &inputs, ALL)?;
+        let matrix = storage.fragment.matrix(&values);
+        let access = Access::of(storage.unit());
         let stores = places
             .into_iter()
             .map(|(address, (row, column))| (0, address, matrix.elements[row * matrix.columns + column]));
@@ -186,8 +190,10 @@ fn store(decoder: &mut Decoder<'_, '_, '_>, storage: Storage) -> Result<()> {
 }
 
 fn multiply(decoder: &mut Decoder<'_, '_, '_>, shape: Shape) -> Result<()> {
-    let (a_by_rows, b_by_rows, d_type, second) =
-        (is_by_rows(decoder)?, is_by_rows(decoder)?, decoder.element_type()?, decoder.element_type()?);
+    let a_by_rows = is_by_rows(decoder)?;
+    let b_by_rows = is_by_rows(decoder)?;
+    let d_type = decoder.element_type()?;
+    let second = decoder.element_type()?;
     // With halves, only the two sums' types are named.
     let [a_type, b_type, c_type] = if decoder.first_type().is_some() {
         [second, decoder.element_type()?, decoder.element_type()?]
@@ -195,14 +201,16 @@ fn multiply(decoder: &mut Decoder<'_, '_, '_>, shape: Shape) -> Result<()> {
         [HALF, HALF, second]
     };
     let product = Product::read(decoder, d_type)?;
-    let (result, mut operands) = (Fragment::new(decoder, Role::Sum, shape, d_type, true)?, Vec::new());
+    let result = Fragment::new(decoder, Role::Sum, shape, d_type, true)?;
+    let mut operands = Vec::new();
     for (role, ty, by_rows) in [(Role::A, a_type, a_by_rows), (Role::B, b_type, b_by_rows), (Role::Sum, c_type, true)] {
         let fragment = Fragment::new(decoder, role, shape, ty, by_rows)?;
         operands.push((fragment, decoder.input_vector(operands.len() + 1, ty, fragment.registers)?));
     }
     let outputs = decoder.output_vector(0, result.registers)?;
     decoder.whole_warp(move |warp, context| {
-        let (mut matrices, mut source) = (Vec::new(), None);
+        let mut matrices = Vec::new();
+        let mut source = None;
         for (fragment, inputs) in &operands {
             let values = warp.read_all(context, inputs, ALL)?;
             source = source.or(source_among(&values));
