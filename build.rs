@@ -1,7 +1,16 @@
 //! Builds the C++ shim over LLVM and lld, and links lld in.
 
 use std::error::Error;
-use std::{env, fs};
+use std::path::PathBuf;
+use std::{env, fs, io};
+
+/// In order, so that every build links them alike.
+fn sources_in(folder: &str) -> io::Result<Vec<PathBuf>> {
+    let mut paths = fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
+    paths.retain(|path| path.extension() == Some("cpp".as_ref()));
+    paths.sort();
+    Ok(paths)
+}
 
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=shim");
@@ -14,44 +23,8 @@ fn main() -> Result<(), Box<dyn Error>> {
         .define("NDEBUG", None)
         .flags(["-fno-exceptions", "-isystem", &env::var("DEP_GPU_OPT_MLIR_SHIM_LLVM_INCLUDE")?])
         .include(env::var("DEP_GPU_OPT_MLIR_SHIM_SHIM_INCLUDE")?)
-        .files(
-            [
-                "branch_results",
-                "conditions",
-                "emit",
-                "extract",
-                "folds",
-                "long_blocks",
-                "loop_results",
-                "machine",
-                "module",
-                "narrow_atomics",
-                "optimize",
-                "positions",
-                "product_zeros",
-                "runner",
-                "spill_lanes",
-                "tools",
-                "variables",
-                "whole_wave_registers",
-            ]
-            .map(|it| format!("shim/{it}.cpp")),
-        )
-        .files(
-            [
-                "back_edges",
-                "combines",
-                "denormal_atomics",
-                "float_atomics",
-                "irreducible_loops",
-                "samples",
-                "signatures",
-                "whole_wave_constants",
-                "wide_literals",
-                "zero_choices",
-            ]
-            .map(|it| format!("shim/mends/{it}.cpp")),
-        )
+        .files(sources_in("shim")?)
+        .files(sources_in("shim/mends")?)
         .compile("gpu_opt_llvm_shim");
     for library in ["lldELF", "lldCommon"] {
         println!("cargo::rustc-link-lib=static:-bundle={library}");

@@ -1,14 +1,12 @@
 #include "conditions.h"
+#include "mends/sunk_sums.h"
 
 #include "llvm/ADT/StringSwitch.h"
-#include "llvm/Analysis/DomTreeUpdater.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/TargetTransformInfo.h"
-#include "llvm/IR/Dominators.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/Passes/PassBuilder.h"
-#include "llvm/Transforms/Utils/BasicBlockUtils.h"
 
 using namespace llvm;
 
@@ -96,33 +94,6 @@ struct RunIfChanged : PassInfoMixin<RunIfChanged> {
   }
 };
 
-/// Instcombine moves a value that only the last block uses into that block, even past barriers, where the loads that it
-/// came from cannot follow. So all of an unrolled product's factors would stay in registers until the end. While the
-/// passes run, the last block is an empty one.
-struct RunWithoutSinking : PassInfoMixin<RunWithoutSinking> {
-  FunctionPassManager passes;
-
-  PreservedAnalyses run(Function &function, FunctionAnalysisManager &analyses) {
-    auto isBarrier = [](Instruction &it) {
-      auto *call = dyn_cast<IntrinsicInst>(&it);
-      return call && call->isConvergent() && call->mayWriteToMemory();
-    };
-    if (function.size() == 1 || none_of(instructions(function), isBarrier))
-      return passes.run(function, analyses);
-    SmallVector<BasicBlock *> ends;
-    for (BasicBlock &block : function)
-      if (isa<ReturnInst>(block.getTerminator()))
-        ends.push_back(&block);
-    for (BasicBlock *&end : ends)
-      end = SplitBlock(end, end->getTerminator(), analyses.getCachedResult<DominatorTreeAnalysis>(function));
-    PreservedAnalyses preserved = passes.run(function, analyses);
-    DomTreeUpdater updater(analyses.getCachedResult<DominatorTreeAnalysis>(function), DomTreeUpdater::UpdateStrategy::Eager);
-    for (BasicBlock *end : ends)
-      MergeBlockIntoPredecessor(end, &updater);
-    return preserved;
-  }
-};
-
 std::string toText(Elements elements) {
   std::string text;
   for (const auto &element : elements) {
@@ -145,7 +116,7 @@ bool parseCondition(PassBuilder &builder, StringRef name, FunctionPassManager &m
     return true;
   }
   if (name == "without-sinking") {
-    RunWithoutSinking pass;
+    gpu_opt::RunWithoutSinking pass;
     if (!parse(pass.passes, inner))
       return false;
     manager.addPass(std::move(pass));

@@ -1,21 +1,20 @@
 // A back end's passes. Setting them up takes as long as they take on a small kernel, so they serve one module after another.
-#include "branch_results.h"
-#include "folds.h"
 #include "guard.h"
-#include "long_blocks.h"
-#include "loop_results.h"
 #include "mends/active.h"
 #include "mends/back_edges.h"
+#include "mends/branch_results.h"
 #include "mends/combines.h"
 #include "mends/float_atomics.h"
+#include "mends/folds.h"
 #include "mends/irreducible_loops.h"
+#include "mends/loop_results.h"
+#include "mends/narrow_atomics.h"
+#include "mends/product_zeros.h"
+#include "mends/spill_lanes.h"
 #include "mends/whole_wave_constants.h"
+#include "mends/whole_wave_registers.h"
 #include "mends/wide_literals.h"
 #include "mends/zero_choices.h"
-#include "narrow_atomics.h"
-#include "product_zeros.h"
-#include "spill_lanes.h"
-#include "whole_wave_registers.h"
 
 #include "llvm/ADT/StringSet.h"
 #include "llvm/Analysis/TargetLibraryInfo.h"
@@ -44,7 +43,6 @@ constexpr Insertion insertions[] = {
     {Before, "amdgpu-atomic-optimizer", createHideFloatAtomics, Triple::amdgcn, 1},
     {After, "amdgpu-atomic-optimizer", createRestoreFloatAtomics, Triple::amdgcn, 1},
     {Before, "atomic-expand", createAlignNarrowAtomics, Triple::amdgcn, 0},
-    {After, "codegenprepare", createCutLongBlocks, Triple::amdgcn, 1},
     {Before, "amdgpu-late-codegenprepare", createPinLoopResults, Triple::amdgcn, 1},
     {Before, "fix-irreducible", createSplitIrreducibleEdges, Triple::amdgcn, 0},
     {Before, "unify-loop-exits", createJoinBackEdges, Triple::amdgcn, 0},

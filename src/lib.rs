@@ -38,7 +38,7 @@ mod support;
 pub mod target;
 mod vendors;
 
-pub use api::{Compiler, Output, Program, Session, device_diagnostic};
+pub use api::{Compiler, HostProgram, Output, Program, Session, device_diagnostic};
 pub use cache::{Cache, CacheStats};
 pub use driver::Pipeline;
 pub use gpu_opt_objects as objects;
@@ -48,6 +48,8 @@ pub use gpu_opt_runtime as runtime;
 pub use link::Link;
 pub use melior;
 pub use options::{CodeOptions, DeviceLibs, FpContract, Options, Payload, ProgramForm, Progress, ToolOptions};
+#[doc(hidden)]
+pub use options::{Setting, Takes};
 pub use report::render::render;
 pub use report::{Diff, Report, ReportEntry};
 pub use source::{MAX_NESTING, Source};
@@ -57,4 +59,5 @@ pub use target::Object;
 /// The manual's Rust examples are tests.
 #[cfg(doctest)]
 #[doc = include_str!("../docs/library.md")]
+#[doc = include_str!("../docs/running.md")]
 struct Manual;

@@ -2,7 +2,7 @@ use gpu_opt::{Compiler, Object, Options, Source};
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     println!("cargo::rerun-if-changed=kernels.mlir");
-    let options = ["gfx942", "gfx11-generic", "sm_80", "cpu"].into_iter().fold(Options::new(), Options::target);
+    let options = Options::new().target("gfx942").target("gfx11-generic").target("sm_80").target("cpu");
     let output = Compiler::new(options.bare_pointers(true)).compile(&Source::read("kernels.mlir")?)?;
     for path in &output.input_files {
         println!("cargo::rerun-if-changed={}", path.display());

@@ -28,6 +28,7 @@ pub mod cpu;
 mod driver_versions;
 mod elf;
 mod error;
+pub mod float;
 #[doc(hidden)]
 pub mod interface;
 pub mod kernarg;
@@ -38,6 +39,7 @@ mod occupancy;
 mod origin;
 mod promise;
 mod selection;
+pub mod signature;
 mod unpack;
 
 pub use bundling::{Bundle, bundle};

@@ -206,6 +206,12 @@ impl Diagnostic {
         self.note_at(message, None)
     }
 
+    /// Adds a note for each of `messages`.
+    #[must_use]
+    pub fn notes(self, messages: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        messages.into_iter().fold(self, Self::note)
+    }
+
     /// Adds a further fact about another place.
     pub fn note_at(mut self, message: impl Into<String>, location: impl Into<Option<Location>>) -> Self {
         self.notes.push(Note { message: shorten(message.into()), location: location.into() });

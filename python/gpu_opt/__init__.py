@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from gpu_opt import _native
 from gpu_opt._compile import compile
 from gpu_opt._diagnostics import Diagnostic, Error, Location, Note
-from gpu_opt._options import Options
+from gpu_opt._keywords import Options
 from gpu_opt._output import KernelInfo, KernelTable, Object, Output
 
 __version__ = _native.VERSION

@@ -5,7 +5,8 @@ from typing import Unpack
 
 from gpu_opt import _native, _sources
 from gpu_opt._diagnostics import diagnostics_of
-from gpu_opt._options import Options, flags_of, settings_of
+from gpu_opt._keywords import Options
+from gpu_opt._options import flags_of, settings_of
 from gpu_opt._output import Object, Output, kernels_of
 
 

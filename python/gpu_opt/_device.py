@@ -3,7 +3,6 @@
 import json
 import operator
 import os
-import re
 from collections.abc import Sequence
 from typing import Any, Unpack
 
@@ -14,11 +13,9 @@ from gpu_opt import _native, _sources
 from gpu_opt._buffer import Buffer
 from gpu_opt._diagnostics import usage
 from gpu_opt._module import Module
-from gpu_opt._options import Options, flags_of, settings_of
+from gpu_opt._keywords import Options
+from gpu_opt._options import flags_of, settings_of
 from gpu_opt._output import Object
-from gpu_opt._queue import Queues
-
-_NUMBERED = re.compile(r"(cuda|hip):([0-9]{1,9})")
 
 
 class Device:
@@ -38,13 +35,10 @@ class Device:
         if sim_checks is None:
             sim_checks = os.environ.get("GPU_OPT_SIM_CHECKS") or "all"
         checks = sim_checks if isinstance(sim_checks, str) else ",".join(sim_checks) or "none"
-        numbered = _NUMBERED.fullmatch(name)
-        name, ordinal = (numbered[1], int(numbered[2])) if numbered else (name, 0)
-        self._native = _native.Device(name, ordinal, checks, bool(stats))
+        self._native = _native.Device(name, checks, bool(stats))
         if stats and self.backend != "simulator":
             raise usage("only the simulator has `stats`", 'open a device such as "sim:sm_80"')
         self._counts = stats
-        self._queues = Queues(self._native, ordinal)
 
     @property
     def name(self) -> str:
@@ -64,7 +58,7 @@ class Device:
     def compile(self, source: _sources.Source, **options: Unpack[Options]) -> Module:
         """Compiles for this device and loads the result. It takes what `gpu_opt.compile` does."""
         program = _native.Program(self._native, settings_of(flags_of(options)), *_sources.read(source))
-        return Module(program, self._queues)
+        return Module(program, self._native)
 
     def load(self, file: Object | _sources.Source) -> Module:
         """Loads the object that suits it best from an hsaco, a cubin, PTX, a fatbin, a bundle or a `gpu.binary`.
@@ -80,7 +74,9 @@ class Device:
             element = np.dtype(dtype)
         except TypeError as error:
             raise usage(f"a buffer cannot have the shape {shape!r} and the dtype {dtype!r}: {error}") from None
-        return Buffer(self._queues, sizes, element)
+        if not all(0 <= size < 1 << 63 for size in sizes):
+            raise usage(f"a buffer cannot have the shape {sizes}")
+        return Buffer(self._native, sizes, element)
 
     def upload(self, array: ArrayLike) -> Buffer:
         """A buffer with a copy of `array`."""
@@ -91,7 +87,7 @@ class Device:
 
     def synchronize(self) -> None:
         """Waits for every launch, and raises the failure of one that was left running."""
-        self._queues.synchronize()
+        self._native.synchronize()
 
     def stats(self) -> list[dict[str, Any]]:
         """What each kernel has done on this simulator so far: the `kernels` in the JSON of `--stats`."""

@@ -9,7 +9,6 @@ from gpu_opt import _native
 from gpu_opt._diagnostics import UnknownName, diagnostics_of, problem
 from gpu_opt._kernel import Kernel
 from gpu_opt._output import KernelInfo, KernelTable, kernels_of
-from gpu_opt._queue import Queues
 
 
 class Module(Mapping[str, Kernel]):
@@ -18,12 +17,12 @@ class Module(Mapping[str, Kernel]):
     `kernels` is their table, and `warnings` are the compile's.
     """
 
-    def __init__(self, program: _native.Program, queues: Queues) -> None:
+    def __init__(self, program: _native.Program, device: _native.Device) -> None:
         described = json.loads(program.describe())
         self.warnings = diagnostics_of(described["warnings"])
         self.cache_hits: int = described["cache_hits"]
         self._program = program
-        self._queues = queues
+        self._device = device
         self._loaded: dict[str, Kernel] = {}
         found = [
             (position, module["module"], info)
@@ -46,7 +45,7 @@ class Module(Mapping[str, Kernel]):
             raise UnknownName([problem("usage", message, advice)])
         if name not in self._loaded:
             position, info = self._places[name]
-            self._loaded[name] = Kernel(self._program.kernel(position, info.name), info, self._queues)
+            self._loaded[name] = Kernel(self._program, position, info)
         return self._loaded[name]
 
     def __contains__(self, name: object) -> bool:
@@ -59,7 +58,7 @@ class Module(Mapping[str, Kernel]):
         return len(self._places)
 
     def __repr__(self) -> str:
-        return f"Module({list(self)}, on {self._queues.device.name})"
+        return f"Module({list(self)}, on {self._device.name})"
 
     def _repr_html_(self) -> str:
-        return self.kernels.to_html(self._queues.device.name)
+        return self.kernels.to_html(self._device.name)

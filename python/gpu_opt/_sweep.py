@@ -10,7 +10,8 @@ from tqdm import tqdm
 from gpu_opt import _sources
 from gpu_opt._compile import compile_input
 from gpu_opt._diagnostics import Error, problem, usage
-from gpu_opt._options import Options, flags_of, settings_of
+from gpu_opt._keywords import Options
+from gpu_opt._options import Flags, flags_of, settings_of
 from gpu_opt._output import Output
 
 Outcome: TypeAlias = Output | Error
@@ -70,7 +71,7 @@ def compile_many(
     return [outcomes[position] for position in range(len(outcomes))]
 
 
-def compile_batch(inputs: list[_sources.Input], flags: tuple[str, ...]) -> list[Outcome]:
+def compile_batch(inputs: list[_sources.Input], flags: Flags) -> list[Outcome]:
     """What a worker runs."""
     outcomes: list[Outcome] = []
     for source in inputs:
@@ -84,7 +85,7 @@ def compile_batch(inputs: list[_sources.Input], flags: tuple[str, ...]) -> list[
 def _distribute(
     executor: Executor,
     inputs: dict[int, _sources.Input],
-    flags: tuple[str, ...],
+    flags: Flags,
     size: int,
     advance: Callable[[int], object],
 ) -> dict[int, Outcome]:

@@ -5,8 +5,8 @@ use std::ffi::OsString;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use gpu_opt::cli::Flags;
-use gpu_opt::{Compiler, Options, Pipeline, Source};
+use gpu_opt::cli::{Passes, stage_writer};
+use gpu_opt::{Compiler, Options, Pipeline, Setting, Source};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
@@ -18,7 +18,27 @@ use crate::waiting::interruptibly;
 /// The process's compiler for each number of threads. They keep the libraries and machines that they have used.
 static COMPILERS: Mutex<BTreeMap<usize, Compiler>> = Mutex::new(BTreeMap::new());
 
-/// What some of the command's flags say.
+/// The name, the kind of value and the environment variable of each of the library's options.
+pub fn option_table() -> Vec<(&'static str, String, Option<&'static str>)> {
+    Setting::all().map(|setting| (setting.name, format!("{:?}", setting.takes), setting.variable)).collect()
+}
+
+/// `given` has the library's options by their names, and three that are the command's own.
+fn read_options(given: Vec<(String, OsString)>) -> gpu_opt::Result<(Options, Pipeline)> {
+    let mut options = Options::new();
+    let mut passes = Passes { pass_pipeline: None, pass: Vec::new() };
+    for (name, value) in given {
+        match name.as_str() {
+            "passes" => passes.pass.push(value.to_string_lossy().into()),
+            "pass-pipeline" => passes.pass_pipeline = Some(value.to_string_lossy().into()),
+            "save-temps" => options = options.save_stages(stage_writer(value.as_ref())?),
+            _ => options = options.set(&name, value)?,
+        }
+    }
+    Ok((options, passes.pipeline()?))
+}
+
+/// A compiler with some options, and the passes to run.
 #[pyclass(frozen, module = "gpu_opt._native")]
 pub struct Settings {
     compiler: Compiler,
@@ -57,9 +77,9 @@ impl Settings {
 #[pymethods]
 impl Settings {
     #[new]
-    fn new(flags: Vec<OsString>) -> PyResult<Self> {
-        let Flags { options, pipeline, jobs } =
-            Flags::parse(flags).map_err(|error| raise(error.diagnostics(), None))?;
+    fn new(given: Vec<(String, OsString)>) -> PyResult<Self> {
+        let (options, pipeline) = read_options(given).map_err(|error| raise(error.diagnostics(), None))?;
+        let jobs = options.thread_limit().unwrap_or(0);
         let mut compilers = COMPILERS.lock().unwrap_or_else(PoisonError::into_inner);
         let compiler = compilers.entry(jobs).or_insert_with(|| Compiler::new(Options::default().jobs(jobs)));
         Ok(Self { compiler: compiler.with_options(|_| options), pipeline: pipeline.compiling() })

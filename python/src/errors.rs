@@ -1,6 +1,6 @@
 //! Diagnostics as JSON, and failures as `gpu_opt.Error`.
 
-use gpu_opt::{Diagnostic, Source, device_diagnostic, render, runtime};
+use gpu_opt::{Diagnostic, Kind, Source, device_diagnostic, objects, render, runtime};
 use pyo3::prelude::*;
 use serde_json::{Value, json};
 
@@ -24,9 +24,49 @@ pub fn raise(diagnostics: &[Diagnostic], source: Option<&Source>) -> PyErr {
 
 /// A device's error, with any lines that it names quoted from `source`.
 pub fn in_source(error: &runtime::Error, source: &Source) -> PyErr {
-    raise(&[device_diagnostic(error, source)], Some(source))
+    match error {
+        runtime::Error::Object(objects::Error::Arguments(why)) => usage(why),
+        _ => raise(&[device_diagnostic(error, source)], Some(source)),
+    }
 }
 
 pub fn on_device(error: runtime::Error) -> PyErr {
     in_source(&error, &Source::new("", []))
+}
+
+/// A mistake in a call.
+pub fn usage(message: impl Into<String>) -> PyErr {
+    raise(&[Diagnostic::error(Kind::Usage, message)], None)
+}
+
+pub fn type_name(value: &Bound<'_, PyAny>) -> String {
+    value.get_type().name().map(|name| name.to_string()).unwrap_or_default()
+}
+
+/// Why a value cannot be an argument. The caller says which argument that is.
+pub enum Unfit {
+    Because(String),
+    /// Looking at it has raised this.
+    Raised(PyErr),
+}
+
+impl Unfit {
+    pub fn into_error(self, blame: impl FnOnce(String) -> objects::Error) -> PyErr {
+        match self {
+            Self::Because(why) => on_device(blame(why).into()),
+            Self::Raised(error) => error,
+        }
+    }
+}
+
+impl From<String> for Unfit {
+    fn from(why: String) -> Self {
+        Self::Because(why)
+    }
+}
+
+impl From<PyErr> for Unfit {
+    fn from(error: PyErr) -> Self {
+        Self::Raised(error)
+    }
 }

@@ -1,14 +1,19 @@
 //! `gpu_opt._native`: the compiler, the runtime and the commands, for the Python package around it.
 //!
-//! It passes bytes, numbers and JSON. What users call, and all that knows numpy, is in Python.
+//! Compiling passes bytes and JSON to the package. A launch stays in here: Python's values become the runtime's
+//! arguments, and the runtime checks and packs those.
 
+mod arguments;
+mod buffer;
 mod compiling;
 mod described;
 mod device;
 mod dlpack;
 mod errors;
 mod kernel;
+mod numpy;
 mod process;
+mod program;
 mod waiting;
 
 use std::ffi::OsString;
@@ -23,33 +28,30 @@ fn run_command(words: Vec<OsString>) {
     gpu_opt::cli::main(words)
 }
 
-/// The bits of the nearest bf16.
-#[pyfunction]
-fn bf16_bits(number: f64) -> u16 {
-    half::bf16::from_f64(number).to_bits()
-}
-
 #[pymodule(name = "_native")]
 mod native {
     use pyo3::prelude::*;
 
     #[pymodule_export]
-    use super::{bf16_bits, run_command};
+    use super::run_command;
+    #[pymodule_export]
+    use crate::buffer::Buffer;
     #[pymodule_export]
     use crate::compiling::Settings;
     #[pymodule_export]
-    use crate::device::{Device, Memory, Stream};
+    use crate::device::Device;
     #[pymodule_export]
-    use crate::dlpack::describe_capsule;
-    #[pymodule_export]
-    use crate::kernel::{Kernel, Program};
+    use crate::kernel::Kernel;
     #[pymodule_export]
     use crate::process::wait_for_compiles;
+    #[pymodule_export]
+    use crate::program::Program;
 
     #[pymodule_init]
     fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
         crate::process::delay_forks();
         module.add("VERSION", env!("CARGO_PKG_VERSION"))?;
+        module.add("OPTIONS", crate::compiling::option_table())?;
         module.add("MAX_INPUT_SIZE", gpu_opt::MAX_INPUT_SIZE)
     }
 }

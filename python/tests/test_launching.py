@@ -1,6 +1,7 @@
 import ml_dtypes
 import numpy as np
 import pytest
+from numpy.lib.stride_tricks import as_strided
 from programs import ROOT, adding, copying, kernel
 
 import gpu_opt
@@ -54,6 +55,29 @@ def test_views_of_one_array_stay_one_memory(device):
     assert (whole.tolist(), seen.tolist()) == ([0, 7, 0, 0], [7])
 
 
+COUNTING = """%one = arith.constant 1 : i32
+    %old = memref.atomic_rmw addi %one, %a[%i] : (i32, TYPE) -> i32
+    %older = memref.atomic_rmw addi %one, %b[%i] : (i32, TYPE) -> i32"""
+
+
+@pytest.mark.parametrize("ty", ["memref<?xi32>", "memref<?xi32, strided<[?], offset: ?>>"])
+def test_overlapping_views_count_as_on_the_device_or_are_refused(simulator, ty):
+    count = simulator.compile(kernel(f"%a: {ty}, %b: {ty}", COUNTING.replace("TYPE", ty)))["k"]
+    rng = np.random.default_rng(2)
+    for _ in range(200):
+        base = np.zeros(24, "i4")
+        expected = np.zeros(24, "i4")
+        places = [(rng.integers(8, 14), rng.integers(-2, 3)) for _ in range(2)]
+        for start, step in places:
+            np.add.at(expected, start + step * np.arange(4), 1)
+        try:
+            count.launch(1, 4, *(as_strided(base[start:], (4,), (4 * step,)) for start, step in places))
+        except gpu_opt.Error as error:
+            assert "overlaps" in str(error) and "strided" not in ty and expected.max() > 1 and not base.any()
+        else:
+            np.testing.assert_array_equal(base, expected)
+
+
 def test_a_broadcast_array_can_be_read_but_not_written(device):
     copy = device.compile(copying(STRIDED))["k"]
     rows, out = np.broadcast_to(np.arange(3, dtype="f4"), (2, 3)), np.zeros((2, 3), "f4")
@@ -104,6 +128,58 @@ def test_a_scalar_arrives_as_numpy_would_convert_it(device, ty, value, dtype):
     assert out.tobytes() == np.array([value], dtype).tobytes()
 
 
+NARROW = ["bf16", "f16", "f8E5M2", "f8E4M3FN", "f8E4M3", "f8E3M4", "f8E5M2FNUZ", "f8E4M3FNUZ", "f8E4M3B11FNUZ"]
+
+
+@pytest.mark.parametrize("ty", [*NARROW, "f8E8M0FNU", "f6E2M3FN", "f6E3M2FN", "f4E2M1FN"])
+def test_a_narrow_float_is_rounded_as_ml_dtypes_rounds_it_or_is_refused(ty):
+    name = {"bf16": "bfloat16", "f16": "float16"}.get(ty, f"float{ty[1]}_{ty[2:].lower()}")
+    dtype = np.dtype(getattr(ml_dtypes, name, name))
+    source = kernel(f"%v: {ty}, %out: memref<1x{ty}>", f"memref.store %v, %out[%i] : memref<1x{ty}>")
+    store = gpu_opt.Device("cpu").compile(source)["k"]
+    codes = np.random.default_rng(0).integers(0, 1 << ml_dtypes.finfo(dtype).bits, 100)
+    with np.errstate(invalid="ignore"):
+        neighbours = np.stack([codes, codes ^ 1]).astype(f"u{dtype.itemsize}").view(dtype).astype("f8")
+    low, high = neighbours[:, np.isfinite(neighbours).all(axis=0)]
+    # ml_dtypes rounds a double to a single first, and these are all singles.
+    for value in np.concatenate([low, (low + high) / 2, (3 * low + high) / 4]):
+        out = np.zeros(1, dtype)
+        store.launch(1, 1, float(value), out)
+        assert out.tobytes() == np.array([value], dtype).tobytes(), value
+    with pytest.raises(gpu_opt.Error, match="does not fit"):
+        store.launch(1, 1, 2 * float(ml_dtypes.finfo(dtype).max), out)
+
+
+@pytest.mark.parametrize(
+    ("ty", "values"), [("i24", [1, 2, 3]), ("i1", [1, 0, 1]), ("i4", [7, 0, 5]), ("i16", [9, 8, 7])]
+)
+def test_a_vector_arrives_element_by_element(device, ty, values):
+    body = f"""%x = vector.extract %v[%i] : {ty} from vector<3x{ty}>
+        %y = arith.extui %x : {ty} to i32
+        memref.store %y, %out[%i] : memref<3xi32>"""
+    out = np.zeros(3, "i4")
+    device.compile(kernel(f"%v: vector<3x{ty}>, %out: memref<3xi32>", body))["k"].launch(1, 3, values, out)
+    assert out.tolist() == values
+
+
+@pytest.mark.parametrize("name", ["cpu", "sim:sm_80"])
+def test_a_structure_is_given_as_bytes(name):
+    device = gpu_opt.Device(name)
+    source = """gpu.module @m {
+      llvm.func @k(%p: !llvm.ptr {llvm.byval = !llvm.array<2 x i32>}, %out: !llvm.ptr) attributes {gpu.kernel} {
+        %v = llvm.load %p : !llvm.ptr -> i64
+        llvm.store %v, %out : i64, !llvm.ptr
+        llvm.return } }"""
+    copy = device.compile(source)["k"]
+    pair = np.array([3, 4], "i4")
+    out = np.zeros(2, "i4")
+    copy.launch(1, 1, pair.tobytes(), out)
+    assert out.tolist() == [3, 4]
+    for address in (pair, device.upload(pair), 4096):
+        with pytest.raises(gpu_opt.Error, match="argument 1"):
+            copy.launch(1, 1, address, out)
+
+
 @pytest.mark.parametrize("options", [{"bare_pointers": True}, {"index_bitwidth": 32}])
 def test_other_conventions_are_packed_from_the_table(device, options):
     source, out = np.arange(6, dtype="f4").reshape(3, 2).T, np.zeros((2, 3), "f4")
@@ -131,7 +207,7 @@ GOOD = np.zeros((2, 4), "f4")
         ((GOOD.astype(">f4"), 1), "argument 1 of `k`.*dtype"),
         ((GOOD[0], 1), "argument 1 of `k`.*rank is 1"),
         ((GOOD[:, :3], 1), r"argument 1 of `k`.*shape is \(2, 3\), and must be \(any, 4\)"),
-        (([[0.0] * 4], 1), "argument 1 of `k`.*numpy array"),
+        (([[0.0] * 4], 1), "argument 1 of `k`.*must be an array"),
         ((GOOD, 256), "argument 2 of `k`.*does not fit in 8 bits"),
         ((GOOD, 1.5), "argument 2 of `k`.*must be an integer"),
         ((GOOD,), "argument 2 of `k`.*is missing"),

@@ -108,4 +108,4 @@ def test_importing_is_light():
 def test_it_exports_nothing_of_llvms_and_no_allocator():
     command = ["llvm-nm", "--dynamic", "--defined-only", "--just-symbol-name", gpu_opt._native.__file__]
     exported = subprocess.check_output(command, text=True).split()
-    assert [name for name in exported if not name.startswith("mgpu")] == ["PyInit__native"]
+    assert exported == ["PyInit__native"]

@@ -6,6 +6,7 @@ use std::str::FromStr;
 use std::sync::Arc;
 
 use gpu_opt_objects::Image;
+use gpu_opt_objects::signature::{Array, Descriptor, Dtype, Place};
 use gpu_opt_sim::{KernelStats, Machine};
 
 use crate::driver::{Driver, Handle};
@@ -54,6 +55,7 @@ impl FromStr for Backend {
 #[derive(Clone)]
 pub struct Device {
     pub(crate) backend: Backend,
+    pub(crate) ordinal: u32,
     pub(crate) driver: Arc<dyn Driver>,
 }
 
@@ -74,23 +76,29 @@ impl Device {
             Backend::Cpu if ordinal == 0 => Ok(Self::cpu()),
             Backend::Cpu => Err(Error::NoDevice(backend, format!("there is 1, so none has the number {ordinal}"))),
             Backend::Simulator => Err(Error::NoDevice(backend, "it is opened by its chip, as `sim:sm_80`".into())),
-            Backend::Cuda => Ok(Self { backend, driver: gpu::cuda(ordinal, library)? }),
-            Backend::Hip => Ok(Self { backend, driver: gpu::hip(ordinal, library)? }),
+            Backend::Cuda => Ok(Self { backend, ordinal, driver: gpu::cuda(ordinal, library)? }),
+            Backend::Hip => Ok(Self { backend, ordinal, driver: gpu::hip(ordinal, library)? }),
         }
     }
 
-    /// The first device of `cuda`, `hip` or `cpu`, or the simulator `sim:CHIP` with the checks that
-    /// `GPU_OPT_SIM_CHECKS` names.
+    /// The first device of `cuda`, `hip` or `cpu`, another as in `cuda:1`, or the simulator `sim:CHIP` with the checks
+    /// that `GPU_OPT_SIM_CHECKS` names. `auto` is the first GPU, or else the CPU.
     pub fn named(name: &str) -> Result<Self> {
         const VARIABLE: &str = "GPU_OPT_SIM_CHECKS";
-        let Some(simulator) = Simulator::named(name) else { return Self::open(name.parse()?, 0) };
+        let Some(simulator) = Simulator::named(name) else {
+            return match name.split_once(':').map(|(backend, ordinal)| (backend, ordinal.parse())) {
+                _ if name == "auto" => Ok(Self::first_gpu().unwrap_or_else(|_| Self::cpu())),
+                Some((backend, Ok(ordinal))) => Self::open(backend.parse()?, ordinal),
+                _ => Self::open(name.parse()?, 0),
+            };
+        };
         let checks = std::env::var(VARIABLE).ok().filter(|list| !list.is_empty()).map(|list| list.parse()).transpose();
         simulator.checks(checks.map_err(|why| Error::Invalid(format!("{VARIABLE}: {why}")))?.unwrap_or_default()).open()
     }
 
     /// The CPU device, which every machine has.
     pub fn cpu() -> Self {
-        Self { backend: Backend::Cpu, driver: Arc::new(cpu::Cpu::new()) }
+        Self { backend: Backend::Cpu, ordinal: 0, driver: Arc::new(cpu::Cpu::new()) }
     }
 
     /// The first device of the first back end that has a GPU.
@@ -103,6 +111,11 @@ impl Device {
     /// Its back end.
     pub fn backend(&self) -> Backend {
         self.backend
+    }
+
+    /// Its number among its back end's devices.
+    pub fn ordinal(&self) -> u32 {
+        self.ordinal
     }
 
     /// Its product name.
@@ -229,9 +242,17 @@ impl Buffer {
     /// It as the arguments that a row-major memref of `shape` becomes by default: two pointers, an offset, the sizes
     /// and the strides.
     pub fn memref(&self, shape: &[usize]) -> Vec<Value> {
-        let strides =
-            (1..=shape.len()).map(|inner| shape[inner..].iter().fold(1_usize, |all, it| all.saturating_mul(*it)));
-        let numbers = [0].into_iter().chain(shape.iter().copied()).chain(strides).map(Value::from);
-        [self.pointer(), self.pointer()].into_iter().chain(numbers).collect()
+        let mut values = vec![self.pointer(), self.pointer()];
+        values.extend(Descriptor::dense(self.address, shape).indices().map(Value::from));
+        values
+    }
+
+    /// Its start as rows of `shape`, for [`Kernel::call`](crate::Kernel::call).
+    pub fn array(&self, dtype: Dtype, shape: &[usize]) -> Result<Array> {
+        let array = Array::new(Place::Device, self.address, dtype, shape);
+        if array.size().is_none_or(|size| size > self.size) {
+            return Err(Error::Invalid(format!("{shape:?} of {dtype} do not fit a buffer of {} bytes", self.size)));
+        }
+        Ok(array)
     }
 }

@@ -14,16 +14,13 @@
 //!
 //! Needs no LLVM. The vendors' drivers are loaded at run time, so a missing one is an ordinary [`Error`].
 
-// A few of the back ends' abilities are offered only through `mgpu`.
-#![cfg_attr(not(feature = "mgpu"), allow(dead_code))]
-
+pub mod call;
 mod cpu;
 mod device;
 mod driver;
 mod error;
 mod gpu;
 mod launch;
-#[cfg(feature = "mgpu")]
 #[doc(hidden)]
 pub mod mgpu;
 mod module;
@@ -31,6 +28,7 @@ mod print;
 mod queue;
 mod simulator;
 mod stream;
+mod traps;
 
 pub use device::{Backend, Buffer, Device};
 pub use error::{Error, Result};

@@ -5,6 +5,7 @@
 use std::sync::Arc;
 
 use gpu_opt_objects::kernarg::Layout;
+use gpu_opt_objects::signature::Signature;
 use gpu_opt_objects::{self as objects, CodeObject, Image};
 
 use crate::driver::{Handle, Launch};
@@ -38,7 +39,11 @@ impl Module {
         })?;
         let layout = Layout::of(&self.contents, name)?;
         let handle = self.device.driver.function(&self.handle, info)?;
-        Ok(Kernel { handle, info: Arc::new((info.clone(), layout)), device: self.device.clone() })
+        Ok(Kernel {
+            handle,
+            facts: Arc::new(Facts { info: info.clone(), layout, signature: Signature::of_kernel(info) }),
+            device: self.device.clone(),
+        })
     }
 }
 
@@ -46,23 +51,35 @@ impl Module {
 #[derive(Clone, Debug)]
 pub struct Kernel {
     handle: Handle,
-    info: Arc<(objects::Kernel, Layout)>,
+    facts: Arc<Facts>,
     device: Device,
+}
+
+#[derive(Debug)]
+struct Facts {
+    info: objects::Kernel,
+    layout: Layout,
+    signature: Result<Signature, objects::Error>,
 }
 
 impl Kernel {
     /// Its entry in the kernel table.
     pub fn info(&self) -> &objects::Kernel {
-        &self.info.0
+        &self.facts.info
     }
 
     /// Where its arguments go.
     pub fn layout(&self) -> &Layout {
-        &self.info.1
+        &self.facts.layout
     }
 
-    /// Queues a launch, after checking the arguments, the sizes, the shared memory and the promises against the
-    /// kernel's table.
+    /// What its source takes. It is an error if its object does not describe its arguments.
+    pub fn signature(&self) -> Result<&Signature> {
+        self.facts.signature.as_ref().map_err(|error| error.clone().into())
+    }
+
+    /// Queues a launch with the object's own arguments, in which each field of a memref is one; [`Kernel::call`] takes
+    /// those of the source. It checks the arguments, the sizes, the shared memory and the promises against the kernel's table.
     ///
     /// # Safety
     /// The checks cannot show what the kernel touches. All of that must be valid until it has finished, and nothing

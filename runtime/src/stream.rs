@@ -45,7 +45,7 @@ impl Stream {
             return Err(Error::Invalid(format!("{size} bytes do not fit a buffer of {}", buffer.size())));
         }
         // SAFETY: both ranges hold `size` bytes, and are borrowed until the stream has been waited for.
-        self.finish(buffer, || unsafe { self.device.driver.copy(&self.handle, buffer.address(), from, size) })
+        self.finish(buffer, || unsafe { self.copy(buffer.address(), from, size) })
     }
 
     /// A new buffer that holds `values`.
@@ -60,8 +60,17 @@ impl Stream {
         let size = size_of_val(&values[..]);
         let to = values.as_mut_ptr().expose_provenance() as u64;
         // SAFETY: both ranges hold `size` bytes and outlive the wait, and any bytes are a valid `T`.
-        self.finish(buffer, || unsafe { self.device.driver.copy(&self.handle, to, buffer.address(), size) })?;
+        self.finish(buffer, || unsafe { self.copy(to, buffer.address(), size) })?;
         Ok(values)
+    }
+
+    /// Queues a copy of `size` bytes between two addresses, each of which may be the device's or the host's.
+    ///
+    /// # Safety
+    /// Both ranges must be valid, and nothing else may write to either or read `to`, until it has been waited for.
+    pub unsafe fn copy(&self, to: u64, from: u64, size: usize) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { self.device.driver.copy(&self.handle, to, from, size) }
     }
 
     /// Sets every byte of `buffer`, after the work that it holds, and waits for that.

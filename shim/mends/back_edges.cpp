@@ -1,5 +1,5 @@
 #include "back_edges.h"
-#include "active.h"
+#include "pass.h"
 
 #include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/SetVector.h"
@@ -11,15 +11,10 @@ using namespace gpu_opt;
 using namespace llvm;
 
 namespace {
-struct JoinBackEdges : FunctionPass {
-  static inline char id;
-  JoinBackEdges() : FunctionPass(id) {}
+struct JoinBackEdges : FunctionMend {
+  JoinBackEdges() : FunctionMend("two-back-edges") {}
 
-  StringRef getPassName() const override { return "Join the back edges of loops"; }
-
-  bool runOnFunction(Function &function) override {
-    if (!activeMends.isOn("two-back-edges"))
-      return false;
+  bool mend(Function &function) override {
     SmallVector<std::pair<const BasicBlock *, const BasicBlock *>> edges;
     FindFunctionBackedges(function, edges);
     MapVector<BasicBlock *, SmallSetVector<BasicBlock *, 2>> latchesOf;

@@ -1,5 +1,5 @@
 #include "float_atomics.h"
-#include "active.h"
+#include "pass.h"
 
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Instructions.h"
@@ -32,16 +32,13 @@ void restore(AtomicRMWInst &atomic) {
     }
 }
 
-struct EditAtomics : FunctionPass {
-  static inline char id;
+struct EditAtomics : FunctionMend {
   void (*edit)(AtomicRMWInst &);
-  explicit EditAtomics(void (*edit)(AtomicRMWInst &)) : FunctionPass(id), edit(edit) {}
-
-  StringRef getPassName() const override { return "Keep float atomics apart"; }
+  explicit EditAtomics(void (*edit)(AtomicRMWInst &)) : FunctionMend("merged-float-atomics"), edit(edit) {}
 
   void getAnalysisUsage(AnalysisUsage &usage) const override { usage.setPreservesAll(); }
 
-  bool runOnFunction(Function &function) override {
+  bool mend(Function &function) override {
     bool hasAny = false;
     for (Instruction &instruction : instructions(function))
       if (auto *atomic = dyn_cast<AtomicRMWInst>(&instruction)) {

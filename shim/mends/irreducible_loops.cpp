@@ -1,5 +1,5 @@
 #include "irreducible_loops.h"
-#include "active.h"
+#include "pass.h"
 
 #include "llvm/IR/CycleInfo.h"
 #include "llvm/IR/Function.h"
@@ -13,15 +13,10 @@ bool isReducibleThroughout(const Cycle *cycle) {
   return cycle->isReducible() && all_of(cycle->children(), isReducibleThroughout);
 }
 
-struct SplitIrreducibleEdges : FunctionPass {
-  static inline char id;
-  SplitIrreducibleEdges() : FunctionPass(id) {}
+struct SplitIrreducibleEdges : FunctionMend {
+  SplitIrreducibleEdges() : FunctionMend("irreducible-loops") {}
 
-  StringRef getPassName() const override { return "Split the edges of irreducible functions"; }
-
-  bool runOnFunction(Function &function) override {
-    if (!activeMends.isOn("irreducible-loops"))
-      return false;
+  bool mend(Function &function) override {
     CycleInfo cycles;
     cycles.compute(function);
     return !all_of(cycles.toplevel_cycles(), isReducibleThroughout) && SplitAllCriticalEdges(function) > 0;

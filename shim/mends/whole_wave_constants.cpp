@@ -1,6 +1,5 @@
 #include "whole_wave_constants.h"
-#include "../machine_pass.h"
-#include "active.h"
+#include "pass.h"
 
 #include "llvm/ADT/SetVector.h"
 #include "llvm/CodeGen/MachineRegisterInfo.h"
@@ -66,17 +65,15 @@ bool copyForOtherUsers(MachineInstr &source, const Instructions &code) {
   return true;
 }
 
-struct CopyWholeWaveConstants : MachinePass {
-  CopyWholeWaveConstants() : MachinePass("Copy the constants of whole-wave code") {}
+struct CopyWholeWaveConstants : MachineMend {
+  CopyWholeWaveConstants() : MachineMend("whole-wave-constants") {}
 
   void getAnalysisUsage(AnalysisUsage &usage) const override {
     usage.setPreservesCFG();
     MachineFunctionPass::getAnalysisUsage(usage);
   }
 
-  bool runOnMachineFunction(MachineFunction &function) override {
-    if (!activeMends.isOn("whole-wave-constants"))
-      return false;
+  bool mend(MachineFunction &function) override {
     Instructions code = wholeWaveCode(function);
     bool changed = false;
     // A copy is a user outside, of its own operands.

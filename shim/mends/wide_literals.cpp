@@ -1,6 +1,5 @@
 #include "wide_literals.h"
-#include "../machine_pass.h"
-#include "active.h"
+#include "pass.h"
 
 using namespace gpu_opt;
 using namespace llvm;
@@ -23,14 +22,12 @@ const MCInstrDesc &splittableMove(const TargetInstrInfo &info) {
   report_fatal_error("this LLVM has no S_MOV_B64_IMM_PSEUDO, which a workaround needs");
 }
 
-struct SplitWideLiterals : MachinePass {
-  SplitWideLiterals() : MachinePass("Split wide literals") {}
+struct SplitWideLiterals : MachineMend {
+  SplitWideLiterals() : MachineMend("wide-literals") {}
 
   const MCInstrDesc *move = nullptr;
 
-  bool runOnMachineFunction(MachineFunction &function) override {
-    if (!activeMends.isOn("wide-literals"))
-      return false;
+  bool mend(MachineFunction &function) override {
     bool changed = false;
     for (MachineBasicBlock &block : function) {
       for (MachineInstr &instruction : make_filter_range(block, movesWideLiteral)) {

@@ -1,5 +1,5 @@
 #include "zero_choices.h"
-#include "active.h"
+#include "pass.h"
 
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/InstIterator.h"
@@ -24,18 +24,13 @@ bool mayChangeZero(SelectInst &choice) {
   return flavor == SPF_FMAXNUM ? !match(atTie, m_PosZeroFP()) : !match(atTie, m_NegZeroFP());
 }
 
-struct KeepZeroChoices : FunctionPass {
-  static inline char id;
-  KeepZeroChoices() : FunctionPass(id) {}
-
-  StringRef getPassName() const override { return "Keep the zeros of choices"; }
+struct KeepZeroChoices : FunctionMend {
+  KeepZeroChoices() : FunctionMend("chosen-zeros") {}
 
   /// What is added is used only within its block, and the selection's own analyses cannot be run again here.
   void getAnalysisUsage(AnalysisUsage &usage) const override { usage.setPreservesAll(); }
 
-  bool runOnFunction(Function &function) override {
-    if (!activeMends.isOn("chosen-zeros"))
-      return false;
+  bool mend(Function &function) override {
     bool changed = false;
     for (Instruction &instruction : instructions(function)) {
       auto *choice = dyn_cast<SelectInst>(&instruction);

@@ -70,6 +70,11 @@ impl Compiler {
         Self { options, registry: Registry::built_in(), shared: shared.into() }
     }
 
+    /// Its options.
+    pub fn options(&self) -> &Options {
+        &self.options
+    }
+
     /// The same compiler with other options, as for one compile's own cancellation. The two share their threads,
     /// device libraries and target machines, so [`Options::jobs`] and [`Options::thread_permits`] stay as they were.
     #[must_use]

@@ -2,8 +2,10 @@
 
 use std::collections::{HashMap, HashSet};
 
+use gpu_opt_objects::{CodeObject, Format};
 use gpu_opt_passes::mlir::{Context, Ir, Op};
 use gpu_opt_passes::{Diagnostic, Error, Kind, Location, Result, Severity};
+use gpu_opt_runtime::sim::Position;
 use indexmap::IndexMap;
 
 use crate::source::Source;
@@ -73,4 +75,30 @@ pub(crate) fn merge_repeats(diagnostics: Vec<Diagnostic>) -> Vec<Diagnostic> {
         first
     };
     groups.into_values().map(count_the_rest).collect()
+}
+
+/// A device's error as the compiler's own are, so that [`render`](crate::render) can quote the lines that a simulator
+/// reports. `source` is what was loaded on the device, or compiled for it.
+pub fn device_diagnostic(error: &gpu_opt_runtime::Error, source: &Source) -> Diagnostic {
+    let report = match error {
+        gpu_opt_runtime::Error::Report(report) => report,
+        gpu_opt_runtime::Error::Object(gpu_opt_objects::Error::Arguments(why)) => {
+            return Diagnostic::error(Kind::Input, why);
+        }
+        _ => return Diagnostic::error(Kind::Device, error.to_string()),
+    };
+    let is_ptx = CodeObject::parse(source.bytes()).is_ok_and(|object| object.format == Format::Ptx);
+    let object = if is_ptx { source.name() } else { "<PTX>" };
+    let locate = |position: &Option<Position>| {
+        let position = position.as_ref().filter(|position| position.code_offset.is_none())?;
+        Some(Location::new(position.file.as_deref().unwrap_or(object), position.line, position.column.max(1)))
+    };
+    let mut diagnostic = Diagnostic::error(Kind::Device, &report.message).at(locate(&report.position));
+    for note in &report.notes {
+        diagnostic = match &note.position {
+            Some(position) if position.code_offset.is_some() => diagnostic.note(format!("{position}: {}", note.text)),
+            position => diagnostic.note_at(&note.text, locate(position)),
+        };
+    }
+    diagnostic
 }

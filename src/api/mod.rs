@@ -3,8 +3,12 @@
 
 mod compiler;
 mod diagnostics;
+mod host;
+mod host_symbols;
 mod inspect;
 mod session;
 
 pub use self::compiler::{Compiler, Output};
-pub use self::session::{Program, Session, device_diagnostic};
+pub use self::diagnostics::device_diagnostic;
+pub use self::host::HostProgram;
+pub use self::session::{Program, Session};

@@ -1,11 +1,13 @@
 //! Compiles for the device that is present, and loads the result on it.
 
-use gpu_opt_objects::{CodeObject, Format};
-use gpu_opt_passes::{Cause, Diagnostic, Kind, Location, Result, bail};
-use gpu_opt_runtime::sim::Position;
+use std::path::PathBuf;
+
+use gpu_opt_passes::{Cause, Diagnostic, Kind, Result, bail};
 use gpu_opt_runtime::{Backend, Device, Kernel, Module};
 
-use crate::api::{Compiler, Output};
+use super::compiler::{Compiler, Output};
+use super::diagnostics::device_diagnostic;
+use super::host::HostProgram;
 use crate::driver::Pipeline;
 use crate::options::{Options, Payload, ProgramForm};
 use crate::source::Source;
@@ -13,26 +15,7 @@ use crate::target::Object;
 
 /// Turns MLIR into kernels that can be launched, wholly in memory. Any number of threads may share one.
 ///
-/// ```
-/// use gpu_opt::runtime::{Device, Dispatch};
-/// use gpu_opt::{Options, Session, Source};
-///
-/// let device = Device::first_gpu().unwrap_or_else(|_| Device::cpu());
-/// let session = Session::new(device.clone(), Options::new().bare_pointers(true));
-/// let program = session.add(&Source::new("fill.mlir", "
-///     gpu.module @kernels {
-///       gpu.func @fill(%out: memref<64xf32>, %value: f32) kernel {
-///         %i = gpu.thread_id x
-///         memref.store %value, %out[%i] : memref<64xf32>
-///         gpu.return
-///       }
-///     }"))?;
-/// let (fill, stream, out) = (program.kernel("fill")?, device.stream()?, device.allocate(64 * 4)?);
-/// // SAFETY: each of the 64 threads writes one element of `out`, which outlives the launch.
-/// unsafe { fill.launch(&stream, &Dispatch::new([1, 1, 1], [64, 1, 1]), &[out.pointer(), 2.5_f32.into()])? };
-/// assert_eq!(stream.read::<f32>(&out)?, [2.5; 64]);
-/// # Ok::<(), Box<dyn std::error::Error>>(())
-/// ```
+/// The manual has an example, in `docs/running.md`.
 pub struct Session {
     device: Device,
     /// The ways to compile for it, the best first.
@@ -40,28 +23,6 @@ pub struct Session {
     /// The way that serves where none of those can.
     last_resort: Compiler,
     pipeline: Pipeline,
-}
-
-/// A device's error as the compiler's own are, so that [`render`](crate::render) can quote the lines that a simulator
-/// reports. `source` is what was loaded on the device, or compiled for it.
-pub fn device_diagnostic(error: &gpu_opt_runtime::Error, source: &Source) -> Diagnostic {
-    let gpu_opt_runtime::Error::Report(report) = error else {
-        return Diagnostic::error(Kind::Device, error.to_string());
-    };
-    let is_ptx = CodeObject::parse(source.bytes()).is_ok_and(|object| object.format == Format::Ptx);
-    let object = if is_ptx { source.name() } else { "<PTX>" };
-    let locate = |position: &Option<Position>| {
-        let position = position.as_ref().filter(|it| it.code_offset.is_none())?;
-        Some(Location::new(position.file.as_deref().unwrap_or(object), position.line, position.column.max(1)))
-    };
-    let mut diagnostic = Diagnostic::error(Kind::Device, &report.message).at(locate(&report.position));
-    for note in &report.notes {
-        diagnostic = match &note.position {
-            Some(position) if position.code_offset.is_some() => diagnostic.note(format!("{position}: {}", note.text)),
-            position => diagnostic.note_at(&note.text, locate(position)),
-        };
-    }
-    diagnostic
 }
 
 impl Compiler {
@@ -101,6 +62,19 @@ impl Session {
         self.first_to_succeed(|compiler| compiler.run(source, &self.pipeline))
     }
 
+    /// Compiles a whole program, and links its host code into this process. What that declares and does not define
+    /// comes from `libraries`, the C library, or MLIR's runner utilities. Also returns the compile's warnings.
+    pub fn host_program(&self, source: &Source, libraries: &[PathBuf]) -> Result<(HostProgram, Vec<Diagnostic>)> {
+        let output = self.compile_as(ProgramForm::Bytecode, source)?;
+        Ok((HostProgram::new(source, &output.program, &self.device, libraries)?, output.warnings))
+    }
+
+    fn compile_as(&self, form: ProgramForm, source: &Source) -> Result<Output> {
+        self.first_to_succeed(|compiler| {
+            compiler.with_options(|options| options.program_form(form)).run(source, &self.pipeline)
+        })
+    }
+
     fn first_to_succeed(&self, compile: impl Fn(&Compiler) -> Result<Output>) -> Result<Output> {
         for compiler in &self.preferred {
             match compile(compiler) {
@@ -122,11 +96,8 @@ impl Session {
     /// has none, but is compiled already, is loaded as it is.
     pub fn add(&self, source: &Source) -> Result<Program> {
         let is_compiled = gpu_opt_objects::is_object(source.bytes());
-        let compile = |compiler: &Compiler| {
-            compiler.with_options(|it| it.program_form(ProgramForm::Omitted)).run(source, &self.pipeline)
-        };
         let Output { mut objects, warnings, cache_hits, .. } =
-            if is_compiled { Output::default() } else { self.first_to_succeed(compile)? };
+            if is_compiled { Output::default() } else { self.compile_as(ProgramForm::Omitted, source)? };
         if objects.is_empty() {
             objects = self.last_resort.read_objects(source)?;
         }

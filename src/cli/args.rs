@@ -15,7 +15,7 @@ use super::link::LinkArgs;
 use super::passes::Passes;
 use super::records::Records;
 use super::run::RunArgs;
-use crate::options::Payload;
+use super::settings::{Flags, OutputGroup};
 
 const EXAMPLES: &str = "\
 As in mlir-opt, any pass is a flag, run in the order given. Its other flags are taken too:
@@ -46,9 +46,8 @@ pub struct Args {
     /// Write each object to DIR/MODULE.CHIP.EXT
     #[arg(long, value_name = "DIR")]
     pub out_dir: Option<PathBuf>,
-    /// The payload in the IR: llvm, isa, bin or fatbin [default: fatbin]
-    #[arg(long)]
-    pub format: Option<Payload>,
+    #[command(flatten)]
+    pub form: Flags<OutputGroup>,
     #[command(flatten)]
     pub records: Records,
     #[command(flatten)]

@@ -18,10 +18,10 @@ pub fn jobserver() -> Option<jobserver::Client> {
 }
 
 pub fn share_jobs(options: Options, jobserver: Option<jobserver::Client>) -> Options {
-    let share = |options: Options, client: jobserver::Client| {
-        options.thread_permits(move || Some(Box::new(client.try_acquire().ok()??)))
-    };
-    jobserver.into_iter().fold(options, share)
+    match jobserver {
+        Some(client) => options.thread_permits(move || Some(Box::new(client.try_acquire().ok()??))),
+        None => options,
+    }
 }
 
 /// A rule in make's syntax by which `outputs` depend on `inputs`.

@@ -15,7 +15,7 @@ use super::overwriting::{Purpose, claim};
 use super::{expected, files};
 use crate::api::{Compiler, Output};
 use crate::driver::Pipeline;
-use crate::options::{Options, Payload, ProgramForm};
+use crate::options::{Payload, ProgramForm};
 use crate::source::Source;
 
 /// MLIR can print its passes, but has no way to list its pipelines.
@@ -24,30 +24,33 @@ const UPSTREAM_PIPELINES: [&str; 4] =
 
 pub fn run(args: &Args, console: &Console, jobserver: Option<jobserver::Client>) -> Result<(), Failure> {
     let start = Instant::now();
+    let mut options = args.form.apply(args.drop_in.apply(args.compiling.options()?))?;
+    let format = options.code.payload;
     let (form, payload) = match args.emit {
         Emit::Mlir if args.out_dir.is_some() && args.output.is_none() => {
-            (ProgramForm::Omitted, args.format.or(Some(Payload::Bin)))
+            (ProgramForm::Omitted, format.or(Some(Payload::Bin)))
         }
-        Emit::Mlir => (ProgramForm::Text, args.format),
-        Emit::Bytecode => (ProgramForm::Bytecode, args.format),
-        Emit::HostObject => (ProgramForm::HostObject, args.format),
-        Emit::Object if matches!(args.format, Some(Payload::Isa | Payload::Llvm)) => {
+        Emit::Mlir => (ProgramForm::Text, format),
+        Emit::Bytecode => (ProgramForm::Bytecode, format),
+        Emit::HostObject => (ProgramForm::HostObject, format),
+        Emit::Object if matches!(format, Some(Payload::Isa | Payload::Llvm)) => {
             return Err(usage(
                 "`--emit=object` writes machine code, which this `--format` is not",
                 "use `--emit=asm` or `--emit=llvm`",
             ));
         }
-        Emit::Object => (ProgramForm::Omitted, args.format.or(Some(Payload::Bin))),
-        Emit::Bundle if args.format == Some(Payload::Llvm) => {
+        Emit::Object => (ProgramForm::Omitted, format.or(Some(Payload::Bin))),
+        Emit::Bundle if format == Some(Payload::Llvm) => {
             return Err(usage("a bundle cannot hold `--format=llvm`", "use `--emit=llvm`"));
         }
-        Emit::Bundle => (ProgramForm::Omitted, args.format.or(Some(Payload::Fatbin))),
+        Emit::Bundle => (ProgramForm::Omitted, format.or(Some(Payload::Fatbin))),
         Emit::Asm => (ProgramForm::Omitted, Some(Payload::Isa)),
         Emit::Llvm => (ProgramForm::Omitted, Some(Payload::Llvm)),
     };
-    let mut options = payload
-        .into_iter()
-        .fold(args.drop_in.apply(args.compiling.command_options()?).program_form(form), Options::payload);
+    options = options.program_form(form);
+    if let Some(payload) = payload {
+        options = options.payload(payload);
+    }
     options = share_jobs(options, jobserver);
     if let Some(bar) = console.bar.clone() {
         options = options.progress(move |progress| bar.update(progress));

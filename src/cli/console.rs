@@ -53,12 +53,6 @@ impl Console {
         Self { form, colour, bar: (form == DiagnosticForm::Human).then(Bar::start).flatten() }
     }
 
-    /// One that shows things in the same way, for another thread to keep.
-    pub fn detached(&self) -> Self {
-        Self { form: self.form, colour: self.colour, bar: None }
-    }
-
-    /// There is nowhere to report a failure to write here.
     pub fn print(&self, text: &str) {
         let _ = std::io::stderr().write_all(text.as_bytes());
     }

@@ -2,16 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
-use gpu_opt_passes::{Diagnostic, Kind, Severity};
+use gpu_opt_passes::{Diagnostic, Error, Kind, Severity};
 use gpu_opt_runtime as runtime;
 use gpu_opt_runtime::sim::Checks;
 use gpu_opt_runtime::{Backend, Device, Simulator};
 
-use super::compiling::Compiling;
 use super::console::{Console, Failure, usage};
 use super::files::{self, Outgoing};
 use super::stats;
-use crate::api::device_diagnostic;
+use crate::options::Options;
 use crate::source::Source;
 
 #[derive(clap::Args)]
@@ -48,7 +47,7 @@ fn checks(list: &str) -> Result<Checks, String> {
 }
 
 impl DeviceArgs {
-    pub fn open(&self, compiling: &Compiling, console: &Console) -> Result<Device, Failure> {
+    pub fn open(&self, options: &Options, console: &Console) -> Result<Device, Failure> {
         let absent =
             |error: runtime::Error, help: &str| Diagnostic::error(Kind::Device, error.to_string()).help(help).into();
         match &self.device {
@@ -60,7 +59,7 @@ impl DeviceArgs {
             Choice::First(backend) => {
                 Device::open(*backend, 0).map_err(|error| absent(error, "`--device=cpu` runs it without a GPU"))
             }
-            Choice::Auto if compiling.targets().any(|target| target.starts_with("cpu")) => Ok(Device::cpu()),
+            Choice::Auto if options.program.targets.iter().any(|target| target.starts_with("cpu")) => Ok(Device::cpu()),
             Choice::Auto => Ok(Device::first_gpu().unwrap_or_else(|error| {
                 let notice = Diagnostic::new(Severity::Remark, Kind::Device, "kernels run on the CPU device");
                 console.show(&[notice.note(error.to_string())], None);
@@ -87,12 +86,13 @@ impl DeviceArgs {
     }
 }
 
-/// Shows a device's error. Its lines are quoted from `input`, or from the file that the object's line tables name.
-pub fn show(error: &runtime::Error, input: &Source, console: &Console) -> Failure {
-    let diagnostic = device_diagnostic(error, input);
-    let file = diagnostic.location.as_ref().map(|location| location.file.as_str());
-    let other =
-        file.filter(|file| *file != input.name() && Path::new(file).is_file()).and_then(|file| Source::read(file).ok());
-    console.show(std::slice::from_ref(&diagnostic), Some(other.as_ref().unwrap_or(input)));
-    Failure::Shown(Kind::Device)
+/// Shows an error. A device's has its lines quoted from `input`, or from the file that the object's line tables name.
+pub fn show(error: &Error, input: &Source, console: &Console) -> Failure {
+    let location = error.diagnostics().last().and_then(|diagnostic| diagnostic.location.as_ref());
+    let other_file = location
+        .map(|location| &location.file)
+        .filter(|file| error.kind() == Kind::Device && *file != input.name() && Path::new(file).is_file());
+    let other = other_file.and_then(|file| Source::read(file).ok());
+    console.show(error.diagnostics(), Some(other.as_ref().unwrap_or(input)));
+    Failure::Shown(error.kind())
 }

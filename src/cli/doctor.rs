@@ -5,15 +5,16 @@ use std::fmt::Write;
 use gpu_opt_runtime::{Backend, Device};
 use serde_json::json;
 
-use super::compiling::Toolkits;
 use super::console::Failure;
 use super::files;
+use super::settings::{Flags, ToolkitGroup};
 use crate::api::Compiler;
+use crate::options::Options;
 
 #[derive(clap::Args)]
 pub struct DoctorArgs {
     #[command(flatten)]
-    toolkits: Toolkits,
+    toolkits: Flags<ToolkitGroup>,
     /// Write JSON
     #[arg(long)]
     json: bool,
@@ -27,13 +28,13 @@ fn devices(backend: Backend) -> impl Iterator<Item = gpu_opt_runtime::Result<Dev
 }
 
 pub fn run(args: &DoctorArgs) -> Result<(), Failure> {
-    let components = Compiler::new(args.toolkits.options()).components();
+    let components = Compiler::new(args.toolkits.apply(Options::new())?).components();
     let devices: Vec<_> =
         Backend::ALL.iter().flat_map(|&backend| devices(backend).map(move |it| (backend, it))).collect();
     if args.json {
         let describe = |(backend, device): &(Backend, gpu_opt_runtime::Result<Device>)| match device {
-            Ok(it) => {
-                json!({ "backend": backend.to_string().to_lowercase(), "name": it.name(), "target": it.target() })
+            Ok(device) => {
+                json!({ "backend": backend.to_string().to_lowercase(), "name": device.name(), "target": device.target() })
             }
             Err(error) => json!({ "backend": backend.to_string().to_lowercase(), "error": error.to_string() }),
         };

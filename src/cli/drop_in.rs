@@ -1,4 +1,5 @@
-//! The flags that `mlir-opt` has besides its passes. `--help` names them in a sentence, and the manual in a table.
+//! The flags that `mlir-opt` has besides its passes and the library's options. `--help` names them in a sentence, and
+//! the manual in a table.
 
 use std::io::Write;
 
@@ -15,14 +16,6 @@ pub struct DropIn {
     pub emit_bytecode: bool,
     #[arg(long, hide = true)]
     pub mlir_timing: bool,
-    #[arg(long, hide = true)]
-    allow_unregistered_dialect: bool,
-    #[arg(long, hide = true)]
-    mlir_print_op_generic: bool,
-    #[arg(long, hide = true)]
-    mlir_print_debuginfo: bool,
-    #[arg(long, hide = true)]
-    mlir_print_local_scope: bool,
     #[arg(long, hide = true, value_delimiter = ',')]
     mlir_print_ir_before: Vec<String>,
     #[arg(long, hide = true, value_delimiter = ',')]
@@ -31,10 +24,6 @@ pub struct DropIn {
     mlir_print_ir_before_all: bool,
     #[arg(long, hide = true)]
     mlir_print_ir_after_all: bool,
-    #[arg(long, hide = true)]
-    mlir_elide_elementsattrs_if_larger: Option<u32>,
-    #[arg(long, hide = true)]
-    mlir_elide_resource_strings_if_larger: Option<u32>,
     #[arg(long, hide = true)]
     mlir_disable_threading: bool,
     /// The IR is verified after each pass either way.
@@ -59,13 +48,6 @@ impl DropIn {
         if dumps || self.mlir_disable_threading {
             options = options.jobs(1);
         }
-        options = self.mlir_elide_elementsattrs_if_larger.into_iter().fold(options, Options::elide_elements_above);
-        options = self.mlir_elide_resource_strings_if_larger.into_iter().fold(options, Options::elide_resources_above);
-        options
-            .keep_repeated_diagnostics(self.verify_diagnostics.is_some())
-            .allow_unregistered_dialects(self.allow_unregistered_dialect)
-            .print_generic(self.mlir_print_op_generic)
-            .print_locations(self.mlir_print_debuginfo)
-            .print_local_scope(self.mlir_print_local_scope)
+        options.keep_repeated_diagnostics(self.verify_diagnostics.is_some())
     }
 }

@@ -92,13 +92,13 @@ pub fn check(source: &Source, diagnostics: &[Diagnostic], strictness: Strictness
             meet("note", &note.location, &note.message, must && note.location.is_some());
         }
     }
-    let unmet = expected.into_iter().filter(|it| !it.is_met).map(|it| {
-        let error =
-            Diagnostic::error(Kind::Input, format!("expected {} \"{}\" was not produced", it.severity, it.text));
-        it.pattern
-            .and_then(Result::err)
-            .into_iter()
-            .fold(error.at(it.written_at), |error, why| error.note(why.to_string()))
+    let unmet = expected.into_iter().filter(|expectation| !expectation.is_met).map(|expectation| {
+        let error = Diagnostic::error(
+            Kind::Input,
+            format!("expected {} \"{}\" was not produced", expectation.severity, expectation.text),
+        );
+        let bad_pattern = expectation.pattern.and_then(Result::err);
+        error.at(expectation.written_at).notes(bad_pattern.map(|why| why.to_string()))
     });
     surprises.into_iter().chain(unmet).collect()
 }

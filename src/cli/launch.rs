@@ -2,22 +2,19 @@
 
 #![allow(unsafe_code)]
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
+use gpu_opt_objects::signature::Signature;
 use gpu_opt_passes::{Diagnostic, Error, Kind};
-use gpu_opt_runtime as runtime;
-use gpu_opt_runtime::{Buffer, Dispatch, Kernel, Stream};
-use indexmap::IndexMap;
+use gpu_opt_runtime::{self as runtime, Dispatch, Kernel};
 
+use super::arguments::{Arrays, Word};
 use super::compiling::Compiling;
 use super::console::{Console, Failure, usage};
 use super::devices::{self, DeviceArgs};
-use super::files::Outgoing;
-use super::kernel_arguments::{Argument, Declared, Values};
-use super::npy::Array;
 use super::passes::Passes;
 use super::{files, signals};
-use crate::api::{Program, Session};
+use crate::api::{Program, Session, device_diagnostic};
 use crate::source::Source;
 
 #[derive(clap::Args)]
@@ -25,8 +22,8 @@ pub struct LaunchArgs {
     /// MLIR, PTX, or any object or bundle; - is standard input
     file: PathBuf,
     /// Each is FILE.npy for a buffer, TYPE:VALUE as in i32:7 or f32:0.5, or null
-    #[arg(value_name = "ARG", value_parser = Argument::parse)]
-    arguments: Vec<Argument>,
+    #[arg(value_name = "ARG", value_parser = Word::parse)]
+    arguments: Vec<Word>,
     /// The kernel, if there are several
     #[arg(long, value_name = "NAME")]
     kernel: Option<String>,
@@ -59,51 +56,49 @@ fn sizes(text: &str) -> Result<[u32; 3], &'static str> {
     Ok([0, 1, 2].map(|axis| given.get(axis).copied().unwrap_or(1)))
 }
 
-/// A file that is given twice is one buffer.
-type Buffers<'a> = IndexMap<&'a Path, (Array, Buffer)>;
-
 pub fn run(args: &LaunchArgs, console: &Console) -> Result<(), Failure> {
     files::protect([&args.file])?;
     let source = files::read(&args.file)?;
-    let options = args.compiling.command_options()?;
-    let session = Session::new(args.device.open(&args.compiling, console)?, options).pipeline(args.passes.pipeline()?);
-    let in_source = |error: Error| {
-        console.show(error.diagnostics(), Some(&source));
-        Failure::Shown(error.kind())
-    };
-    let on_device = |error: runtime::Error| devices::show(&error, &source, console);
+    let options = args.compiling.options()?;
+    let session = Session::new(args.device.open(&options, console)?, options).pipeline(args.passes.pipeline()?);
+    let show = |error: Error| devices::show(&error, &source, console);
+    let on_device = |error: runtime::Error| show(device_diagnostic(&error, &source).into());
 
-    let program = session.add(&source).map_err(in_source)?;
+    let program = session.add(&source).map_err(show)?;
     console.show(&program.warnings, Some(&source));
     let kernel = choose(&program, args.kernel.as_deref())?;
+    let mut arrays = Arrays::read(&args.arguments, args.out_dir.as_deref())?;
+    let signature = signature_of(&kernel, &source, args.arguments.len());
+    let arguments = arrays.arguments(&args.arguments, signature.as_ref().map_or(&[], Signature::parameters));
+    let signature = signature.unwrap_or_else(|| Signature::of_arguments(&kernel.info().name, &arguments));
+    let mut dispatch = Dispatch::new(args.grid, args.block).dynamic_shared_memory(args.shared);
+    dispatch.cluster = args.cluster;
+
     let stream = session.device().stream().map_err(on_device)?;
-    let buffers = upload(args, &stream)?;
-    let values = values(args, &source, &kernel, &buffers)?;
-    let dispatch = Dispatch::new(args.grid, args.block).dynamic_shared_memory(args.shared);
-    let dispatch = args.cluster.into_iter().fold(dispatch, Dispatch::cluster);
-
     signals::report_faults();
-    // SAFETY: the buffers outlive the wait, and running the user's kernel is what they asked for.
-    let outcome = unsafe { kernel.launch(&stream, &dispatch, &values) }.and_then(|()| stream.synchronize());
-    // SAFETY: null means every stream, which is where the kernel has printed.
-    unsafe { libc::fflush(std::ptr::null_mut()) };
+    // SAFETY: the arrays outlive the wait, and running the user's kernel is what they asked for.
+    let outcome = unsafe { kernel.call_as(&signature, &stream, &dispatch, &arguments) };
+    let outcome = outcome.and_then(|()| stream.synchronize());
+    let flushed = signals::flush_prints();
     outcome.map_err(on_device)?;
+    flushed?;
+    args.device.write_with_stats(arrays.into_outputs()?, session.device(), console)
+}
 
-    let mut outputs = Vec::new();
-    if let Some(folder) = &args.out_dir {
-        for (path, (array, buffer)) in &buffers {
-            let file = array.file_with(stream.read(buffer).map_err(on_device)?);
-            outputs.push(Outgoing::new(folder.join(path.file_name().unwrap_or_default()), file));
-        }
-        let unmade = |error| Diagnostic::error(Kind::Io, format!("cannot make `{}`: {error}", folder.display()));
-        std::fs::create_dir_all(folder).map_err(unmade)?;
+/// What the kernel takes, if its object says. An object's kernel can also be given each of its own arguments, as a driver
+/// would be, and `count` tells which is meant.
+fn signature_of(kernel: &Kernel, source: &Source, count: usize) -> Option<Signature> {
+    let own = Signature::of_object(kernel.info()).ok()?;
+    if gpu_opt_objects::is_object(source.bytes()) && own.parameters().len() == count {
+        return Some(own);
     }
-    args.device.write_with_stats(outputs, session.device(), console)
+    kernel.signature().ok().cloned()
 }
 
 fn choose(program: &Program, name: Option<&str>) -> Result<Kernel, Failure> {
-    let names =
-        Vec::from_iter(program.modules.iter().flat_map(|(_, module)| &module.contents().kernels).map(|it| &*it.name));
+    let names = Vec::from_iter(
+        program.modules.iter().flat_map(|(_, module)| &module.contents().kernels).map(|kernel| &*kernel.name),
+    );
     match (name, &names[..]) {
         (Some(name), _) | (None, &[name]) => Ok(program.kernel(name)?),
         (None, []) => Err(Diagnostic::error(Kind::Input, "there is no kernel to launch").into()),
@@ -112,71 +107,4 @@ fn choose(program: &Program, name: Option<&str>) -> Result<Kernel, Failure> {
             "name one with `--kernel`",
         )),
     }
-}
-
-fn upload<'a>(args: &'a LaunchArgs, stream: &Stream) -> Result<Buffers<'a>, Failure> {
-    let mut buffers = Buffers::new();
-    for argument in &args.arguments {
-        let Argument::File(path) = argument else { continue };
-        if buffers.contains_key(&**path) {
-            continue;
-        }
-        if let Some(other) =
-            buffers.keys().find(|other| args.out_dir.is_some() && other.file_name() == path.file_name())
-        {
-            let why = format!("`{}` and `{}` would be written to the same file", other.display(), path.display());
-            return Err(usage(&why, "give each buffer a name of its own"));
-        }
-        files::protect([path])?;
-        let mut array = Array::read(path)?;
-        let buffer = stream.upload(&std::mem::take(&mut array.data));
-        buffers.insert(path, (array, buffer.map_err(|error| Diagnostic::error(Kind::Device, error.to_string()))?));
-    }
-    Ok(buffers)
-}
-
-fn values(
-    args: &LaunchArgs,
-    source: &Source,
-    kernel: &Kernel,
-    buffers: &Buffers<'_>,
-) -> Result<Vec<runtime::Value>, Error> {
-    let name = &kernel.info().name;
-    let sizes = Vec::from_iter(kernel.layout().parameters().unwrap_or_default().iter().map(|parameter| parameter.size));
-    // An object's kernel can also be given each of its own arguments, as a driver would be.
-    let is_raw = gpu_opt_objects::is_object(source.bytes()) && args.arguments.len() == sizes.len();
-    let declared = Declared::all(kernel.info()).filter(|_| !is_raw);
-    if let Some(count) = declared.as_ref().map(Vec::len).filter(|&count| count != args.arguments.len()) {
-        let why = format!("`{name}` takes {count} arguments, and was given {}", args.arguments.len());
-        return Err(Diagnostic::error(Kind::Input, why).into());
-    }
-    let mut values = Values { sizes: &sizes, list: Vec::new() };
-    for (number, argument) in args.arguments.iter().enumerate() {
-        let declared = declared.as_ref().map(|all| &all[number]);
-        let unfit = |why: String| {
-            let ty = declared.map_or("", |it| &it.text);
-            Diagnostic::error(Kind::Input, format!("argument {} of `{name}` is a `{ty}`, {why}", number + 1))
-        };
-        let require_number = |ty: &str| match declared {
-            Some(declared) if !declared.takes_number(ty) => Err(unfit(format!("and cannot be `{ty}`"))),
-            _ => Ok(()),
-        };
-        match argument {
-            Argument::Number(ty, value) => require_number(ty).map(|()| values.list.push(value.clone()))?,
-            Argument::Index(index) => {
-                require_number("index")?;
-                values.add_index(*index)?;
-            }
-            Argument::File(path) => {
-                let (array, buffer) = &buffers[&**path];
-                let fields = declared.map(|declared| declared.fields(array)).transpose();
-                let fields = fields.map_err(|why| unfit(format!("which `{}` does not suit: {why}", path.display())))?;
-                values.add_buffer(
-                    buffer,
-                    &fields.filter(|_| declared.is_some_and(|it| it.is_split)).unwrap_or_default(),
-                )?;
-            }
-        }
-    }
-    Ok(values.list)
 }

@@ -15,7 +15,8 @@ use super::records::Records;
 use super::version_script;
 use crate::api::Compiler;
 use crate::link::Link;
-use crate::options::{Options, Payload};
+use crate::options::Payload;
+use crate::source::Source;
 use crate::target::Object;
 
 const EXAMPLES: &str = "\
@@ -25,10 +26,12 @@ Examples:
   gpu-link kernels.bc libmath.a --arch=sm_80 -o kernels.ptx
   RUSTFLAGS='-Clinker=gpu-link -Ctarget-cpu=sm_80' cargo build --target nvptx64-nvidia-cuda";
 
+const TARGET_HELP: &str = "The chips [default: the one that the code was built for]";
+
 #[derive(clap::Args)]
 #[command(bin_name = "gpu-link", display_name = "gpu-link", version, after_help = EXAMPLES, args_override_self = true)]
-#[command(mut_arg("bare_pointers", |it| it.hide(true)), mut_arg("index_bitwidth", |it| it.hide(true)))]
-#[command(mut_arg("target", |it| it.short('a').visible_alias("arch").help("The chips [default: the one that the code was built for]")))]
+#[command(mut_arg("bare-pointers", |flag| flag.hide(true)), mut_arg("index-bitwidth", |flag| flag.hide(true)))]
+#[command(mut_arg("target", |flag| flag.short('a').visible_alias("arch").help(TARGET_HELP)))]
 pub struct LinkArgs {
     /// LLVM bitcode or text, rlibs, archives, and AMD's relocatable objects
     #[arg(required = true)]
@@ -136,7 +139,10 @@ impl Emit {
 impl LinkArgs {
     fn link(&self) -> Result<Link, Failure> {
         let name = self.output.file_stem().unwrap_or_default().to_string_lossy();
-        let mut link = self.inputs.iter().fold(Link::new(name), Link::file);
+        let mut link = Link::new(name);
+        for path in &self.inputs {
+            link = link.file(path);
+        }
         for name in &self.libraries {
             let files = ["a", "rlib"].map(|extension| format!("lib{name}.{extension}"));
             let found =
@@ -145,14 +151,21 @@ impl LinkArgs {
             link = link.file(found.ok_or_else(missing)?);
         }
         for path in &self.version_script {
-            let script = crate::source::Source::read(path)?;
-            link = version_script::global_symbols(&String::from_utf8_lossy(script.bytes()))
-                .into_iter()
-                .fold(link, Link::export);
+            let script = Source::read(path)?;
+            for symbol in version_script::global_symbols(&String::from_utf8_lossy(script.bytes())) {
+                link = link.export(symbol);
+            }
         }
-        link = self.export_symbol.iter().fold(link, Link::export);
-        link = self.target_feature.iter().fold(link, Link::feature);
-        Ok(self.fallback_arch.iter().fold(link, Link::fallback_target))
+        for symbol in &self.export_symbol {
+            link = link.export(symbol);
+        }
+        for feature in &self.target_feature {
+            link = link.feature(feature);
+        }
+        if let Some(chip) = &self.fallback_arch {
+            link = link.fallback_target(chip);
+        }
+        Ok(link)
     }
 }
 
@@ -160,8 +173,12 @@ pub fn run(args: &LinkArgs, console: &Console, jobserver: Option<jobserver::Clie
     files::protect(args.inputs.iter().chain(&args.version_script))?;
     let start = Instant::now();
     let link = args.link()?;
-    let chip = args.target_cpu.iter().filter(|_| args.compiling.targets().next().is_none());
-    let options = share_jobs(chip.fold(args.compiling.command_options()?, Options::target), jobserver);
+    let mut options = share_jobs(args.compiling.options()?, jobserver);
+    if let Some(chip) = &args.target_cpu
+        && options.program.targets.is_empty()
+    {
+        options = options.target(chip);
+    }
     let mut outputs = Vec::new();
     let mut record = None;
     for emit in if args.emit.is_empty() { vec![Emit::for_path(&args.output)] } else { args.emit.clone() } {

@@ -3,6 +3,7 @@
 //! Only the code in this folder prints or exits.
 
 mod args;
+mod arguments;
 mod back_ends;
 mod budgets;
 mod build_systems;
@@ -15,11 +16,8 @@ mod doctor;
 mod drop_in;
 mod expected;
 mod files;
-mod flags;
-mod host_program;
 mod inspect;
 mod invocation;
-mod kernel_arguments;
 mod launch;
 mod link;
 mod linker_line;
@@ -30,6 +28,7 @@ mod passes;
 mod progress;
 mod records;
 mod run;
+mod settings;
 mod signals;
 mod stats;
 mod version_script;
@@ -41,7 +40,8 @@ use gpu_opt_passes::Kind;
 
 use self::args::{Args, Command};
 use self::console::{Console, Failure};
-pub use self::flags::Flags;
+pub use self::object_files::stage_writer;
+pub use self::passes::Passes;
 use crate::driver::Pipeline;
 
 /// Passes are flags that clap does not know of, so this tool's own are added.

@@ -2,19 +2,18 @@
 
 use std::path::Path;
 
-use gpu_opt_passes::{Diagnostic, Kind, Result};
+use gpu_opt_objects::signature::{Array, Dtype, Place};
+use gpu_opt_passes::{Diagnostic, Kind, Result, bail};
 use npyz::{DType, Endianness, NpyHeader, Order, TypeChar};
 
-pub struct Array {
+pub struct NpyFile {
     /// The file up to its data, which is written back as it is.
     header: Vec<u8>,
-    pub shape: Vec<u64>,
-    pub element_size: usize,
-    /// `None` for a structure.
-    pub kind: Option<TypeChar>,
+    shape: Vec<usize>,
+    dtype: Dtype,
     is_by_columns: bool,
-    /// The bytes of each number that the file has the other way round.
-    swapped: usize,
+    is_big_endian: bool,
+    /// Row by row, and little-endian.
     pub data: Vec<u8>,
 }
 
@@ -25,63 +24,82 @@ fn small_float_in(file: &[u8]) -> Option<usize> {
     header.windows(5).position(is_type).map(|quote| quote + 2)
 }
 
-impl Array {
+fn dtype_of(saved: &DType) -> Option<Dtype> {
+    let size = saved.num_bytes().filter(|&size| size > 0)?;
+    let DType::Plain(plain) = saved else { return Some(Dtype::Raw(size)) };
+    let family = match plain.type_char() {
+        TypeChar::Bool => return Some(Dtype::Bool),
+        TypeChar::Int => "int",
+        TypeChar::Uint => "uint",
+        TypeChar::Float => "float",
+        TypeChar::Complex => "complex",
+        _ => "void",
+    };
+    Some(Dtype::named(&format!("{family}{}", 8 * size)).unwrap_or(Dtype::Raw(size)))
+}
+
+impl NpyFile {
     pub fn read(path: &Path) -> Result<Self> {
         let unfit = |kind, why: &dyn std::fmt::Display| {
             Diagnostic::error(kind, format!("cannot read `{}`: {why}", path.display()))
         };
         let mut file = std::fs::read(path).map_err(|error| unfit(Kind::Io, &error))?;
-        // npyz knows no float of one byte, so it is shown an integer.
+        // npyz knows no float of one byte, so it is shown raw bytes, as the other narrow floats are saved.
         let small_float = small_float_in(&file);
         if let Some(letter) = small_float {
-            file[letter] = b'u';
+            file[letter] = b'V';
         }
         let mut rest = &file[..];
         let header = NpyHeader::from_reader(&mut rest).map_err(|error| unfit(Kind::Input, &error))?;
-        let dtype = header.dtype();
         let data = file.split_off(file.len() - rest.len());
         if let Some(letter) = small_float {
             file[letter] = b'f';
         }
-        let element_size = dtype.num_bytes().ok_or_else(|| unfit(Kind::Input, &"its elements have no fixed size"))?;
-        let size = header.shape().iter().try_fold(element_size as u64, |all, size| all.checked_mul(*size));
-        if size != Some(data.len() as u64) {
-            return Err(unfit(
-                Kind::Input,
-                &format!("it has {} bytes of data for the shape {:?}", data.len(), header.shape()),
-            )
-            .into());
+
+        let saved = header.dtype();
+        let dtype = dtype_of(&saved).ok_or_else(|| unfit(Kind::Input, &"its elements have no fixed size"))?;
+        let shape: Vec<_> = header.shape().iter().map(|&size| size as usize).collect();
+        if Array::new(Place::Host, 0, dtype, &shape).size() != Some(data.len()) {
+            bail!(unfit(Kind::Input, &format!("it has {} bytes of data for the shape {shape:?}", data.len())));
         }
-        let plain = if let DType::Plain(plain) = &dtype { Some(plain) } else { None };
-        let kind = if small_float.is_some() { Some(TypeChar::Float) } else { plain.map(|it| it.type_char()) };
-        let is_big = plain.is_some_and(|it| it.endianness() == Endianness::Big);
-        let swapped = if is_big { element_size / if kind == Some(TypeChar::Complex) { 2 } else { 1 } } else { 1 };
-        let shape = header.shape().to_vec();
+        let is_big_endian = matches!(&saved, DType::Plain(plain) if plain.endianness() == Endianness::Big);
         let is_by_columns = header.order() == Order::Fortran;
-        let mut array = Self { header: file, shape, element_size, kind, is_by_columns, swapped, data: Vec::new() };
-        array.data = array.rearrange(data, &Vec::from_iter(array.shape.iter().rev().copied()));
-        Ok(array)
+        let mut npy = Self { header: file, shape, dtype, is_by_columns, is_big_endian, data: Vec::new() };
+        npy.data = npy.rearrange(data, &Vec::from_iter(npy.shape.iter().rev().copied()));
+        Ok(npy)
     }
 
-    /// The file that holds `data` as this one held its own.
-    pub fn file_with(&self, data: Vec<u8>) -> Vec<u8> {
+    /// A view of its data, through which a call may change them.
+    pub fn array(&mut self) -> Array {
+        Array::new(Place::Host, self.data.as_mut_ptr().expose_provenance() as u64, self.dtype, &self.shape)
+    }
+
+    /// The file that holds its data as they are now, in the form in which it was read.
+    pub fn into_bytes(mut self) -> Vec<u8> {
+        let data = std::mem::take(&mut self.data);
         [self.header.clone(), self.rearrange(data, &self.shape)].concat()
     }
 
     /// Turns the file's order into the kernel's or back. `shape` is that of `data` when it is taken row by row.
-    fn rearrange(&self, mut data: Vec<u8>, shape: &[u64]) -> Vec<u8> {
-        data.chunks_mut(self.swapped.max(1)).for_each(<[u8]>::reverse);
+    fn rearrange(&self, mut data: Vec<u8>, shape: &[usize]) -> Vec<u8> {
+        let size = self.dtype.size();
+        if self.is_big_endian {
+            let number_size = if let Dtype::Complex(part) = self.dtype { part.size() } else { size };
+            for number in data.chunks_mut(number_size) {
+                number.reverse();
+            }
+        }
         if !self.is_by_columns || data.is_empty() {
             return data;
         }
         let mut transposed = vec![0; data.len()];
-        for (number, element) in (0_u64..).zip(data.chunks(self.element_size)) {
-            let mut rest = number;
+        for (mut rest, element) in data.chunks(size).enumerate() {
             let mut position = 0;
-            for size in shape.iter().rev() {
-                (rest, position) = (rest / size, position * size + rest % size);
+            for length in shape.iter().rev() {
+                position = position * length + rest % length;
+                rest /= length;
             }
-            transposed[position as usize * self.element_size..][..self.element_size].copy_from_slice(element);
+            transposed[position * size..][..size].copy_from_slice(element);
         }
         transposed
     }

@@ -4,6 +4,8 @@
 
 use std::mem::MaybeUninit;
 
+use gpu_opt_passes::{Diagnostic, Kind};
+
 /// Holds back the signals that would end the process, so that no temporary file is left. They arrive on drop.
 pub struct Deferred(MaybeUninit<libc::sigset_t>);
 
@@ -81,6 +83,13 @@ fn handle_faults(report: extern "C" fn(libc::c_int)) {
             libc::sigaction(signal, &raw const action, std::ptr::null_mut());
         }
     }
+}
+
+/// Writes out what the running program and its kernels have printed.
+pub fn flush_prints() -> Result<(), Diagnostic> {
+    // SAFETY: null means every stream.
+    let status = unsafe { libc::fflush(std::ptr::null_mut()) };
+    if status == 0 { Ok(()) } else { Err(Diagnostic::error(Kind::Io, "cannot write the program's output")) }
 }
 
 /// Ends the process without running LLVM's static destructors. Everything must have been flushed.

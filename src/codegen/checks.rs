@@ -2,8 +2,7 @@
 
 use gpu_opt_passes::{Diagnostic, Kind, Result, bail};
 
-use super::graph::{References, WORKGROUP};
-use crate::llvm::{Global, LlvmModule, readable};
+use crate::llvm::{Global, LlvmModule, References, WORKGROUP, readable};
 use crate::options::Payload;
 use crate::target::{Job, LlvmTarget};
 
@@ -53,7 +52,7 @@ pub(super) fn check_valid(target: &LlvmTarget, module: &mut LlvmModule, job: &Jo
             Kind::Unsupported,
             format!("LLVM rejects this for {}: {}", target.profile.name, lines.next().unwrap_or_default()),
         );
-        let error = lines.take(1).fold(error, Diagnostic::note);
+        let error = error.notes(lines.next());
         error.at(function.and_then(|function| job.location_of(&function))).at(job.module_location.clone()).into()
     })
 }

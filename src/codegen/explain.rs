@@ -51,7 +51,7 @@ fn describe(failure: &Failure, target: &LlvmTarget, sites: &[Site]) -> Diagnosti
         }
         (_, Some(activity)) => {
             let error = Diagnostic::error(Kind::Internal, format!("LLVM failed while compiling for {chip}: {gist}"));
-            activity.lines().take(1).fold(error, Diagnostic::note)
+            error.notes(activity.lines().next())
         }
         (_, None) => unsupported(format!("cannot compile this for {chip}: {gist}")),
     }

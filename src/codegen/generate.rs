@@ -3,9 +3,9 @@
 use gpu_opt_passes::Result;
 
 use super::addresses::{self, Addressing};
-use super::{conversions, explain, odd_vectors, pass_lists, promises, reductions};
+use super::{explain, pass_lists, promises};
 use crate::llvm::{EmitPlan, FileKind, LlvmModule, Machines, Site};
-use crate::mends::narrowing;
+use crate::mends::{conversions, narrowing, odd_products, odd_vectors};
 use crate::options::Payload;
 use crate::target::{CodeGenerator, Isa, Job, LlvmTarget, Role};
 
@@ -24,10 +24,10 @@ impl CodeGenerator for PlainGenerator {
     }
 
     fn mend(&self, target: &LlvmTarget, module: &mut LlvmModule, job: &Job<'_>) -> Result<()> {
-        if odd_vectors::unpack(module) {
+        if job.mends("odd-vectors") && odd_vectors::unpack(module) {
             run_passes(target, module, odd_vectors::TO_SCALARS, job)?;
         }
-        conversions::mend(module);
+        conversions::mend(module, &job.options().code.mends);
         Ok(())
     }
 
@@ -41,7 +41,7 @@ impl CodeGenerator for PlainGenerator {
         let unused = Machines::default();
         let machines = if target.profile.numbers_calls { &unused } else { &job.shared.machines };
         let code = machines.with(target.machine(job), |machine| {
-            if kind != direct_output {
+            if kind != direct_output && job.mends("omitted-instructions") {
                 // An instruction that cannot be encoded is fatal in an object, but is silently left out of assembly.
                 LlvmModule::parse(&module.to_bitcode())?.emit(
                     machine,
@@ -69,7 +69,9 @@ fn optimize(target: &LlvmTarget, module: &mut LlvmModule, job: &Job<'_>) -> Resu
     if target.profile.machine.level == 0 && job.options().code.llvm_passes.is_none() {
         return run_passes(target, module, "default<O0>", job);
     }
-    reductions::expand_odd_products(module);
+    if job.mends("odd-products") {
+        odd_products::expand(module);
+    }
     if job.mends("overflowing-halves") {
         narrowing::clamp_integers_for_halves(module);
     }
@@ -78,7 +80,9 @@ fn optimize(target: &LlvmTarget, module: &mut LlvmModule, job: &Job<'_>) -> Resu
     }
     if module.functions().into_iter().any(|function| !promises::unaliased(function).is_empty()) {
         run_passes(target, module, promises::ANALYSIS, job)?;
-        module.functions().into_iter().for_each(promises::mark_unaliased);
+        for function in module.functions() {
+            promises::mark_unaliased(function, job.mends("unaliased-across-barriers"));
+        }
     }
     // The inliner would take these anyway, but only after simplifying them, and would then simplify the result
     // again. Most are library routines, and inlining them first saves a third of the optimizer's time.

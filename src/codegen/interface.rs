@@ -6,8 +6,7 @@ use gpu_opt_objects::interface::{Declaration, Interface, POINTER, expand};
 use gpu_opt_objects::{ArgumentSource, Field, Promise};
 use gpu_opt_passes::device::interface as names;
 
-use super::References;
-use crate::llvm::{Global, LlvmModule, Opcode, Value};
+use crate::llvm::{Global, LlvmModule, Opcode, References, Value};
 use crate::target::{Job, LlvmTarget};
 
 fn json<T: serde::de::DeserializeOwned>(function: Global<'_>, name: &str) -> Option<T> {

@@ -3,17 +3,13 @@
 
 pub(crate) mod addresses;
 pub(crate) mod checks;
-mod conversions;
 mod explain;
 pub(crate) mod generate;
-mod graph;
 pub(crate) mod interface;
 pub(crate) mod libraries;
 pub(crate) mod math;
-mod odd_vectors;
 pub(crate) mod pass_lists;
 mod promises;
-mod reductions;
 pub(crate) mod routines;
 mod serialize;
 mod split;
@@ -23,5 +19,4 @@ pub(crate) mod units;
 mod verify;
 pub(crate) mod workgroup;
 
-pub(crate) use self::graph::{References, WORKGROUP};
 pub(crate) use self::serialize::{Serializer, with_fallbacks};

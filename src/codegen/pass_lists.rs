@@ -11,6 +11,8 @@ use crate::target::{Job, LlvmTarget, OwnPasses};
 
 /// This returns at once if nothing has changed since its last run.
 const COMBINE: &str = "without-sinking(instcombine<no-verify-fixpoint>)";
+/// The same without the workaround of `shim/mends/sunk_sums.h`.
+const PLAIN_COMBINE: &str = "instcombine<no-verify-fixpoint>";
 const TIDY_BRANCHES: &str = "simplifycfg<switch-range-to-icmp>";
 /// This may destroy the form that the passes over loops need.
 const MERGE_BRANCHES: &str = "simplifycfg<forward-switch-cond;switch-range-to-icmp;switch-to-lookup;no-keep-loops;\
@@ -49,7 +51,8 @@ pub(super) fn pipeline(target: &LlvmTarget, module: &LlvmModule, job: &Job<'_>) 
     };
     let mut functions = module.functions().into_iter();
     let has_helpers = functions.any(|it| !it.is_declaration() && !it.is_kernel() && !it.has_flag("alwaysinline"));
-    short_list(own, level, has_helpers)
+    let passes = short_list(own, level, has_helpers);
+    if job.mends("sunk-sums") { passes } else { passes.replace(COMBINE, PLAIN_COMBINE) }
 }
 
 fn short_list(own: &OwnPasses, level: u8, has_helpers: bool) -> String {

@@ -3,9 +3,8 @@
 use gpu_opt_objects::interface::expand;
 use gpu_opt_objects::{ArgumentSource, Field, Promise};
 
-use super::WORKGROUP;
 use super::interface::{promises_of, sources_of};
-use crate::llvm::{Global, LlvmModule, Opcode, Parameter};
+use crate::llvm::{Global, LlvmModule, Opcode, Parameter, WORKGROUP};
 use crate::target::Controls;
 
 /// Enough simplification for LLVM to see what is done through each parameter.
@@ -92,10 +91,10 @@ pub(super) fn unaliased(function: Global<'_>) -> Vec<Parameter<'_>> {
 
 /// Decides which of those are `noalias`, once [`ANALYSIS`] has run. To LLVM that also says that no other thread writes
 /// them, and it would move their accesses across barriers. So one that is written is marked only if nothing in the
-/// kernel synchronizes.
-pub(super) fn mark_unaliased(function: Global<'_>) {
+/// kernel synchronizes, unless that workaround is off.
+pub(super) fn mark_unaliased(function: Global<'_>, minds_barriers: bool) {
     for parameter in unaliased(function) {
-        if function.has_flag("nosync") || parameter.has("readonly") || parameter.has("readnone") {
+        if !minds_barriers || function.has_flag("nosync") || parameter.has("readonly") || parameter.has("readnone") {
             parameter.set("noalias", 0);
         } else {
             parameter.clear("noalias");

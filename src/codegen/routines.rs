@@ -5,11 +5,10 @@ use std::sync::Arc;
 use gpu_opt_passes::{Diagnostic, Error, Kind, Result};
 
 use super::generate::run_passes;
-use super::graph::References;
 use super::libraries::{import, retarget};
 use super::pass_lists;
 use crate::bitcode::{Library, Routine, RoutineKey};
-use crate::llvm::{Failure, Global, LlvmModule};
+use crate::llvm::{Failure, Global, LlvmModule, References};
 use crate::target::{Job, LlvmTarget, OwnPasses};
 
 /// How a vendor's libraries are told of the target.

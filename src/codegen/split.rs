@@ -8,8 +8,7 @@ use gpu_opt_passes::analysis::groups::Groups;
 use gpu_opt_passes::{Diagnostic, Error, Kind, Result};
 use indexmap::IndexSet;
 
-use super::graph::{References, WORKGROUP};
-use crate::llvm::{Failure, Global, LlvmModule};
+use crate::llvm::{Failure, Global, LlvmModule, References, WORKGROUP};
 
 /// More parts than this cost more in overhead than they gain on any machine.
 const MAX_PARTS: usize = 128;

@@ -8,8 +8,8 @@ use gpu_opt_passes::pipeline::matches;
 use gpu_opt_passes::{Diagnostic, Kind, Result, bail};
 
 use super::serialize::Serializer;
-use super::workgroup::is_in_workgroup_memory;
 use crate::llvm::{Global, LlvmModule};
+use crate::mends::workgroup_arrays::is_in_workgroup_memory;
 use crate::target::{GpuModule, Isa, Job, LlvmTarget, Serialized};
 
 /// Where the back end finds the formats of OpenCL's `printf`, which are numbered within a module.

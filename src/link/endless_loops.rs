@@ -2,8 +2,7 @@
 
 use gpu_opt_passes::{Diagnostic, Kind};
 
-use crate::codegen::References;
-use crate::llvm::{BasicBlock, Global, Instruction, LlvmModule, readable};
+use crate::llvm::{BasicBlock, Global, Instruction, LlvmModule, References, readable};
 use crate::target::Job;
 
 /// How many empty blocks are followed in search of a loop.

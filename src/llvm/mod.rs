@@ -12,6 +12,7 @@ mod lld;
 mod machine;
 mod module;
 mod offsets;
+mod references;
 mod sites;
 mod value;
 
@@ -25,5 +26,6 @@ pub(crate) use llvm_sys::{LLVMIntPredicate as Predicate, LLVMOpcode as Opcode};
 pub(crate) use machine::{BackEnd, Machine, MachineSpec, Machines, canonical_amd_chip};
 pub use module::LlvmModule;
 pub(crate) use module::{LazyModule, LineTables};
+pub(crate) use references::{References, WORKGROUP};
 pub(crate) use sites::{Site, readable};
 pub(crate) use value::{FastMath, Global, Instruction, Type, Value};

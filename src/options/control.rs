@@ -12,6 +12,8 @@ pub(crate) struct ControlOptions {
     pub jobs: Option<usize>,
     pub permits: Option<Permits>,
     pub cache: Option<Cache>,
+    /// The limit that [`Options::set`](super::Options::set) gives each cache.
+    pub cache_size: Option<u64>,
     pub progress: Option<Callback<dyn Fn(Progress) + Send + Sync>>,
     pub is_cancelled: Option<Callback<dyn Fn() -> bool + Send + Sync>>,
     pub save_stage: Option<Callback<SaveStage>>,

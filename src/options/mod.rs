@@ -3,6 +3,7 @@
 mod code;
 mod control;
 mod program;
+pub(crate) mod table;
 mod tools;
 
 use std::ffi::OsString;
@@ -18,13 +19,15 @@ pub(crate) use self::control::ControlOptions;
 pub use self::control::Progress;
 pub use self::program::ProgramForm;
 use self::program::ProgramOptions;
+pub use self::table::{Setting, Takes};
 use self::tools::Environment;
 pub use self::tools::ToolOptions;
 use crate::cache::Cache;
 use crate::support::callback::Callback;
 use crate::support::input::LinkInput;
 
-/// How to compile. Values are checked when they are used, so a setter never fails.
+/// How to compile. Values are checked when they are used, so a typed setter never fails. [`Options::set`] takes the
+/// same options by their names.
 ///
 /// ```
 /// use gpu_opt::{Options, Payload};
@@ -68,6 +71,11 @@ impl Options {
     /// Where libraries and tools are, for a target to read.
     pub fn tools(&self) -> &ToolOptions {
         &self.tools
+    }
+
+    /// What [`Options::jobs`] has set.
+    pub fn thread_limit(&self) -> Option<usize> {
+        self.control.jobs
     }
 
     /// Their part of the cache's key.

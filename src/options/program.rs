@@ -13,6 +13,8 @@ pub(crate) struct ProgramOptions {
     pub print: PrintOptions,
     pub keep_repeats: bool,
     pub deny_warnings: bool,
+    /// Whether `fp-contract` has been set to `off` by name, which is more than leaving it so.
+    pub forbids_contraction: bool,
 }
 
 /// The form in which the whole program comes back, besides its objects.

@@ -23,19 +23,12 @@ pub struct Source {
 }
 
 impl Source {
-    /// Takes text in UTF-8 or UTF-16, with or without a byte-order mark, or bytecode.
+    /// Takes bytecode, or text in UTF-8 or in the encoding that its byte-order mark names.
     pub fn new(name: impl Into<String>, contents: impl Into<Vec<u8>>) -> Self {
-        let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
-            String::from_utf16_lossy(&bytes.as_chunks().0.iter().map(|pair| unit(*pair)).collect::<Vec<_>>())
-                .into_bytes()
-        };
-        let contents = contents.into();
-        let bytes = match &contents[..] {
-            [0xef, 0xbb, 0xbf, rest @ ..] => rest.to_vec(),
-            [0xff, 0xfe, rest @ ..] | rest @ [1..=0x7f, 0, 1..=0x7f, 0, ..] => utf16(rest, u16::from_le_bytes),
-            [0xfe, 0xff, rest @ ..] | rest @ [0, 1..=0x7f, 0, 1..=0x7f, ..] => utf16(rest, u16::from_be_bytes),
-            _ => contents,
-        };
+        let mut bytes = contents.into();
+        if let Some((encoding, _)) = encoding_rs::Encoding::for_bom(&bytes) {
+            bytes = encoding.decode(&bytes).0.into_owned().into_bytes();
+        }
         Self { name: name.into(), bytes, part_start: None }
     }
 
@@ -106,15 +99,10 @@ mod tests {
     #[test]
     fn every_encoding_gives_the_same_text() {
         let text = "// größe 核\nmodule {}";
-        let units = |unit: fn(u16) -> [u8; 2], mark: &str| {
-            mark.encode_utf16().chain(text.encode_utf16()).flat_map(unit).collect::<Vec<_>>()
-        };
-        for mark in ["", "\u{feff}"] {
-            for bytes in
-                [format!("{mark}{text}").into_bytes(), units(u16::to_le_bytes, mark), units(u16::to_be_bytes, mark)]
-            {
-                assert_eq!(Source::new("", bytes).bytes, text.as_bytes());
-            }
+        let marked = format!("\u{feff}{text}");
+        let utf16 = |unit: fn(u16) -> [u8; 2]| Vec::from_iter(marked.encode_utf16().flat_map(unit));
+        for bytes in [text.into(), marked.clone().into_bytes(), utf16(u16::to_le_bytes), utf16(u16::to_be_bytes)] {
+            assert_eq!(Source::new("", bytes).bytes, text.as_bytes());
         }
     }
 

@@ -152,22 +152,47 @@ impl Crate {
 
     /// The references between top-level modules that are part of a circle.
     pub fn circular_references(&self) -> Vec<String> {
+        circles(self.references(), |path| path[..1].to_vec())
+    }
+
+    /// The references between the files under the top-level module `part` that are part of a circle.
+    pub fn circular_references_in(&self, part: &str) -> Vec<String> {
         let mut references = self.references();
-        references.retain(|reference| reference.from[0] != reference.to[0]);
-        // A reference into a module that uses none, or out of one that none uses, is in no circle.
-        loop {
-            let users: BTreeSet<_> = references.iter().map(|reference| reference.from[0].clone()).collect();
-            let used: BTreeSet<_> = references.iter().map(|reference| reference.to[0].clone()).collect();
-            let before = references.len();
-            references.retain(|reference| users.contains(&reference.to[0]) && used.contains(&reference.from[0]));
-            if references.len() == before {
-                return references.iter().map(Reference::to_string).collect();
+        references.retain(|reference| reference.from[0] == part && reference.to[0] == part);
+        circles(references, Names::clone)
+    }
+
+    /// The paths that reach one of the crate's own items by the name under which its root offers it.
+    pub fn paths_through_root(&self) -> Vec<String> {
+        let offered = &self.0[&Names::new()].imports;
+        let mut found = Vec::new();
+        for (from, module) in &self.0 {
+            for path in module.paths.iter().filter(|path| path[0] == "crate" && path.len() > 1) {
+                if offered.contains_key(&path[1]) && self.resolve(from, path).is_some() {
+                    found.push(format!("{} uses {}", from.join("::"), path.join("::")));
+                }
             }
         }
+        found
     }
 
     /// Each struct, enum and trait, with its module.
     pub fn types(&self) -> Vec<(Names, String)> {
         self.0.iter().flat_map(|(path, module)| module.types.iter().map(|name| (path.clone(), name.clone()))).collect()
+    }
+}
+
+/// Those of `references` that are part of a circle, where `part_of` says which modules count as one.
+fn circles(mut references: Vec<Reference>, part_of: impl Fn(&Names) -> Names) -> Vec<String> {
+    references.retain(|reference| part_of(&reference.from) != part_of(&reference.to));
+    // A reference into a part that uses none, or out of one that none uses, is in no circle.
+    loop {
+        let users: BTreeSet<_> = references.iter().map(|reference| part_of(&reference.from)).collect();
+        let used: BTreeSet<_> = references.iter().map(|reference| part_of(&reference.to)).collect();
+        let before = references.len();
+        references.retain(|it| users.contains(&part_of(&it.to)) && used.contains(&part_of(&it.from)));
+        if references.len() == before {
+            return references.iter().map(Reference::to_string).collect();
+        }
     }
 }

@@ -35,28 +35,32 @@ const LIBRARIES: &[&str] = &["src", "passes/src", "objects/src", "runtime/src", 
 
 #[test]
 fn unsafe_code_stays_in_the_wrappers() {
-    let command = ["src/cli/build_systems.rs", "src/cli/host_program.rs", "src/cli/launch.rs", "src/cli/signals.rs"];
-    let runtime = ["cpu", "driver.rs", "gpu", "mgpu", "module.rs", "print.rs", "simulator", "stream.rs"]
-        .map(|name| format!("runtime/src/{name}"));
-    let runtime = runtime.each_ref().map(String::as_str);
-    forbid(
-        &["allow(unsafe_code"],
-        LIBRARIES,
-        &[
-            &[
-                "passes/src/mlir",
-                "src/llvm",
-                "src/support/child.rs",
-                "src/support/os.rs",
-                "sim/src/amd/disassembler.rs",
-                "sim/src/machine.rs",
-                "sim/src/memory/storage.rs",
-            ][..],
-            &command,
-            &runtime,
-        ]
-        .concat(),
-    );
+    let wrappers = [
+        "passes/src/mlir",
+        "runtime/src/call",
+        "runtime/src/cpu",
+        "runtime/src/driver.rs",
+        "runtime/src/gpu",
+        "runtime/src/mgpu",
+        "runtime/src/module.rs",
+        "runtime/src/print.rs",
+        "runtime/src/simulator",
+        "runtime/src/stream.rs",
+        "runtime/src/traps",
+        "sim/src/amd/disassembler.rs",
+        "sim/src/machine.rs",
+        "sim/src/memory/storage.rs",
+        "src/api/host.rs",
+        "src/api/host_symbols.rs",
+        "src/cli/build_systems.rs",
+        "src/cli/launch.rs",
+        "src/cli/run.rs",
+        "src/cli/signals.rs",
+        "src/llvm",
+        "src/support/child.rs",
+        "src/support/os.rs",
+    ];
+    forbid(&["allow(unsafe_code"], LIBRARIES, &wrappers);
 }
 
 #[test]
@@ -74,44 +78,70 @@ fn only_the_command_prints_exits_or_panics() {
             "unreachable!",
         ],
         &["src", "passes/src", "runtime/src", "sim/src"],
-        &["src/cli", "runtime/src/mgpu", "runtime/src/gpu/header_tests.rs"],
+        &["src/cli", "runtime/src/gpu/header_tests.rs"],
     );
     forbid(&["println!", ".unwrap()", "panic!", "std::fs", "std::env"], &["objects/src"], &[]);
 }
 
-/// The parts of `src/`, from the top down. Each may use only those after it.
-const LAYERS: &[&str] = &[
-    "cli", "api", "link", "driver", "report", "targets", "codegen", "mends", "target", "bitcode", "llvm", "source",
-    "options", "cache", "support",
+/// The parts of each crate, from the top down. Each may use only those after it.
+#[rustfmt::skip]
+const LAYERS: &[(&str, &[&str])] = &[
+    ("src/lib.rs", &[
+        "cli", "api", "link", "driver", "report", "vendors", "codegen", "mends", "target", "bitcode", "llvm", "source",
+        "options", "cache", "support",
+    ]),
+    ("passes/src/lib.rs", &[
+        "runner", "mends", "amd", "nvidia", "loops", "host", "vectors", "scalars", "device", "analysis", "build", "mlir",
+        "pipeline", "switches", "diagnostic",
+    ]),
 ];
 
 #[test]
-fn the_librarys_imports_run_down_its_layers() {
-    let rank =
-        |part: &str| LAYERS.iter().position(|layer| *layer == part).unwrap_or_else(|| panic!("{part} is in no layer"));
-    for reference in Crate::read(&root().join("src/lib.rs")).references() {
-        assert!(rank(&reference.from[0]) <= rank(&reference.to[0]), "{reference}");
+fn imports_run_down_the_layers() {
+    for (start, layers) in LAYERS {
+        let rank = |part: &String| {
+            layers.iter().position(|layer| layer == part).unwrap_or_else(|| panic!("{start}: {part} is in no layer"))
+        };
+        for reference in Crate::read(&root().join(start)).references() {
+            assert!(rank(&reference.from[0]) <= rank(&reference.to[0]), "{start}: {reference}");
+        }
+    }
+}
+
+/// Host code's functions lie over typed calls, those over the devices, and the signatures over the readers.
+#[test]
+fn calling_lies_over_the_devices_and_the_readers() {
+    for (start, tops) in [("runtime/src/lib.rs", &["mgpu", "call"][..]), ("objects/src/lib.rs", &["signature"])] {
+        let rank = |part: &String| tops.iter().position(|top| top == part).unwrap_or(tops.len());
+        for reference in Crate::read(&root().join(start)).references() {
+            assert!(rank(&reference.from[0]) <= rank(&reference.to[0]), "{start}: {reference}");
+        }
     }
 }
 
 #[test]
-fn no_parts_use_each_other_in_a_circle() {
-    for start in ["src/cli/mod.rs", "passes/src/lib.rs"] {
-        assert_eq!(Crate::read(&root().join(start)).circular_references(), Vec::<String>::new(), "{start}");
+fn the_compilers_modules_name_each_other_and_not_the_root() {
+    assert_eq!(Crate::read(&root().join("src/lib.rs")).paths_through_root(), Vec::<String>::new());
+}
+
+#[test]
+fn no_files_use_each_other_in_a_circle() {
+    for (start, part) in [("src/lib.rs", "cli"), ("sim/src/lib.rs", "amd")] {
+        assert_eq!(Crate::read(&root().join(start)).circular_references_in(part), Vec::<String>::new());
     }
 }
 
 #[test]
-fn only_the_targets_know_the_vendors() {
+fn shared_code_knows_no_vendor() {
     let is_vendors =
         |path: &[String]| path.iter().any(|name| ["rocdl", "nvvm", "amd", "nvidia"].contains(&name.as_str()));
-    for (start, allowed) in [("src/lib.rs", "targets"), ("passes/src/lib.rs", "registry")] {
+    for (start, allowed) in [("src/lib.rs", "vendors"), ("passes/src/lib.rs", "runner")] {
         for reference in Crate::read(&root().join(start)).references() {
             let is_own = reference.from[0] == reference.to[0];
             assert!(!is_vendors(&reference.to) || is_own || reference.from[0] == allowed, "{reference}");
         }
     }
-    forbid(&["Rocdl", "Nvvm", "objects::amd", "objects::nvidia"], &["src"], &["src/targets", "src/lib.rs"]);
+    forbid(&["Rocdl", "Nvvm", "objects::amd", "objects::nvidia"], &["src"], &["src/vendors", "src/target/mod.rs"]);
 }
 
 #[test]

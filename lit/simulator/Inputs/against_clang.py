@@ -18,7 +18,7 @@ FOLDER = Path(__file__).parent
 OPENCL = ["-x", "cl", "-cl-std=CL2.0", "-cl-no-stdinc", FOLDER / "blocks.cl"]
 FLAGS = ["-w", "-fwrapv", "-ffp-contract=off", "-fno-math-errno", "-ffreestanding"]
 COUNT = 64
-# What LLVM 22 itself compiles wrongly, and for which builds. `src/vendors/rocdl/integers.rs` mends both for gpu-opt.
+# What LLVM 22 itself compiles wrongly, and for which builds. `src/mends/integer_selection.rs` mends both for gpu-opt.
 MISCOMPILED = {"wide_products i32": r"gfx", "swap_bytes u64": r"gfx11\d+,0"}
 rng = np.random.default_rng(5)
 

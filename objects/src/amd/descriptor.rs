@@ -86,9 +86,9 @@ impl Descriptor {
         if is_linked {
             add("kernel_code_entry_byte_offset", bytes.u64(16)? as i64);
         }
-        let wave_size = if major >= 10 && bits(PROPERTIES, 10, 1)? != 0 { 32 } else { 64 };
+        let wave_size = if chip.wave_sizes().contains(&32) && bits(PROPERTIES, 10, 1)? != 0 { 32 } else { 64 };
         add("next_free_vgpr", (bits(RSRC1, 0, 6)? + 1) * chip.vgpr_encoding_granule(wave_size) as i64);
-        if major < 10 {
+        if chip.sgpr_steps().is_some() {
             add("next_free_sgpr", (bits(RSRC1, 6, 4)? + 1) * 8);
         }
         if chip.has_unified_registers() {

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
+use super::design::*;
 use crate::Error;
 
 struct Facts {
@@ -11,6 +12,7 @@ struct Facts {
     first_ptx: u32,
     /// Tegra chips share machine code with no other.
     is_tegra: bool,
+    design: &'static Design,
     capacity: Option<Capacity>,
 }
 
@@ -25,8 +27,8 @@ pub(crate) struct Capacity {
 const TEGRA: bool = true;
 const DISCRETE: bool = false;
 
-const fn chip(sm: u32, first_ptx: u32, is_tegra: bool, capacity: Option<Capacity>) -> Facts {
-    Facts { sm, first_ptx, is_tegra, capacity }
+const fn chip(sm: u32, first_ptx: u32, is_tegra: bool, design: &'static Design, capacity: Option<Capacity>) -> Facts {
+    Facts { sm, first_ptx, is_tegra, design, capacity }
 }
 
 const fn holds(warps: u64, blocks: u64, shared_kib: u64) -> Option<Capacity> {
@@ -34,33 +36,33 @@ const fn holds(warps: u64, blocks: u64, shared_kib: u64) -> Option<Capacity> {
 }
 
 static CHIPS: &[Facts] = &[
-    chip(20, 32, DISCRETE, None),
-    chip(21, 32, DISCRETE, None),
-    chip(30, 32, DISCRETE, None),
-    chip(32, 40, TEGRA, None),
-    chip(35, 32, DISCRETE, None),
-    chip(37, 41, DISCRETE, None),
-    chip(50, 40, DISCRETE, holds(64, 32, 64)),
-    chip(52, 41, DISCRETE, holds(64, 32, 96)),
-    chip(53, 42, TEGRA, None),
-    chip(60, 50, DISCRETE, holds(64, 32, 64)),
-    chip(61, 50, DISCRETE, holds(64, 32, 96)),
-    chip(62, 50, TEGRA, None),
-    chip(70, 60, DISCRETE, holds(64, 32, 96)),
-    chip(72, 61, TEGRA, holds(64, 32, 96)),
-    chip(75, 63, DISCRETE, holds(32, 16, 64)),
-    chip(80, 70, DISCRETE, holds(64, 32, 164)),
-    chip(86, 71, DISCRETE, holds(48, 16, 100)),
-    chip(87, 74, TEGRA, holds(48, 16, 164)),
-    chip(88, 90, DISCRETE, holds(48, 16, 100)),
-    chip(89, 78, DISCRETE, holds(48, 24, 100)),
-    chip(90, 78, DISCRETE, holds(64, 32, 228)),
-    chip(100, 86, DISCRETE, holds(64, 32, 228)),
-    chip(101, 86, TEGRA, holds(48, 24, 228)),
-    chip(103, 88, DISCRETE, holds(64, 32, 228)),
-    chip(110, 90, TEGRA, holds(48, 24, 228)),
-    chip(120, 87, DISCRETE, holds(48, 24, 100)),
-    chip(121, 88, DISCRETE, holds(48, 24, 100)),
+    chip(20, 32, DISCRETE, &EARLY, None),
+    chip(21, 32, DISCRETE, &EARLY, None),
+    chip(30, 32, DISCRETE, &EARLY, None),
+    chip(32, 40, TEGRA, &EARLY, None),
+    chip(35, 32, DISCRETE, &EARLY, None),
+    chip(37, 41, DISCRETE, &EARLY, None),
+    chip(50, 40, DISCRETE, &EARLY, holds(64, 32, 64)),
+    chip(52, 41, DISCRETE, &EARLY, holds(64, 32, 96)),
+    chip(53, 42, TEGRA, &EARLY, None),
+    chip(60, 50, DISCRETE, &PASCAL_100, holds(64, 32, 64)),
+    chip(61, 50, DISCRETE, &EARLY, holds(64, 32, 96)),
+    chip(62, 50, TEGRA, &EARLY, None),
+    chip(70, 60, DISCRETE, &EARLY, holds(64, 32, 96)),
+    chip(72, 61, TEGRA, &EARLY, holds(64, 32, 96)),
+    chip(75, 63, DISCRETE, &EARLY, holds(32, 16, 64)),
+    chip(80, 70, DISCRETE, &AMPERE, holds(64, 32, 164)),
+    chip(86, 71, DISCRETE, &AMPERE, holds(48, 16, 100)),
+    chip(87, 74, TEGRA, &AMPERE, holds(48, 16, 164)),
+    chip(88, 90, DISCRETE, &AMPERE, holds(48, 16, 100)),
+    chip(89, 78, DISCRETE, &ADA, holds(48, 24, 100)),
+    chip(90, 78, DISCRETE, &HOPPER, holds(64, 32, 228)),
+    chip(100, 86, DISCRETE, &BLACKWELL, holds(64, 32, 228)),
+    chip(101, 86, TEGRA, &BLACKWELL, holds(48, 24, 228)),
+    chip(103, 88, DISCRETE, &BLACKWELL, holds(64, 32, 228)),
+    chip(110, 90, TEGRA, &BLACKWELL, holds(48, 24, 228)),
+    chip(120, 87, DISCRETE, &BLACKWELL, holds(48, 24, 100)),
+    chip(121, 88, DISCRETE, &BLACKWELL, holds(48, 24, 100)),
 ];
 
 /// Which chips may run code built for a compute capability.
@@ -106,6 +108,11 @@ impl Chip {
         CHIPS.iter().find(|facts| facts.sm == self.sm)
     }
 
+    /// A chip that is not in the table is taken to be like the last one before it.
+    fn design(self) -> &'static Design {
+        CHIPS.iter().rfind(|facts| facts.sm <= self.sm).map_or(&EARLY, |facts| facts.design)
+    }
+
     /// The first PTX version, times ten, that knows it with its suffix.
     #[doc(hidden)]
     pub fn first_ptx_version(self) -> Option<u32> {
@@ -121,19 +128,35 @@ impl Chip {
     /// synchronizing warp instructions, and 8.0 the ones that sm_90 is chosen for.
     #[doc(hidden)]
     pub fn usual_ptx_version(self) -> u32 {
-        self.first_ptx_version().unwrap_or(0).max(if self.sm >= 90 { 80 } else { 63 })
+        self.first_ptx_version().unwrap_or(0).max(self.design().least_useful_ptx)
     }
 
     /// Whether it has `redux.sync`.
     #[doc(hidden)]
     pub fn has_redux(self) -> bool {
-        self.sm >= 80
+        self.design().has_redux
     }
 
     /// Whether it converts to and from E4M3 and E5M2.
     #[doc(hidden)]
     pub fn has_eight_bit_floats(self) -> bool {
-        self.sm >= 89
+        self.design().has_eight_bit_floats
+    }
+
+    /// Whether it has clusters of blocks, and with them tensor maps.
+    #[doc(hidden)]
+    pub fn has_clusters(self) -> bool {
+        self.design().has_clusters
+    }
+
+    /// Whether its cubins count the system's shared memory with a kernel's own.
+    pub(crate) fn counts_reserved_shared_memory(self) -> bool {
+        self.design().counts_reserved_shared_memory
+    }
+
+    /// Whether a fatbin repeats the records by which the driver decides that its cubin suits a device.
+    pub(crate) fn has_compatibility_records(self) -> bool {
+        self.design().has_compatibility_records
     }
 
     /// The most shared memory, static and dynamic together, that it gives a block.
@@ -148,17 +171,17 @@ impl Chip {
 
     /// The parts into which a multiprocessor's registers are divided.
     pub(crate) fn register_partitions(self) -> u64 {
-        if self.sm == 60 { 2 } else { 4 }
+        self.design().register_partitions
     }
 
     /// The shared memory that the system takes in each block, and the unit in which a block is given it.
     pub(crate) fn shared_memory_allocation(self) -> (u64, u64) {
-        if self.sm >= 80 { (1024, 128) } else { (0, 256) }
+        (self.design().reserved_shared_memory, self.design().shared_memory_unit)
     }
 
     /// Whether the barriers that a block uses limit how many blocks fit.
     pub(crate) fn counts_barriers(self) -> bool {
-        self.sm >= 90
+        self.design().counts_barriers
     }
 
     /// How closely PTX for this chip suits `device`, higher being closer; `None` if it does not run there.

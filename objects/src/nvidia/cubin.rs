@@ -116,7 +116,8 @@ pub(crate) fn read(elf: &Elf<'_>) -> Result<CodeObject, Error> {
         let mut section = |prefix: &str| sections.remove(format!("{prefix}{}", kernel.name).as_bytes());
         let shared = section(".nv.shared.").map_or(0, |s| s.sh_size(LE));
         let info = section(".nv.info.");
-        let reserved = if chip.sm >= 90 && shared >= RESERVED_SHARED { RESERVED_SHARED } else { 0 };
+        let reserved =
+            if chip.counts_reserved_shared_memory() && shared >= RESERVED_SHARED { RESERVED_SHARED } else { 0 };
         kernel.shared_memory_size = Some(shared - reserved);
         kernel.reserved_shared_memory_size = (reserved != 0).then_some(reserved);
         if let Some(info) = info {

@@ -92,7 +92,7 @@ fn write_entry(out: &mut Vec<u8>, chip: Chip, image: &[u8]) -> Result<(), Error>
     // `.nv.compat` section, by which the driver decides whether the cubin suits a device.
     let (kind, (major, minor), extra, payload_size) = if image.starts_with(elf::MAGIC) {
         let cubin = Elf::parse(image)?;
-        let records = cubin.section(".nv.compat").filter(|_| chip.sm >= 100);
+        let records = cubin.section(".nv.compat").filter(|_| chip.has_compatibility_records());
         let records = records.map(|section| cubin.contents("compatibility section", section)).transpose()?;
         flags |= if records.is_some() { HAS_COMPATIBILITY_RECORDS } else { 0 };
         (CUBIN, (1, cubin.header.e_ident.abi_version.into()), records.map(|records| records.data), image.len())

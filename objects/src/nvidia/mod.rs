@@ -2,6 +2,7 @@
 
 mod chip;
 pub(crate) mod cubin;
+mod design;
 #[doc(hidden)]
 pub mod fatbin;
 pub(crate) mod occupancy;

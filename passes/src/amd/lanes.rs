@@ -1,6 +1,6 @@
 //! The instructions that move a 32-bit word between the lanes of a wave, generation by generation.
 
-use gpu_opt_objects::amd::{Chip, TargetId};
+use gpu_opt_objects::amd::{Chip, Dpp, TargetId};
 
 use crate::Result;
 use crate::build::Builder;
@@ -33,12 +33,8 @@ impl Wave {
         Ok(Self { chip, size })
     }
 
-    pub fn generation(self) -> u32 {
-        self.chip.version().0
-    }
-
     pub fn has_dpp(self) -> bool {
-        self.chip.has_dpp()
+        self.chip.dpp().is_some()
     }
 
     /// Whether a permute reaches only the 32 lanes of the reader's own half of the wave.
@@ -53,11 +49,11 @@ impl Wave {
 
     /// The word of lane `self ^ distance`, for a distance below 32.
     pub fn xor<'a>(self, build: Builder<'a>, word: Value<'a>, distance: u32) -> Value<'a> {
-        match (distance, self.generation()) {
-            (..4, 8..) => dpp(build, word, (0..4).map(|lane| (lane ^ distance) << (2 * lane)).sum()),
-            (..16, 10..) => dpp(build, word, ROW_XOR | distance),
-            (8, 8..) => dpp(build, word, ROW_ROTATE_RIGHT | 8),
-            (16, 10..) => {
+        match (distance, self.chip.dpp()) {
+            (..4, Some(_)) => dpp(build, word, (0..4).map(|lane| (lane ^ distance) << (2 * lane)).sum()),
+            (..16, Some(Dpp::RowExchanges)) => dpp(build, word, ROW_XOR | distance),
+            (8, Some(_)) => dpp(build, word, ROW_ROTATE_RIGHT | 8),
+            (16, Some(Dpp::RowExchanges)) => {
                 let low = build.i32(0x7654_3210_u32);
                 let high = build.i32(0xfedc_ba98_u32);
                 let no = build.boolean(false);

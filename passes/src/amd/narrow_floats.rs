@@ -1,12 +1,12 @@
 //! The instructions for narrow floats, on the chips that have them.
 
 use gpu_opt_objects::amd::{Chip, TargetId};
+use gpu_opt_objects::float::{E2M1FN, E4M3FN, E4M3FNUZ, E5M2, E5M2FNUZ, Format};
 
 use crate::Result;
 use crate::build::Builder;
 use crate::mlir::{Ir, Value};
 use crate::pipeline::PassOptions;
-use crate::scalars::narrow_floats::format::{E2M1FN, E4M3FN, E4M3FNUZ, E5M2, E5M2FNUZ, Format};
 use crate::scalars::narrow_floats::{self, PairInstructions};
 
 pub(crate) fn lower_narrow_floats(ir: &mut Ir<'_>, options: &PassOptions) -> Result<()> {

@@ -3,6 +3,7 @@
 //! Upstream's shuffle is replaced too: it is wrong for widths that are not a power of two and for 64-lane waves on
 //! gfx10 and gfx11, and it picks instructions that only gfx950 has for every later chip.
 
+use gpu_opt_objects::amd::Dpp;
 use melior::ir::TypeLike;
 
 use super::lanes::{self, Wave};
@@ -120,7 +121,7 @@ fn on_whole_words<'a>(ir: &'a Ir<'_>, op: Op<'a>) -> Op<'a> {
 
 /// Inactive lanes take part with the identity, so the result is right under divergence and in a part-filled wave.
 fn reduce<'a>(ir: &'a Ir<'_>, op: Op<'a>, wave: Wave) -> Result<()> {
-    let op = if wave.generation() >= 11 { on_whole_words(ir, op) } else { op };
+    let op = if wave.chip.has_half_registers() && ir.mends("whole-wave-halves") { on_whole_words(ir, op) } else { op };
     let reduction = Reduction::of(ir.types(), op, wave.size)?;
     let build = Builder::before(ir, op);
     let words = &reduction.words;
@@ -130,7 +131,7 @@ fn reduce<'a>(ir: &'a Ir<'_>, op: Op<'a>, wave: Wave) -> Result<()> {
     let read = |value, lane: u32| words.map(build, value, |word| lanes::read_lane(build, word, build.i32(lane)));
     let contiguous = reduction.stride == 1;
     // gfx8 and gfx9 can pass sums on from row to row, which leaves the whole wave's in the last lane.
-    let by_rows = reduction.lanes == 64 && matches!(wave.generation(), 8 | 9);
+    let by_rows = reduction.lanes == 64 && wave.chip.dpp() == Some(Dpp::RowBroadcasts);
     for distance in reduction.distances() {
         let other = match distance {
             // Neighbours agree by now, so any lane of the other group will do.

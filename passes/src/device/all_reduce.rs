@@ -35,12 +35,12 @@ pub(crate) fn expand_all_reduce(ir: &mut Ir<'_>) -> Result<()> {
         }
     }
     for store in ir.root().find("memref.store") {
-        if store.remove(WRITTEN_BY_USER).is_none() {
+        if store.remove(WRITTEN_BY_USER).is_none() && ir.mends("partial-reductions") {
             separate_results(ir, store)?;
         }
     }
     // A constant may fold through every step. A conversion would take a round for each, and fails after ten.
-    if reduces_a_constant {
+    if reduces_a_constant && ir.mends("reduced-constants") {
         ir.run_upstream("sccp", Nesting::Implicit, false)?;
     }
     Ok(())
@@ -69,7 +69,9 @@ fn prepare<'a>(ir: &'a Ir<'_>, op: Op<'a>) -> Result<()> {
     } else if !op.has("uniform") {
         let error = op.error(Kind::Unsupported, "`gpu.all_reduce` under control flow must be `uniform`");
         bail!(error.help("have every thread of the block reach it, and mark it `uniform`"));
-    } else if let Some(next) = op.next() {
+    } else if let Some(next) = op.next()
+        && ir.mends("repeated-reductions")
+    {
         // If it runs again, a fast thread must not overwrite the result before a slow one has read it.
         Builder::before(ir, next).barrier();
     }

@@ -19,7 +19,7 @@ pub(crate) fn lower_buffers(ir: &mut Ir<'_>, _: &PassOptions) -> Result<()> {
     for module in ir.root().find("gpu.module") {
         let mut symbols = Symbols::of(module);
         let mut needs_new_memory = HashSet::new();
-        for op in module.walk().into_iter().filter(|op| is_reused(*op)) {
+        for op in module.walk().into_iter().filter(|op| is_reused(*op) && ir.mends("live-allocations")) {
             if !lifetimes::give_each_live_buffer_a_place(ir, op, &symbols)? {
                 needs_new_memory.insert(op);
             }
@@ -32,7 +32,7 @@ pub(crate) fn lower_buffers(ir: &mut Ir<'_>, _: &PassOptions) -> Result<()> {
                 }
                 "memref.dealloc" if op.operands().iter().any(|buffer| is_on_chip(buffer.ty())) => ir.erase(op),
                 "memref.get_global" => op.results().into_iter().try_for_each(|buffer| check_size(op, buffer.ty()))?,
-                "memref.copy" => lower_copy(ir, op),
+                "memref.copy" if ir.mends("device-copies") => lower_copy(ir, op),
                 _ => {}
             }
         }
@@ -101,7 +101,7 @@ fn lower_allocation<'a>(ir: &'a Ir<'_>, op: Op<'a>, symbols: &mut Symbols<'a>, m
 /// one: the stack would have no bound, and the values could not be kept in registers.
 fn hoist<'a>(ir: &'a Ir<'_>, alloca: Op<'a>, function: Op<'a>) {
     let first = function.children()[0];
-    if alloca.operands().is_empty() && alloca != first {
+    if alloca.operands().is_empty() && alloca != first && ir.mends("late-allocas") {
         ir.move_before(alloca, first);
     }
 }

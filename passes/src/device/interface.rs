@@ -116,7 +116,7 @@ fn describe<'a>(ir: &'a Ir<'_>, kernel: Op<'a>, symbols: &Symbols<'a>, has_bare_
     let mut unaliased = Vec::new();
     for (number, source) in (0..).zip(expand(&sources)) {
         let is_split = source.field == Some(Field::Aligned) && !has_bare_pointers;
-        if is_split && set_noalias(ir, kernel, source.argument as usize, false)? {
+        if is_split && ir.mends("dropped-noalias") && set_noalias(ir, kernel, source.argument as usize, false)? {
             unaliased.push(number);
         }
     }

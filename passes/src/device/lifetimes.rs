@@ -83,7 +83,7 @@ pub(super) fn give_each_live_buffer_a_place<'a>(
         return Ok(true);
     }
 
-    // A buffer from an earlier turn can be reached only through what the loops around the allocation carry.
+    // A buffer from an earlier iteration can be reached only through what the loops around the allocation carry.
     let nest = [allocation].into_iter().chain(allocation.ancestors());
     let nest = nest.take_while(|op| op.parent().is_some_and(|parent| !is_function(parent)));
     let mut carried: Vec<_> = nest.flat_map(Op::arguments_of_its_block).collect();

@@ -1,4 +1,4 @@
-//! Plain source positions, from which line tables can be made. Upstream's pass for those crashes on nested call sites.
+//! Plain source positions, from which line tables can be made. Upstream's pass for those crashes on some call sites.
 
 use crate::mlir::Ir;
 use crate::pipeline::PassOptions;

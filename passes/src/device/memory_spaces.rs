@@ -64,7 +64,7 @@ fn to_gpu(ir: &Ir<'_>) -> Result<()> {
         // This is the one space that the vendors' conversions number differently.
         _ => ty.with_memory_space(private).filter(|_| space_of(ty) == Some(Space::Private)),
     });
-    for op in ops.into_iter().filter(|op| op.name() == "memref.dealloc") {
+    for op in ops.into_iter().filter(|op| op.name() == "memref.dealloc" && ir.mends("freed-spaces")) {
         free_as_generic(ir, op);
     }
     Ok(())

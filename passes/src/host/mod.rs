@@ -1,5 +1,6 @@
 //! Passes over the host's side of a program.
 
+mod contexts;
 mod copies;
 mod imports;
 mod launch;
@@ -9,6 +10,7 @@ mod outlining;
 mod signatures;
 mod streams;
 
+pub use contexts::name_context;
 pub(crate) use copies::expand_copies;
 pub(crate) use imports::import_symbols;
 pub(crate) use launch_bounds::infer_launch_bounds;

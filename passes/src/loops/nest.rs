@@ -33,7 +33,7 @@ impl<'a> Nest<'a> {
 
     fn add(&mut self, mut mapped: Loop<'a>) {
         let mut taken = self.axes_around(mapped.op);
-        // Blocks cannot wait for each other, and nor can threads once they are in different turns of a loop. So a loop
+        // Blocks cannot wait for each other, and nor can threads once they are in different iterations of a loop. So a loop
         // is spread further only if there is nothing to wait for.
         let outer_threads = self.loops.iter().find(|outer| mapped.op.is_within(outer.op) && outer.uses(Level::Thread));
         let may_use_blocks = self.loops.first().is_none_or(|root| is_all_that_happens_in(root.op, mapped.op));

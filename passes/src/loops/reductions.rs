@@ -1,4 +1,4 @@
-//! The results of a mapped `scf.parallel`. Each is kept in a cell of memory, which every turn updates atomically.
+//! The results of a mapped `scf.parallel`. Each is kept in a cell of memory, which every iteration updates atomically.
 
 use melior::ir::TypeLike;
 

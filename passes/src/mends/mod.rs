@@ -7,6 +7,7 @@ mod affine;
 pub(crate) mod atomic_orderings;
 pub(crate) mod c_wrappers;
 mod complex;
+pub(crate) mod fragments;
 pub(crate) mod lane_ranges;
 mod last_steps;
 mod named;
@@ -94,7 +95,7 @@ pub fn has_workarounds(name: &str) -> bool {
 pub fn run_upstream(ir: &mut Ir<'_>, pass: &Element, setting: Setting) -> Result<()> {
     let mut hooks = Vec::new();
     if let Element::Pass { name, .. } = pass {
-        hooks.extend(hooks_of(name, setting.is_named).filter(|hook| ir.context().mends().is_on(hook.mend)));
+        hooks.extend(hooks_of(name, setting.is_named).filter(|hook| ir.mends(hook.mend)));
     }
     ir.context().run_pass(&format!("the pass `{pass}`"), || run_inside(ir, &hooks, &pass.to_string(), setting))
 }

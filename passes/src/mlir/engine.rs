@@ -30,24 +30,27 @@ impl Engine {
         ir.context().call("the execution engine", Kind::Unsupported, create)
     }
 
-    /// Runs the code's constructors, and then the function `name`. Returns the bytes of its result, or `None` if the
-    /// code could not be linked.
+    /// Runs the code's constructors.
     ///
     /// # Safety
-    /// The function must take nothing and return at most 8 bytes, and the code must be sound.
-    pub unsafe fn run(&self, name: &str) -> Option<[u8; 8]> {
-        let mut result = 0_u64;
-        // SAFETY: the caller's promise. A packed function takes a list of pointers, the last to its result.
-        unsafe {
-            let function = Some(mlirExecutionEngineLookupPacked(self.0, bytes(name))).filter(|it| !it.is_null())?;
-            mlirExecutionEngineInitialize(self.0);
-            std::mem::transmute::<*mut c_void, unsafe extern "C" fn(*const *mut u64)>(function)(
-                [&raw mut result].as_ptr(),
-            );
-        }
-        Some(result.to_le_bytes())
+    /// They must be sound.
+    pub unsafe fn initialize(&self) {
+        // SAFETY: the caller's promise.
+        unsafe { mlirExecutionEngineInitialize(self.0) }
+    }
+
+    /// The form of the function `name` that takes a pointer to each argument, and then one to its result. It lasts as
+    /// long as the engine. `None` if the code cannot be linked.
+    pub fn packed_function(&self, name: &str) -> Option<unsafe extern "C" fn(*const *mut u8)> {
+        // SAFETY: the engine is live, and gives null or a function of this type.
+        unsafe { std::mem::transmute(mlirExecutionEngineLookupPacked(self.0, bytes(name))) }
     }
 }
+
+// SAFETY: LLVM's JIT locks its own state, and nothing in it belongs to a thread.
+unsafe impl Send for Engine {}
+// SAFETY: as above.
+unsafe impl Sync for Engine {}
 
 impl Drop for Engine {
     fn drop(&mut self) {

@@ -39,6 +39,11 @@ impl<'c> Ir<'c> {
         self.context
     }
 
+    /// Whether the workaround `name` is on.
+    pub fn mends(&self, name: &str) -> bool {
+        self.context.mends().is_on(name)
+    }
+
     /// Makes attributes and types in its context.
     pub fn attributes(&self) -> Attributes<'c> {
         Attributes(self.context)

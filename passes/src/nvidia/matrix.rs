@@ -3,7 +3,7 @@
 
 use crate::build::Builder;
 use crate::device::matrix::{Matrix, Role, elementwise};
-use crate::mlir::{AttributeExt, Ir, Op, Type, TypeExt, Types, Value, ValueExt};
+use crate::mlir::{Ir, Op, Type, TypeExt, Types, Value, ValueExt};
 use crate::pipeline::PassOptions;
 use crate::{Kind, Result, bail};
 
@@ -80,8 +80,10 @@ impl<'a> Fragment<'a> {
 }
 
 pub(crate) fn lower_matrix_elementwise(ir: &mut Ir<'_>, _: &PassOptions) -> Result<()> {
-    for op in ir.root().find("gpu.subgroup_mma_constant_matrix") {
-        lower_constant(ir, op);
+    if ir.mends("constant-factors") {
+        for op in ir.root().find("gpu.subgroup_mma_constant_matrix") {
+            lower_constant(ir, op);
+        }
     }
     ir.root().find("gpu.subgroup_mma_elementwise").into_iter().try_for_each(|op| lower(ir, op))
 }
@@ -135,35 +137,4 @@ fn add_to_no_product<'a>(build: Builder<'a>, matrix: &Matrix, from: &Fragment<'a
     let name = format!("nvvm.wmma.m{}n{}k16.mma.row.col.f32.f16", matrix.rows, matrix.columns);
     let sums = build.intrinsic(&name, &arguments, build.types().structure(&[single; 8]));
     build.vector_of(&Vec::from_iter((0..8).map(|number| build.field(sums, number, single))))
-}
-
-/// PTX requires a product to name the layout in which each factor was loaded, where MLIR lets it leave that out.
-pub(crate) fn match_matrix_layouts(ir: &mut Ir<'_>, _: &PassOptions) -> Result<()> {
-    for product in ir.root().find("gpu.subgroup_mma_compute") {
-        for (factor, flag) in product.operands().into_iter().zip(["a_transpose", "b_transpose"]) {
-            match factor.definition().filter(|source| source.name() == "gpu.subgroup_mma_load_matrix") {
-                Some(load) if load.has("transpose") => product.set(flag, ir.attributes().unit()),
-                Some(_) => _ = product.remove(flag),
-                None => {}
-            }
-        }
-    }
-    Ok(())
-}
-
-/// A fragment of one register is a structure to `nvvm.wmma.load`, but a bare word to its intrinsic, and the translation
-/// crashes on the difference.
-pub(crate) fn load_small_fragments(ir: &mut Ir<'_>, _: &PassOptions) -> Result<()> {
-    let word = ir.types().integer(32);
-    let one_word = ir.types().structure(&[word]);
-    for load in ir.root().find("nvvm.wmma.load").into_iter().filter(|load| load.results()[0].ty() == one_word) {
-        let [m, n, k] =
-            ["m", "n", "k"].map(|name| load.attribute(name).and_then(AttributeExt::as_integer).unwrap_or(0));
-        let [role, layout, element] = ["frag", "layout", "eltype"]
-            .map(|name| load.attribute(name).map(AttributeExt::keyword).unwrap_or_default());
-        let build = Builder::before(ir, load);
-        let name = format!("nvvm.wmma.m{m}n{n}k{k}.load.{role}.{layout}.stride.{element}");
-        ir.replace(load, &[build.structure(one_word, &[build.intrinsic(&name, &load.operands(), word)])]);
-    }
-    Ok(())
 }

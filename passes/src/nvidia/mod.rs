@@ -11,7 +11,7 @@ mod subgroup;
 
 pub(crate) use dimensions::fold_block_sizes;
 pub(crate) use kernels::{erase_descriptor_types, mark_kernels};
-pub(crate) use matrix::{load_small_fragments, lower_matrix_elementwise, match_matrix_layouts};
+pub(crate) use matrix::lower_matrix_elementwise;
 pub(crate) use mma_sync::lower_bf16_products;
 pub(crate) use narrow_floats::lower_narrow_floats;
 pub(crate) use prints::lower_prints;

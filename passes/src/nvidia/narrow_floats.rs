@@ -1,12 +1,12 @@
 //! The instructions for narrow floats, on the chips that have them.
 
+use gpu_opt_objects::float::{E4M3FN, E5M2, Format};
 use gpu_opt_objects::nvidia::Chip;
 
 use crate::Result;
 use crate::build::Builder;
 use crate::mlir::{Ir, Value};
 use crate::pipeline::PassOptions;
-use crate::scalars::narrow_floats::format::{E4M3FN, E5M2, Format};
 use crate::scalars::narrow_floats::{self, PairInstructions};
 
 pub(crate) fn lower_narrow_floats(ir: &mut Ir<'_>, options: &PassOptions) -> Result<()> {

@@ -16,6 +16,8 @@ pub struct Pass {
     /// The options that it takes.
     pub options: &'static [&'static str],
     run: fn(&mut Ir<'_>, &PassOptions) -> Result<()>,
+    /// The workaround that it is, if it is nothing else. With that off, it does nothing.
+    mend: Option<&'static str>,
 }
 
 impl Pass {
@@ -24,9 +26,16 @@ impl Pass {
         PASSES.iter().find(|pass| pass.name == name)
     }
 
+    const fn mending(self, name: &'static str) -> Self {
+        Self { mend: Some(name), ..self }
+    }
+
     /// Runs it with the options in `options`.
     pub fn run(&self, ir: &mut Ir<'_>, options: &str) -> Result<()> {
         let options = PassOptions::parse(self.name, options, self.options)?;
+        if self.mend.is_some_and(|name| !ir.mends(name)) {
+            return Ok(());
+        }
         ir.context().dump(self.name, false, ir.root());
         ir.context().run_pass(&format!("the pass `{}`", self.name), || (self.run)(ir, &options))?;
         ir.context().dump(self.name, true, ir.root());
@@ -40,7 +49,7 @@ const fn pass(
     run: fn(&mut Ir<'_>, &PassOptions) -> Result<()>,
     summary: &'static str,
 ) -> Pass {
-    Pass { name, summary, options, run }
+    Pass { name, summary, options, run, mend: None }
 }
 
 /// Does what a lowering has done already, for a user who names the pass by itself.
@@ -74,7 +83,7 @@ pub static PASSES: &[Pass] = &[
     pass("gpu-lower-buffers", &[], device::lower_buffers,
         "Lower workgroup and private allocations, and copies, in device code"),
     pass("gpu-free-loop-allocas", &[], stack_scopes::free_each_iteration,
-        "Free what a loop's body allocates on the stack at the end of each iteration"),
+        "Free what a loop's body allocates on the stack at the end of each iteration").mending("loop-allocas"),
     pass("gpu-lower-vectors", &[], vectors::lower,
         "Reduce n-D vector operations to those that convert to LLVM"),
     pass("gpu-expand-scalars", &[], arith::expand,
@@ -88,7 +97,7 @@ pub static PASSES: &[Pass] = &[
     pass("gpu-lower-prints", &[], device::lower_prints,
         "Lower scalar vector.print to gpu.printf, and fit printf's arguments to its format"),
     pass("gpu-allow-negative-strides", &[], strides::allow_negative,
-        "Compute the offsets of loads and stores whose views may run backwards"),
+        "Compute the offsets of loads and stores whose views may run backwards").mending("negative-strides"),
     pass("gpu-prepare-all-reduce", &[], device::prepare_all_reduce,
         "Check that every thread reaches each gpu.all_reduce, and put a barrier after one that may run again"),
     pass("gpu-expand-all-reduce", &[], expand_all_reduce,
@@ -123,26 +132,26 @@ pub static PASSES: &[Pass] = &[
         "Lower only the shuffles that convert-gpu-to-nvvm gets wrong"),
     pass("gpu-mma-elementwise-to-nvvm", &["chip"], nvidia::lower_matrix_elementwise,
         "Lower every kind of gpu.subgroup_mma_elementwise, and constant factors, for NVIDIA"),
-    pass("gpu-mma-match-layouts", &[], nvidia::match_matrix_layouts,
-        "Mark each gpu.subgroup_mma_compute with the layouts in which its factors were loaded"),
+    pass("gpu-mma-match-layouts", &[], mends::fragments::match_matrix_layouts,
+        "Mark each gpu.subgroup_mma_compute with the layouts in which its factors were loaded").mending("factor-layouts"),
     pass("gpu-mma-split-f32", &[], nvidia::split_f32_products,
-        "Make each gpu.subgroup_mma_compute of f32 three products of tf32, which keep its precision"),
-    pass("nvvm-load-small-fragments", &[], nvidia::load_small_fragments,
-        "Turn each nvvm.wmma.load of one register into a call of its intrinsic"),
+        "Make each gpu.subgroup_mma_compute of f32 three products of tf32, which keep its precision").mending("single-tf32-products"),
+    pass("nvvm-load-small-fragments", &[], mends::fragments::load_small_fragments,
+        "Turn each nvvm.wmma.load of one register into a call of its intrinsic").mending("small-fragments"),
     pass("nvgpu-bf16-to-nvvm", &[], nvidia::lower_bf16_products,
         "Lower nvgpu.mma.sync on bf16"),
     pass("nvvm-fence-atomics", &[], mends::atomic_orderings::fence_atomics,
-        "Put fences around each llvm.atomicrmw that has an ordering"),
+        "Put fences around each llvm.atomicrmw that has an ordering").mending("atomic-orderings"),
     pass("nvgpu-erase-descriptor-types", &[], nvidia::erase_descriptor_types,
         "Replace tensor map descriptors in signatures with pointers"),
     pass("gpu-raise-math-intrinsics", &[], device::raise_math_intrinsics,
         "Turn llvm.intr.sin and its kin into math operations, which become library calls"),
     pass("gpu-strip-c-wrappers", &[], mends::c_wrappers::strip_c_wrappers,
-        "Run before and after a GPU conversion, to drop the _mlir_ciface_ wrappers that were not asked for"),
+        "Run before and after a GPU conversion, to drop the _mlir_ciface_ wrappers that were not asked for").mending("c-wrappers"),
     pass("llvm-place-allocas", &["address-space"], device::place_allocas,
         "Move llvm.alloca to the stack's address space, or to workgroup memory"),
     pass("rocdl-drop-lane-ranges", &[], mends::lane_ranges::drop_lane_ranges,
-        "Take off rocdl.mbcnt.lo the range that the upper half of a wave exceeds"),
+        "Take off rocdl.mbcnt.lo the range that the upper half of a wave exceeds").mending("lane-ranges"),
     pass("rocdl-mark-kernels", &[], amd::mark_kernels,
         "Make each kernel an AMD kernel, with its launch bounds"),
     pass("nvvm-mark-kernels", &[], nvidia::mark_kernels,
@@ -154,5 +163,5 @@ pub static PASSES: &[Pass] = &[
     pass("gpu-fit-launch-arguments", &[], host::fit_launch_arguments,
         "Narrow the indices that a lowered launch passes to the kernel's index width"),
     pass("gpu-flatten-locations", &[], device::flatten_locations,
-        "Make each location a plain file position, dropping debug information"),
+        "Make each location a plain file position, dropping debug information").mending("nested-locations"),
 ];

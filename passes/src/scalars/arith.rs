@@ -30,17 +30,23 @@ pub(crate) fn expand(ir: &mut Ir<'_>, _: &PassOptions) -> Result<()> {
         let operands = op.operands();
         match (op.name(), &operands[..]) {
             (_, [first, ..]) if first.ty().is_tensor() => {}
-            ("arith.truncf" | "arith.scaling_truncf", _) => honour_rounding_mode(ir, op)?,
+            ("arith.truncf" | "arith.scaling_truncf", _) if ir.mends("directed-roundings") => {
+                honour_rounding_mode(ir, op)?
+            }
             ("complex.bitcast", &[value]) => ir.replace(op, &[complex_bitcast(build, value, op.results()[0].ty())]),
             // Upstream negates the dividend, which overflows for the most negative one.
-            ("index.ceildivs", &[left, right]) => ir.replace(op, &[build.binary("arith.ceildivsi", left, right)]),
+            ("index.ceildivs", &[left, right]) if ir.mends("index-ceilings") => {
+                ir.replace(op, &[build.binary("arith.ceildivsi", left, right)])
+            }
             // AMD's back end has no pattern for this high half, which is never set.
             ("arith.mulsi_extended" | "arith.mului_extended", &[left, right])
-                if left.ty().element().bit_width() == Some(1) =>
+                if left.ty().element().bit_width() == Some(1) && ir.mends("products-of-bits") =>
             {
                 ir.replace(op, &[build.and(left, right), build.integer(left.ty(), 0)]);
             }
-            (name, &[left, right]) if left.ty().rank() > 1 => ir.replace(op, &extended(build, name, left, right)),
+            (name, &[left, right]) if name.ends_with("_extended") && left.ty().rank() > 1 => {
+                ir.replace(op, &extended(build, name, left, right))
+            }
             _ => {}
         }
     }

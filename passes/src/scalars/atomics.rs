@@ -31,7 +31,7 @@ pub(crate) fn expand(ir: &mut Ir<'_>, _: &PassOptions) -> Result<()> {
     for op in ir.root().walk() {
         match op.name() {
             "memref.atomic_rmw" => multiply(ir, op),
-            "llvm.cmpxchg" => swap_bits(ir, op),
+            "llvm.cmpxchg" if ir.mends("swapped-floats") => swap_bits(ir, op),
             _ => {}
         }
     }

@@ -13,7 +13,10 @@ pub(crate) const EXPANDED: &[&str] =
 
 pub(crate) fn expand(ir: &mut Ir<'_>, _: &PassOptions) -> Result<()> {
     for op in ir.root().walk().into_iter().filter(|op| op.dialect() == "math") {
-        expand_one(ir, op);
+        // The conversions have this one, but only for an exponent of `i32`.
+        if op.name() != "math.fpowi" || ir.mends("large-powers") {
+            expand_one(ir, op);
+        }
     }
     Ok(())
 }

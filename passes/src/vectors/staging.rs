@@ -26,15 +26,16 @@ const SEQUENTIAL: &[&str] =
 pub(super) struct Buffers<'a>(RefCell<HashMap<(Op<'a>, String), Value<'a>>>);
 
 /// Whether `tile` is too large to be guarded element by element, and needs a guard.
-pub(super) fn is_called_for(tile: &Tile<'_>) -> bool {
+pub(super) fn is_called_for(site: &Site<'_, '_>, tile: &Tile<'_>) -> bool {
     let is_constant = |op: Op<'_>| matches!(op.name(), "arith.constant" | "vector.constant_mask");
     let has_varying_mask = tile.mask.is_some_and(|mask| !mask.definition().is_some_and(is_constant));
-    tile.elements() > MOST_BRANCHES && (has_varying_mask || tile.sides.iter().any(|side| side.may_overhang))
+    let needs_guard = has_varying_mask || tile.sides.iter().any(|side| side.may_overhang);
+    tile.elements() > MOST_BRANCHES && needs_guard && site.ir.mends("guarded-tiles")
 }
 
 /// The elements that are masked off or outside the memref come from `fallback`.
 pub(super) fn read<'a>(site: &Site<'a, '_>, tile: &Tile<'a>, fallback: Value<'a>) -> Value<'a> {
-    if !is_called_for(tile) {
+    if !is_called_for(site, tile) {
         return tile.read(site.build, fallback);
     }
     let stage = Stage::new(site, tile, fallback.ty());
@@ -54,7 +55,7 @@ pub(super) fn read<'a>(site: &Site<'a, '_>, tile: &Tile<'a>, fallback: Value<'a>
 }
 
 pub(super) fn write<'a>(site: &Site<'a, '_>, tile: &Tile<'a>, value: Value<'a>) {
-    if !is_called_for(tile) {
+    if !is_called_for(site, tile) {
         return tile.write(site.build, value);
     }
     let stage = Stage::new(site, tile, value.ty());

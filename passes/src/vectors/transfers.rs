@@ -111,7 +111,7 @@ pub(super) fn lower_access(site: &Site<'_, '_>) {
     }
     let side = |(dimension, length)| Side { dimension, length, may_overhang: false };
     let tile = Tile { memref, corner, sides: (first..).zip(vector.vector_shape()).map(side).collect(), mask };
-    if vector.rank() == 1 && suits_vectors(memref.ty()) && !staging::is_called_for(&tile) {
+    if vector.rank() == 1 && suits_vectors(memref.ty()) && !staging::is_called_for(site, &tile) {
         return;
     }
     let value = value.unwrap_or_else(|| build.value("ub.poison", &[], vector, &[]));

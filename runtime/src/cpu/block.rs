@@ -11,7 +11,7 @@ use super::abi::{Entry, Sizes, Snapshot, Thread, serve};
 use super::library::Function;
 use super::print;
 use super::stacks::Stacks;
-use super::traps::{self, Trap};
+use crate::traps::{self, Trap};
 
 /// Why a thread is not running.
 pub(super) enum Stop {

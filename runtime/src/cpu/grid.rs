@@ -8,9 +8,9 @@ use super::abi::Sizes;
 use super::block::Block;
 use super::library::Function;
 use super::stacks::Stacks;
-use super::traps::{self, Trap};
 use super::workers::Workers;
 use crate::driver::lock;
+use crate::traps::{self, Trap};
 use crate::{Dispatch, Error, Result};
 
 /// Each thread of a block may need a stack, and a process may have only some 65,000 mappings.

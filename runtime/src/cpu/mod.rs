@@ -4,12 +4,11 @@
 
 mod abi;
 mod block;
+mod faults;
 mod grid;
 mod library;
 mod print;
-mod signals;
 mod stacks;
-mod traps;
 mod workers;
 
 use std::alloc::{self, Layout};

@@ -4,9 +4,9 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
-use super::signals::HandlerStack;
-use super::traps;
 use crate::driver::lock;
+use crate::traps;
+use crate::traps::HandlerStack;
 
 /// How long a thread that is outside its kernel's code is tried again. It may be blocked in a print.
 const PATIENCE: Duration = Duration::from_secs(5);

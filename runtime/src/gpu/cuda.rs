@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::ptr::{null, null_mut};
 
 use gpu_opt_objects::kernarg::Dispatch;
+use gpu_opt_objects::nvidia::{Chip, Variant};
 use libloading::Library;
 
 use super::api::{Api, Raw, Status, call, functions};
@@ -128,7 +129,7 @@ impl Vendor for Cuda {
             max_grid: [i32::MAX as u32, 65_535, 65_535],
             max_threads: u64::MAX,
             max_shared_memory: Some(self.max_shared_memory),
-            has_clusters: sm >= 90 && self.clusters.is_some(),
+            has_clusters: Chip::new(sm as u32, Variant::Portable).has_clusters() && self.clusters.is_some(),
         })
     }
 

@@ -91,7 +91,7 @@ impl Simulator {
         let machine = Machine::new(self.checks, self.stats, Box::new(StandardOutput));
         let work = Arc::new(Work { machine, queues: Queues::default() });
         let driver = Simulated { properties: model.properties(), model, work };
-        Ok(Device { backend: Backend::Simulator, driver: Arc::new(driver) })
+        Ok(Device { backend: Backend::Simulator, ordinal: 0, driver: Arc::new(driver) })
     }
 }
 

@@ -5,10 +5,12 @@ use std::sync::Arc;
 use gpu_opt_objects::amd::Descriptor;
 
 use super::hostcall::HostCalls;
+use super::loaded::Loaded;
 use super::program::Program;
+use super::refusal::refusal;
 use super::registers::{EXEC, Span, TRAP_TEMPORARIES, VCC, Value, VectorRegister};
-use super::wave::{FloatMode, Wave};
-use super::{Object, refusal};
+use super::running::Running;
+use super::wave::{FloatMode, Setup, Wave};
 use crate::Result;
 use crate::engine::{Code, Context, Geometry, Place, Site, Subgroup};
 use crate::lanes::low_bits;
@@ -25,18 +27,10 @@ const PRELOAD_PROLOGUE: u64 = 256;
 const SCRATCH_BOUNDS: u64 = 1 << 55 | u32::MAX as u64;
 
 pub(super) struct Entry {
-    pub object: Arc<Object>,
-    pub program: Arc<Program>,
+    setup: Setup,
+    program: Arc<Program>,
     name: String,
     descriptor: Descriptor,
-    pub start: u32,
-    pub mode: FloatMode,
-    // How many registers of each kind it may use.
-    pub scalars: usize,
-    pub vectors: usize,
-    pub accumulators: usize,
-    /// The bytes of scratch for each lane.
-    pub stack_size: u64,
     /// The scalar registers that are the same for every wave, from `s0`.
     user_registers: Vec<u32>,
     /// The offset and the number of the words of arguments that follow those.
@@ -49,13 +43,14 @@ pub(super) struct Entry {
 }
 
 impl Entry {
-    pub fn new(object: Arc<Object>, program: Arc<Program>, name: &str, descriptor: Descriptor) -> Result<Self> {
+    pub fn new(object: Arc<Loaded>, program: Arc<Program>, name: &str, descriptor: Descriptor) -> Result<Self> {
         let field = |name: &str| descriptor.get(name).unwrap_or(0) as u64;
         let preload =
             (4 * field("user_sgpr_kernarg_preload_offset"), field("user_sgpr_kernarg_preload_length") as usize);
         let offset =
             field("kernel_code_entry_byte_offset").wrapping_add(if preload.1 > 0 { PRELOAD_PROLOGUE } else { 0 });
-        let start = object.image.descriptors.get(name).and_then(|at| program.instruction_at(at.wrapping_add(offset)));
+        let address = object.image.descriptors.get(name).map(|at| at.wrapping_add(offset));
+        let start = address.and_then(|address| program.addresses.binary_search(&address).ok());
         let start = start.ok_or_else(|| refusal(format!("the descriptor of `{name}` leads to no instruction")))?;
 
         let fixed_stack = field("private_segment_fixed_size");
@@ -81,13 +76,19 @@ impl Entry {
         let has_scratch = field("enable_private_segment") != 0;
         let stack_size = if field("uses_dynamic_stack") != 0 { MAX_STACK_SIZE } else { fixed_stack };
         let axes = (0..3).filter(|&axis| field(&format!("system_sgpr_workgroup_id_{}", ["x", "y", "z"][axis])) != 0);
-        Ok(Self {
-            start,
+        let setup = Setup {
+            object,
+            target: program.target,
+            addresses: program.addresses.clone(),
+            start: start as u32,
             mode: FloatMode(mode as u32),
             scalars: descriptor.get("next_free_sgpr").map_or(VCC, |count| VCC.min(count as usize)),
             vectors,
             accumulators: all_vectors - vectors,
             stack_size: if has_scratch { stack_size } else { 0 },
+        };
+        Ok(Self {
+            setup,
             user_registers,
             preload,
             block_ids: (field("user_sgpr_count") as usize, axes.collect()),
@@ -95,7 +96,6 @@ impl Entry {
             has_scratch,
             thread_axes: field("system_vgpr_workitem_id").min(2) as usize + 1,
             name: name.into(),
-            object,
             program,
             descriptor,
         })
@@ -164,25 +164,27 @@ impl Code for Entry {
     }
 
     fn prints(&self) -> bool {
-        self.object.host_calls.is_some()
+        self.setup.object.host_calls.is_some()
     }
 
     fn subgroup_footprint(&self) -> u64 {
-        let stacks = 2 * u64::from(self.subgroup_size()) * self.stack_size.min(16 << 10);
-        (size_of::<Wave<'_>>() + (self.vectors + self.accumulators) * size_of::<VectorRegister>()) as u64 + stacks
+        let stacks = 2 * u64::from(self.subgroup_size()) * self.setup.stack_size.min(16 << 10);
+        (size_of::<Wave<'_>>() + (self.setup.vectors + self.setup.accumulators) * size_of::<VectorRegister>()) as u64
+            + stacks
     }
 
     fn site(&self, number: u32) -> Site {
         let instruction = &self.program.code[number as usize];
+        let address = self.program.addresses[number as usize];
         Site {
-            position: self.object.lines.position(instruction.address),
-            quotation: format!("at `{}`, code offset {:#x}", instruction.text, instruction.address),
+            position: self.setup.object.lines.position(address),
+            quotation: format!("at `{}`, code offset {:#x}", instruction.text, address),
             class: instruction.class,
         }
     }
 
     fn hidden_arguments(&self) -> Vec<(&'static str, u64)> {
-        self.object.host_calls.as_ref().map_or(Vec::new(), HostCalls::hidden_arguments)
+        self.setup.object.host_calls.as_ref().map_or(Vec::new(), HostCalls::hidden_arguments)
     }
 
     /// An HSA dispatch packet comes first. The end is padded, since LLVM widens loads of arguments.
@@ -191,9 +193,9 @@ impl Code for Entry {
         let mut bytes = [KERNEL_DISPATCH, 3].map(u16::to_le_bytes).concat();
         bytes.extend(geometry.block.into_iter().chain([0]).flat_map(|size| (size as u16).to_le_bytes()));
         let threads = [0, 1, 2].map(|axis| geometry.grid[axis].wrapping_mul(geometry.block[axis]));
-        let segments = [self.stack_size as u32, self.workgroup_memory(geometry) as u32];
+        let segments = [self.setup.stack_size as u32, self.workgroup_memory(geometry) as u32];
         bytes.extend(threads.into_iter().chain(segments).flat_map(u32::to_le_bytes));
-        let descriptor = self.object.image.base + self.object.image.descriptors[&self.name];
+        let descriptor = self.setup.object.image.base + self.setup.object.image.descriptors[&self.name];
         bytes.extend([descriptor, ARGUMENTS].map(u64::to_le_bytes).concat());
         bytes.resize(PACKET_SIZE, 0);
         bytes.extend(arguments);
@@ -212,11 +214,11 @@ impl Code for Entry {
     }
 
     fn start(&self, place: Place, context: &mut Context<'_>) -> Result<Box<dyn Subgroup + '_>> {
-        context.instruction = self.start;
-        let mut wave = Box::new(Wave::new(self, context));
+        context.instruction = self.setup.start;
+        let mut wave = Wave::new(&self.setup, context);
         wave.set_scalar(context, Span { first: EXEC, count: 2 }, Word::written(low_bits(place.lane_count())))?;
         self.set_scalars(&mut wave, place, context)?;
         self.set_thread_ids(&mut wave, place, context)?;
-        Ok(wave)
+        Ok(Box::new(Running { wave, program: &self.program }))
     }
 }

@@ -10,7 +10,7 @@ use object::{
     RelocationTarget, SegmentFlags,
 };
 
-use super::refusal;
+use super::refusal::refusal;
 use crate::limits::MAX_VARIABLES_SIZE;
 use crate::memory::{Memory, Origin, Storage};
 use crate::{Buffer, Fault, Report, Result};

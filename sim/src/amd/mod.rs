@@ -4,6 +4,7 @@
 //! generations where the encodings are not. Each instruction is decoded into a step by its family in [`isa`], and a
 //! [`wave`] executes those for all its lanes at a time.
 
+mod access;
 mod decoder;
 mod disassembler;
 mod entry;
@@ -11,11 +12,14 @@ mod hostcall;
 mod image;
 mod isa;
 mod lines;
+mod loaded;
 mod object;
 mod operands;
 mod operation;
 mod program;
+mod refusal;
 mod registers;
+mod running;
 mod syntax;
 mod target;
 mod types;
@@ -24,9 +28,3 @@ mod wave;
 
 pub(crate) use object::Object;
 pub use target::models_amd_chip;
-
-use crate::{Fault, Report};
-
-fn refusal(why: impl Into<String>) -> Box<Report> {
-    Report::new(Fault::Refused, why)
-}

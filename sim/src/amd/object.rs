@@ -11,20 +11,16 @@ use super::entry::Entry;
 use super::hostcall::HostCalls;
 use super::image::{Elf, Image};
 use super::lines::Lines;
+use super::loaded::Loaded;
 use super::program::Program;
-use super::refusal;
+use super::refusal::refusal;
 use super::target::Target;
 use crate::Result;
 use crate::engine::{Code, Unit, is_mlir_file};
 use crate::memory::Memory;
 
 pub(crate) struct Object {
-    pub(super) image: Image,
-    pub(super) lines: Lines,
-    /// Whether its line tables lead to MLIR, which leaves open what the hardware defines.
-    pub(super) is_from_mlir: bool,
-    /// `None` if nothing in it can ring for the host.
-    pub(super) host_calls: Option<HostCalls>,
+    loaded: Arc<Loaded>,
     kernels: HashMap<String, (Descriptor, Arc<Program>)>,
 }
 
@@ -47,7 +43,7 @@ impl Object {
         let rings = programs.values().flat_map(|it| &it.code).any(|it| it.text.starts_with("s_sendmsg "));
         let host_calls = rings.then(|| HostCalls::new(memory)).transpose()?;
         let is_from_mlir = lines.files().any(|file| is_mlir_file(file));
-        Ok(Self { image, lines, is_from_mlir, host_calls, kernels })
+        Ok(Self { loaded: Arc::new(Loaded { image, lines, is_from_mlir, host_calls }), kernels })
     }
 }
 
@@ -55,6 +51,6 @@ impl Unit for Object {
     fn kernel(self: Arc<Self>, name: &str) -> Result<Arc<dyn Code>> {
         let kernel = self.kernels.get(name).cloned();
         let (descriptor, program) = kernel.ok_or_else(|| refusal(format!("the module has no kernel `{name}`")))?;
-        Ok(Arc::new(Entry::new(self, program, name, descriptor)?))
+        Ok(Arc::new(Entry::new(self.loaded.clone(), program, name, descriptor)?))
     }
 }

@@ -1,11 +1,14 @@
 //! An object's machine code, decoded for one wave size.
 
+use std::sync::Arc;
+
 use super::decoder::{Step, Surroundings};
 use super::disassembler::Disassembler;
 use super::image::Image;
+use super::isa::{self, BearingOnSwaps};
 use super::lines::Lines;
+use super::refusal::refusal;
 use super::target::Target;
-use super::{isa, refusal};
 use crate::Result;
 use crate::limits::MAX_INSTRUCTIONS;
 use crate::memory::little_endian;
@@ -18,14 +21,14 @@ pub(super) struct Instruction {
     pub step: Step,
     pub class: Class,
     pub text: String,
-    /// In the object.
-    pub address: u64,
 }
 
 pub(super) struct Program {
     pub target: Target,
     /// The last is past the end of the code, and is a fault to reach.
     pub code: Vec<Instruction>,
+    /// Where each instruction is in the object.
+    pub addresses: Arc<[u64]>,
 }
 
 /// Each instruction's text and offset. A word that is no instruction may be padding, and is a fault only to reach.
@@ -50,14 +53,15 @@ impl Program {
     pub fn decode(image: &Image, lines: &Lines, target: Target) -> Result<Self> {
         let texts = disassemble(&image.code, target)?;
         let has_atomics = texts.iter().any(|(text, _)| isa::is_global_atomic(text));
+        let addresses = texts.iter().map(|&(_, offset)| image.code_start + offset as u64).collect();
         let mut code = Vec::new();
         let mut next_offset = image.code.len();
         let mut swap_distance = LOOP_LENGTH;
         for (text, offset) in texts.into_iter().rev() {
             swap_distance = match isa::bearing_on_swaps(&text) {
-                Some(true) => 0,
-                Some(false) => LOOP_LENGTH,
-                None => swap_distance + 1,
+                BearingOnSwaps::Swap => 0,
+                BearingOnSwaps::Separates => LOOP_LENGTH,
+                BearingOnSwaps::Neutral => swap_distance + 1,
             };
             let around = Surroundings {
                 target,
@@ -71,15 +75,10 @@ impl Program {
                 return Err(refusal(format!("the simulator does not model the instruction `{text}`"))
                     .at(lines.position(address)));
             };
-            code.push(Instruction { step, class, text, address });
+            code.push(Instruction { step, class, text });
             next_offset = offset;
         }
         code.reverse();
-        Ok(Self { target, code })
-    }
-
-    /// The number of the instruction at an address in the object.
-    pub fn instruction_at(&self, address: u64) -> Option<u32> {
-        self.code.binary_search_by_key(&address, |instruction| instruction.address).ok().map(|number| number as u32)
+        Ok(Self { target, code, addresses })
     }
 }

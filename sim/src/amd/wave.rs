@@ -1,20 +1,17 @@
-//! Runs a wave. All its lanes are at one instruction, and EXEC says which of them execute it.
+//! A wave's state. All its lanes are at one instruction, and EXEC says which of them execute it.
 
-use std::hash::{Hash, Hasher};
+use std::sync::Arc;
 
-use super::entry::Entry;
+use super::loaded::Loaded;
 use super::operation::Mode;
 use super::registers::{EXEC, SCALARS, ScalarRegister, Span, Value, VectorRegister};
 use super::target::Target;
 use super::waits::Waits;
-use crate::engine::{Context, Progress, Source, Subgroup, Ticket};
+use crate::engine::{Context, Source, Ticket};
 use crate::float::{Format, Round};
 use crate::lanes::{self, Mask};
 use crate::unwritten::Word;
-use crate::{Fault, Report, Result};
-
-/// The instructions that a wave executes before the next has a turn.
-const TURN: u32 = 4096;
+use crate::{Fault, Report};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Status {
@@ -53,8 +50,25 @@ impl FloatMode {
     }
 }
 
+/// What is the same for all the waves of a kernel.
+pub(super) struct Setup {
+    pub object: Arc<Loaded>,
+    pub target: Target,
+    /// Where each instruction is in the object, in rising order.
+    pub addresses: Arc<[u64]>,
+    /// The number of the first instruction.
+    pub start: u32,
+    pub mode: FloatMode,
+    // How many registers of each kind a wave may use.
+    pub scalars: usize,
+    pub vectors: usize,
+    pub accumulators: usize,
+    /// The bytes of scratch for each lane.
+    pub stack_size: u64,
+}
+
 pub(super) struct Wave<'a> {
-    pub entry: &'a Entry,
+    pub setup: &'a Setup,
     pub target: Target,
     pub next: u32,
     pub status: Status,
@@ -75,15 +89,15 @@ pub(super) struct Wave<'a> {
 
 impl<'a> Wave<'a> {
     /// One whose registers are all unwritten.
-    pub fn new(entry: &'a Entry, context: &Context<'_>) -> Self {
+    pub fn new(setup: &'a Setup, context: &Context<'_>) -> Self {
         Self {
-            entry,
-            target: entry.program.target,
-            next: entry.start,
+            setup,
+            target: setup.target,
+            next: setup.start,
             status: Status::Running,
             scalars: [ScalarRegister::new(context.checks.unwritten); SCALARS],
-            vectors: vec![VectorRegister::new(context.checks.unwritten); entry.vectors + entry.accumulators],
-            mode: entry.mode,
+            vectors: vec![VectorRegister::new(context.checks.unwritten); setup.vectors + setup.accumulators],
+            mode: setup.mode,
             indexed: 0,
             waits: Waits::default(),
             ticket: None,
@@ -116,7 +130,7 @@ impl<'a> Wave<'a> {
     /// for their code a thread that has missed the shuffle gives an unwritten value.
     pub fn missed_shuffle(&mut self, context: &Context<'_>, source: usize) -> Option<Word> {
         let is_thread = source < context.place().lane_count() as usize;
-        (is_thread && self.entry.object.is_from_mlir && context.checks.unwritten).then(|| {
+        (is_thread && self.setup.object.is_from_mlir && context.checks.unwritten).then(|| {
             self.source = Source::AbsentLane(context.instruction);
             Word { bits: 0, unwritten: u32::MAX.into() }
         })
@@ -131,44 +145,12 @@ impl<'a> Wave<'a> {
     }
 
     /// False if the wave must go on waiting.
-    fn try_to_pass_barrier(&mut self, context: &mut Context<'_>) -> bool {
+    pub fn try_to_pass_barrier(&mut self, context: &mut Context<'_>) -> bool {
         if let Some(ticket) = &self.ticket {
             let Some(passage) = ticket.passage() else { return false };
             context.pass(Mask::MAX, passage);
         }
         self.ticket = None;
         true
-    }
-}
-
-impl Subgroup for Wave<'_> {
-    fn run(&mut self, context: &mut Context<'_>) -> Result<Progress> {
-        if self.status == Status::AtBarrier && !self.try_to_pass_barrier(context) {
-            return Ok(Progress::Blocked);
-        }
-        self.status = Status::Running;
-        let code = &self.entry.program.code;
-        for _ in 0..TURN {
-            context.instruction = self.next;
-            context.count(self.exec());
-            self.next += 1;
-            self.executed += 1;
-            (code[context.instruction as usize].step)(self, context)?;
-            if self.status != Status::Running {
-                break;
-            }
-        }
-        Ok(if self.status == Status::Ended { Progress::Ended } else { Progress::Ran })
-    }
-
-    fn whereabouts(&self) -> (u32, usize) {
-        (self.next - u32::from(self.status == Status::AtBarrier), self.first_lane())
-    }
-
-    fn fingerprint(&self, mut hasher: &mut dyn Hasher) {
-        (self.next, self.status, self.scalars.map(|register| register.bits)).hash(&mut hasher);
-        for register in &self.vectors {
-            register.bits.hash(&mut hasher);
-        }
     }
 }

@@ -13,9 +13,8 @@ use gpu_opt_passes::device::interface::SMALL_BUFFER_SIZE;
 
 use self::linear::Linear;
 use self::narrow::Narrowing;
-use super::WORKGROUP;
 use super::interface::small_buffers;
-use crate::llvm::{BasicBlock, Builder, Instruction, LlvmModule, Opcode, Value};
+use crate::llvm::{BasicBlock, Builder, Instruction, LlvmModule, Opcode, Value, WORKGROUP};
 
 /// Removes the arithmetic that [`simplify`] has left unused or repeated.
 pub(crate) const CLEAN_UP: &str = "function(dce,early-cse)";

@@ -2,8 +2,8 @@
 
 use gpu_opt_objects::{Argument, Kernel, cpu};
 
-use crate::codegen::{References, WORKGROUP, interface};
-use crate::llvm::{Builder, Global, LlvmModule};
+use crate::codegen::interface;
+use crate::llvm::{Builder, Global, LlvmModule, References, WORKGROUP};
 
 /// What starts the names that the object exports. The user's own are all given another prefix.
 pub(super) const EXPORTED: &str = "gpu_opt_";

@@ -8,11 +8,10 @@ use gpu_opt_passes::Result;
 use super::entries::{self, EXPORTED};
 use super::{intrinsics, math, matrices, sites, whole_wave};
 use crate::bitcode::Library;
-use crate::codegen::WORKGROUP;
 use crate::codegen::checks::check_workgroup_memory;
 use crate::codegen::generate::run_passes;
 use crate::codegen::libraries::{link_device_libraries, link_users_code, names_in, retarget};
-use crate::llvm::LlvmModule;
+use crate::llvm::{LlvmModule, WORKGROUP};
 use crate::target::{Job, Linker, LlvmTarget, Role};
 
 pub(super) struct CpuLinker {

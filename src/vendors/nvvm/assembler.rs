@@ -119,7 +119,7 @@ impl Assembler<'_> {
                 let function = complaint.quoted().chain(complaint.function(ptx)).find_map(|name| job.location_of(name));
                 return Err(error.at(function).at(job.module_location.clone()).into());
             }
-            None => log.lines().take(1).fold(failed(status.to_string()), Diagnostic::note),
+            None => failed(status.to_string()).notes(log.lines().next()),
         };
         Err(error.note(format!("the assembler is `{}`", program.display())).at(job.module_location.clone()).into())
     }

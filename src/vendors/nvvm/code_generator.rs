@@ -4,7 +4,9 @@ use gpu_opt_passes::Result;
 
 use crate::codegen::addresses::Addressing;
 use crate::codegen::generate::{PlainGenerator, simplify_addresses};
-use crate::llvm::{Builder, LlvmModule, Opcode, Type};
+use crate::llvm::{Builder, LlvmModule, Opcode};
+use crate::mends::moved_loads;
+use crate::mends::printed_variables::{has_padded_vectors, is_misprinted};
 use crate::target::{CodeGenerator, Isa, Job, LlvmTarget, OwnPasses, Role};
 
 pub(super) static PASSES: OwnPasses = OwnPasses {
@@ -35,10 +37,14 @@ impl CodeGenerator for NvvmGenerator {
 
     fn mend(&self, target: &LlvmTarget, module: &mut LlvmModule, job: &Job<'_>) -> Result<()> {
         PlainGenerator.mend(target, module, job)?;
-        keep_loads_in_place(module);
-        let pads_variables = job.mends("padded-variables");
+        if job.mends("moved-loads") {
+            moved_loads::keep_in_place(module);
+        }
+        let mends_types = job.mends("misprinted-variables");
+        let mends_padding = job.mends("padded-variables");
         module.turn_into_bytes(|variable| {
-            is_misprinted(variable.contents()) || pads_variables && has_padded_vectors(variable.contents())
+            let ty = variable.contents();
+            mends_types && is_misprinted(ty) || mends_padding && has_padded_vectors(ty)
         });
         Ok(())
     }
@@ -54,41 +60,6 @@ impl CodeGenerator for NvvmGenerator {
         keep_sums(&mut module);
         PlainGenerator.emit_isa(target, module, job)
     }
-}
-
-/// Whether the back end gets a variable of this type wrong. It names types that PTX lacks, such as `.u33`, leaves out the
-/// padding between such integers, and gives a lone 16-bit float the bits of a double.
-fn is_misprinted(ty: Type<'_>) -> bool {
-    ty.float_bits() == Some(16) || has_odd_integers(ty)
-}
-
-/// Whether it holds a vector whose length is no power of two. The back end leaves out the padding after that.
-fn has_padded_vectors(ty: Type<'_>) -> bool {
-    ty.lanes().is_some_and(|lanes| !lanes.is_power_of_two()) || ty.parts().into_iter().any(has_padded_vectors)
-}
-
-fn has_odd_integers(ty: Type<'_>) -> bool {
-    match ty.integer_bits() {
-        Some(bits) => bits < 8 || !bits.is_power_of_two(),
-        None => ty.parts().into_iter().any(has_odd_integers),
-    }
-}
-
-/// The back end turns a wide load that is only stored into a loop over bytes, and puts that where the store is, past any
-/// barrier or other store between the two. It leaves alone a value that passes through another instruction.
-fn keep_loads_in_place(module: &mut LlvmModule) {
-    /// The bytes from which it does so.
-    const WIDE: u64 = 128;
-    Builder::edit(module, |module, builder| {
-        let instructions = module.functions().into_iter().flat_map(|function| function.instructions());
-        for store in instructions.filter(|instruction| instruction.opcode() == Opcode::LLVMStore) {
-            let value = store.operands()[0];
-            let is_loaded = value.as_instruction().is_some_and(|source| source.opcode() == Opcode::LLVMLoad);
-            if is_loaded && module.layout_of(value.ty()).0 >= WIDE {
-                store.set_operand(0, builder.before(store, |build| build.freeze(value)));
-            }
-        }
-    });
 }
 
 /// LLVM makes an `or` of a sum such as `block * 256 + thread`. The assembler has one instruction for a shift and an add,

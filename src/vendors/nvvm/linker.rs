@@ -6,13 +6,13 @@ use std::sync::atomic::Ordering;
 
 use gpu_opt_passes::{Diagnostic, Kind, Result, bail};
 
-use super::tiles;
 use super::toolkit::Toolkit;
 use crate::bitcode::Library;
 use crate::codegen::libraries::{link_device_libraries, link_users_code, names_in};
 use crate::codegen::math;
 use crate::codegen::routines::Settings;
 use crate::llvm::{Builder, FastMath, LlvmModule};
+use crate::mends::tile_alignments;
 use crate::options::Payload;
 use crate::target::{Job, Linker, LlvmTarget, Role};
 
@@ -37,7 +37,9 @@ impl Linker for NvvmLinker {
     fn link(&self, target: &LlvmTarget, module: &mut LlvmModule, job: &Job<'_>) -> Result<()> {
         let own = link_users_code(target, module, job)?;
         make_names_valid(module, job)?;
-        tiles::align(module);
+        if job.mends("tile-alignments") {
+            tile_alignments::align(module);
+        }
         if job.payload() == Payload::Isa {
             let mut assembly =
                 module.functions().into_iter().flat_map(|it| it.instructions()).filter_map(|it| it.inline_assembly());

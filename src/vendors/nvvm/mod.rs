@@ -11,7 +11,6 @@ mod packager;
 mod pipelines;
 mod ptxas;
 mod target;
-mod tiles;
 mod toolkit;
 
 use std::sync::Arc;

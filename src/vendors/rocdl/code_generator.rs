@@ -3,12 +3,15 @@
 use gpu_opt_objects::amd::Chip;
 use gpu_opt_passes::Result;
 
-use super::{chip, division, floats, integers, stack};
+use super::chip;
 use crate::codegen::addresses::Addressing;
 use crate::codegen::generate::{PlainGenerator, run_passes, simplify_addresses};
 use crate::codegen::pass_lists;
-use crate::llvm::{Builder, Instruction, LlvmModule, Value};
-use crate::mends::{narrowing, three_input_logic};
+use crate::llvm::LlvmModule;
+use crate::mends::{
+    bfloat_extremes, division, dynamic_stack, integer_selection, kernel_names, last_traps, narrowing, sunk_products,
+    three_input_logic,
+};
 use crate::options::Payload;
 use crate::target::{CodeGenerator, Isa, Job, LlvmTarget, OwnPasses, Role};
 
@@ -65,29 +68,40 @@ impl CodeGenerator for RocdlGenerator {
 
     fn mend(&self, target: &LlvmTarget, module: &mut LlvmModule, job: &Job<'_>) -> Result<()> {
         PlainGenerator.mend(target, module, job)?;
-        division::mend(module);
-        integers::mend_products(module);
-        integers::mend_single_casts(module);
-        integers::mend_bit_stores(module);
-        floats::mend_bfloat_extremes(module);
+        division::mend(module, &job.options().code.mends);
+        if job.mends("short-factors") {
+            integer_selection::mend_products(module);
+        }
+        if job.mends("single-casts") {
+            integer_selection::mend_single_casts(module);
+        }
+        if job.mends("stored-bits") {
+            integer_selection::mend_bit_stores(module);
+        }
+        if job.mends("bfloat-extremes") {
+            bfloat_extremes::compare_as_singles(module);
+        }
         if job.mends("spoiled-neighbours") {
             narrowing::cut_narrow_integers(module);
         }
-        if self.chip.version().0 >= 11 {
-            integers::mend_byte_swaps(module);
-            pin_matrix_products(module);
+        if self.chip.has_half_registers() && job.mends("wide-byte-swaps") {
+            integer_selection::mend_byte_swaps(module);
         }
-        if !self.chip.has_flat_stack() && !target.profile.machine.features.contains("+enable-flat-scratch") {
-            stack::mend_dynamic_allocations(module, target.profile.subgroup_size);
+        if self.chip.has_wmma() && job.mends("sunk-products") {
+            sunk_products::pin(module);
         }
-        if self.chip.simulates_traps() {
-            pad_traps(module);
+        let has_flat_stack =
+            self.chip.has_flat_stack() || target.profile.machine.features.contains("+enable-flat-scratch");
+        if !has_flat_stack && job.mends("dynamic-stack") {
+            dynamic_stack::scale_addresses(module, target.profile.subgroup_size);
         }
-        match target.profile.back_end_passes {
-            // Without optimization, the back end would leave these out.
-            Some(passes) if target.profile.machine.level == 0 => run_passes(target, module, passes, job),
-            _ => Ok(()),
+        if self.chip.simulates_traps() && job.mends("last-traps") {
+            last_traps::pad(module);
         }
+        if target.profile.machine.level == 0 && job.mends("unexpanded-divisions") {
+            run_passes(target, module, division::EXPANSION, job)?;
+        }
+        Ok(())
     }
 
     fn emit_isa(&self, target: &LlvmTarget, mut module: LlvmModule, job: &Job<'_>) -> Result<Isa> {
@@ -98,8 +112,8 @@ impl CodeGenerator for RocdlGenerator {
             three_input_logic::allow_where_named(&mut module);
         }
         Ok(match PlainGenerator.emit_isa(target, module, job)? {
-            Isa::Assembly(text) => Isa::Assembly(quote_kernel_names(&text)),
-            object => object,
+            Isa::Assembly(text) if job.mends("kernel-names") => Isa::Assembly(kernel_names::quote(&text)),
+            other => other,
         })
     }
 
@@ -119,51 +133,4 @@ impl CodeGenerator for RocdlGenerator {
         }
         Some(format!("the chips with {family} are {}, and its shapes and types differ among them", chips.join(", ")))
     }
-}
-
-/// The back end quotes an odd name everywhere but in the directive that opens a kernel's descriptor.
-fn quote_kernel_names(assembly: &[u8]) -> Vec<u8> {
-    const DIRECTIVE: &str = "\t.amdhsa_kernel ";
-    let is_plain = |name: &str| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-    let mut quoted = Vec::new();
-    for line in assembly.split_inclusive(|&byte| byte == b'\n') {
-        let name = str::from_utf8(line).ok().and_then(|line| line.strip_prefix(DIRECTIVE)?.strip_suffix('\n'));
-        match name.filter(|name| !is_plain(name)) {
-            Some(name) => quoted.extend(format!("{DIRECTIVE}\"{name}\"\n").bytes()),
-            None => quoted.extend(line),
-        }
-    }
-    quoted
-}
-
-/// gfx11 simulates a trap with a loop at the end of the function. If the trap is the last thing in its block,
-/// LLVM 22 carries on from that loop, and leaves the pseudo-instructions in between unexpanded. So something is
-/// put after it. Remove this once `lit/targets/trap-on-gfx11.mlir` passes without it.
-fn pad_traps(module: &mut LlvmModule) {
-    Builder::edit(module, |module, builder| {
-        for call in module.global("llvm.trap").into_iter().flat_map(|trap| trap.calls()) {
-            builder.replace(call, |builder| {
-                builder.call("llvm.trap", &[], call.value().ty());
-                builder.call("llvm.amdgcn.s.nop", &[builder.constant(16, 0)], call.value().ty())
-            });
-        }
-    });
-}
-
-/// The back end does not know that WMMA needs the whole wave, and sinks one, with the making of its factors, into a
-/// branch that only some lanes take. An empty piece of convergent assembly holds the last of each chain in its block.
-fn pin_matrix_products(module: &mut LlvmModule) {
-    let is_product = |name: String| name.starts_with("llvm.amdgcn.wmma.") || name.starts_with("llvm.amdgcn.swmmac.");
-    Builder::edit(module, |module, builder| {
-        let intrinsics = module.functions().into_iter().filter(|function| is_product(function.name()));
-        for product in intrinsics.flat_map(|intrinsic| intrinsic.calls()) {
-            let holds_it = |user: Instruction<'_>| {
-                let callee = user.callee().and_then(Value::as_global);
-                user.is_in_block_of(product) && callee.is_some_and(|callee| is_product(callee.name()))
-            };
-            if !product.value().users().into_iter().filter_map(Value::as_instruction).any(holds_it) {
-                builder.replace(product, |builder| builder.pin(builder.copy(product, &[]), "=v,0"));
-            }
-        }
-    });
 }

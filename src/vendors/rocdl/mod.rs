@@ -3,14 +3,10 @@
 mod chip;
 mod code_generator;
 mod controls;
-mod division;
-mod floats;
-mod integers;
 mod libraries;
 mod linker;
 mod packager;
 mod pipelines;
-mod stack;
 mod target;
 
 use std::sync::Arc;

@@ -14,7 +14,7 @@ use super::packager::HsacoPackager;
 use super::{DIALECTS, TRIPLE};
 use crate::codegen::pass_lists;
 use crate::llvm::{FileKind, LineTables, LlvmModule, MachineSpec};
-use crate::mends::three_input_logic;
+use crate::mends::{division, three_input_logic};
 use crate::options::Options;
 use crate::target::{Fallback, LlvmTarget, Lowering, Parameters, Profile};
 use crate::vendors::common::Common;
@@ -58,8 +58,7 @@ pub(super) fn build(attribute: &Parameters<'_>, options: &Options, libraries: Li
         },
         fallback: Fallback::default(),
         passes: Some(&super::code_generator::PASSES),
-        // This expands divisions. Those that reach instruction selection can be taken for 24-bit ones when they are not.
-        back_end_passes: Some("function(amdgpu-codegenprepare)"),
+        back_end_passes: Some(division::EXPANSION),
         numbers_calls: false,
         direct_output: FileKind::Object,
         hides_kernels: false,

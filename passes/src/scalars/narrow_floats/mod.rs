@@ -2,12 +2,11 @@
 //!
 //! Results have APFloat's bits, whether a chip's instruction or integer arithmetic makes them.
 
-pub(crate) mod format;
 mod software;
 
+use gpu_opt_objects::float::{E8M0, Format};
 use melior::ir::TypeLike;
 
-use self::format::{E8M0, Format};
 use self::software::Wide;
 use crate::Result;
 use crate::build::Builder;
@@ -46,7 +45,7 @@ fn is_candidate(op: Op<'_>) -> bool {
         return false;
     }
     let types = Vec::from_iter(op.operands().into_iter().chain(op.results()).map(ValueExt::ty));
-    let is_narrow = op.name().starts_with("arith.scaling_") || types.iter().any(|&ty| Format::of(ty).is_some());
+    let is_narrow = op.name().starts_with("arith.scaling_") || types.iter().any(|&ty| narrow_format(ty).is_some());
     // What is left is refused later.
     let is_odd = |ty: &Type<'_>| {
         ty.is_tensor()
@@ -74,7 +73,7 @@ impl<'a> Converter<'a, '_> {
             ("arith.scaling_extf" | "arith.scaling_truncf", &[value, scale]) => {
                 let value = self.widen(value);
                 let wide = if result.element() == build.types().f64() { result } else { value.ty() };
-                let mut exponent = match Format::of(scale.ty()) {
+                let mut exponent = match narrow_format(scale.ty()) {
                     Some(E8M0) => self.bits_of(scale, E8M0),
                     _ => self.code_of(self.widen(scale), E8M0),
                 };
@@ -88,9 +87,10 @@ impl<'a> Converter<'a, '_> {
             }
             // An `f32` is over twice as precise as these formats, so rounding to it first changes no result.
             _ => {
-                let widen = |value: Value<'a>| if Format::of(value.ty()).is_some() { self.widen(value) } else { value };
+                let widen =
+                    |value: Value<'a>| if narrow_format(value.ty()).is_some() { self.widen(value) } else { value };
                 let wide =
-                    |ty: Type<'a>| if Format::of(ty).is_some() { ty.with_element(build.types().f32()) } else { ty };
+                    |ty: Type<'a>| if narrow_format(ty).is_some() { ty.with_element(build.types().f32()) } else { ty };
                 let operands = Vec::from_iter(operands.into_iter().map(widen));
                 let types = Vec::from_iter(op.results().into_iter().map(ValueExt::ty));
                 let results = build.like(op, &operands, &Vec::from_iter(types.iter().copied().map(wide))).results();
@@ -109,7 +109,7 @@ impl<'a> Converter<'a, '_> {
     fn widen(self, value: Value<'a>) -> Value<'a> {
         let build = self.build;
         let singles = value.ty().with_element(self.build.types().f32());
-        let Some(format) = Format::of(value.ty()) else {
+        let Some(format) = narrow_format(value.ty()) else {
             return if value.ty().element().bit_width() < Some(32) {
                 build.cast("arith.extf", value, singles)
             } else {
@@ -147,7 +147,7 @@ impl<'a> Converter<'a, '_> {
     /// An `f32` or an `f64` as a value of `ty`.
     fn convert(self, value: Value<'a>, ty: Type<'a>) -> Value<'a> {
         let build = self.build;
-        match Format::of(ty) {
+        match narrow_format(ty) {
             Some(format) => {
                 let bits = build
                     .resize_unsigned(self.code_of(value, format), ty.with_element(build.types().integer(format.bits)));
@@ -182,4 +182,13 @@ fn by_pairs<'a>(
         }
     }
     converted
+}
+
+/// The format of a scalar, or of a vector's elements, if it has eight bits or fewer.
+fn narrow_format(ty: Type<'_>) -> Option<Format> {
+    let element = ty.element();
+    if ty.is_mem_ref() || ty.is_tensor() || !element.is_float() || element.bit_width()? > 8 {
+        return None;
+    }
+    Format::named(&element.to_text())
 }

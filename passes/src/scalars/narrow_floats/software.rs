@@ -1,6 +1,7 @@
 //! Converts narrow floats with integer arithmetic. A narrow float's bits are in an `i32`, or in a vector of them.
 
-use super::format::{E5M2, E8M0, Format, Specials};
+use gpu_opt_objects::float::{E5M2, E8M0, Format, Specials};
+
 use crate::build::{Builder, IntegerTest};
 use crate::mlir::{TypeExt, Value, ValueExt};
 

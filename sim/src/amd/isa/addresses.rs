@@ -200,7 +200,7 @@ fn make_room_on_stacks(wave: &Wave<'_>, context: &mut Context<'_>, targets: &mut
         let address = &mut targets.addresses[lane];
         if window::of(*address) == window::PRIVATE {
             let offset = *address & low_bits(32);
-            let top = STACK_START + (offset + size as u64).next_multiple_of(64).min(wave.entry.stack_size);
+            let top = STACK_START + (offset + size as u64).next_multiple_of(64).min(wave.setup.stack_size);
             if top > context.stack_top(lane) {
                 context.set_stack_top(lane, top)?;
             }

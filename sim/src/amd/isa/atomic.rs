@@ -4,7 +4,7 @@
 //! whole device at the next invalidation of a cache, which is how LLVM acquires.
 
 use super::addresses::{Address, Space};
-use super::memory::CachePolicy;
+use super::caches::CachePolicy;
 use crate::Result;
 use crate::amd::decoder::{Decoder, Step, step};
 use crate::amd::operation::{Mode, Operation};

@@ -25,13 +25,16 @@ const HINTS: &[&str] = &[
 ];
 
 const DEBUG_TRAP: u16 = 3;
+/// Stands for a word that is no instruction.
+pub(in crate::amd) const ILLEGAL: &str = "v_illegal";
+
 const INTERRUPT: u16 = 1;
 const MODE_REGISTER: u16 = 1;
 
 fn jump(wave: &mut Wave<'_>, context: &mut Context<'_>, address: u64) -> Result<()> {
-    let in_object = (address & ADDRESS_BITS).wrapping_sub(wave.entry.object.image.base);
+    let in_object = (address & ADDRESS_BITS).wrapping_sub(wave.setup.object.image.base);
     let nowhere = || wave.fault(context, Fault::Misuse, format!("this jumps to {address:#x}, where no instruction is"));
-    let target = wave.entry.program.instruction_at(in_object).ok_or_else(nowhere)?;
+    let target = wave.setup.addresses.binary_search(&in_object).ok().ok_or_else(nowhere)? as u32;
     if target < wave.next && context.should_yield() {
         wave.status = Status::Yielding;
     }
@@ -220,9 +223,9 @@ pub(super) fn decode(decoder: &mut Decoder<'_>) -> Option<(Class, Step)> {
             decoder.ignore_the_rest();
             stop(Fault::Trap, "the kernel has trapped, as a failed assertion does")
         }
-        super::ILLEGAL | "s_code_end" => stop(Fault::Misuse, "this is no instruction"),
+        ILLEGAL | "s_code_end" => stop(Fault::Misuse, "this is no instruction"),
         "s_sendmsg" if decoder.short_immediate() == INTERRUPT => {
-            step(|wave, context| wave.entry.object.host_calls.as_ref().map_or(Ok(()), |calls| calls.serve(context)))
+            step(|wave, context| wave.setup.object.host_calls.as_ref().map_or(Ok(()), |calls| calls.serve(context)))
         }
         "s_sendmsg" => step(|_, _| Ok(())),
         "s_memtime" | "s_memrealtime" | "s_sendmsg_rtn_b32" | "s_sendmsg_rtn_b64" => read_clock(decoder),

@@ -2,6 +2,7 @@
 
 use super::addresses::{AS_AN_ADDRESS, Address, Space, Targets};
 use super::atomic;
+use super::caches::CachePolicy;
 use crate::amd::decoder::{Decoder, Step, step};
 use crate::amd::operands::Input;
 use crate::amd::registers::{Field, M0, Span, Value};
@@ -75,23 +76,6 @@ pub(super) enum Strength {
 impl Strength {
     pub fn of_plain_load(decoder: &Decoder<'_>, shape: Shape) -> Self {
         if decoder.around.precedes_swap && shape.size() <= 8 { Self::Guess } else { Self::Plain }
-    }
-}
-
-/// The modifiers that say which caches an access uses.
-pub(super) struct CachePolicy {
-    /// For a load or a store: whether it is atomic or volatile.
-    pub is_coherent: bool,
-    /// For an atomic operation.
-    pub returns: bool,
-}
-
-impl CachePolicy {
-    pub fn read(decoder: &mut Decoder<'_>) -> Self {
-        let [glc, slc, sc0, sc1, scope, ..] =
-            ["glc", "slc", "sc0", "sc1", "scope", "dlc", "nt", "scc", "nv"].map(|it| decoder.flag(it));
-        let hint = decoder.modifier("th").unwrap_or_default();
-        Self { is_coherent: glc && !slc || sc0 || sc1 || scope, returns: glc || sc0 || hint.contains("RETURN") }
     }
 }
 

@@ -1,8 +1,10 @@
 //! The instructions, by family. Each family's `decode` gives the step that executes one, or `None` if it is not modelled.
 
 mod addresses;
+mod assignment;
 mod atomic;
 mod bits;
+mod caches;
 mod compare;
 mod control;
 mod convert;
@@ -15,19 +17,15 @@ mod matrix;
 mod memory;
 mod narrow;
 mod packed;
+mod rows;
 mod scalar;
 mod scalar_memory;
 mod vector;
 mod workgroup;
 
+pub(super) use self::control::ILLEGAL;
 use super::decoder::{Decoder, Step, Surroundings};
-use super::operation::Operation;
-use super::target::Target;
-use super::types::Name;
 use crate::stats::Class;
-
-/// Stands for a word that is no instruction.
-pub(super) const ILLEGAL: &str = "v_illegal";
 
 pub(super) fn decode(text: &str, around: Surroundings) -> Option<(Class, Step)> {
     if let Some((first, second)) = text.split_once(" :: ") {
@@ -45,25 +43,30 @@ pub(super) fn decode(text: &str, around: Surroundings) -> Option<(Class, Step)> 
     families.iter().find_map(|family| family(&mut decoder)).filter(|_| decoder.is_used_up())
 }
 
-/// What both the scalar and the vector unit compute on floats.
-fn float_operation(name: &Name, target: Target) -> Option<(Class, Operation)> {
-    let conversion = convert::row(name, target).map(|operation| (Class::Conversion, operation));
-    conversion.or_else(|| Some((Class::Float, float::row(name).or_else(|| division::row(name))?)))
-}
-
 /// Whether it is an atomic operation on global memory, or a load that may be one.
 pub(super) fn is_global_atomic(text: &str) -> bool {
     text.contains("_atomic_") || text.contains("_load_") && text.contains(" glc")
 }
 
-/// True for a compare-and-swap, and false for an instruction that cannot lie between one and the load before its loop.
-pub(super) fn bearing_on_swaps(text: &str) -> Option<bool> {
-    let mnemonic = text.split(' ').next()?;
+/// What an instruction says about a load before it: whether that may fetch the first value of a compare-and-swap loop.
+pub(super) enum BearingOnSwaps {
+    /// It is a compare-and-swap.
+    Swap,
+    /// It cannot lie between a compare-and-swap and the load before its loop.
+    Separates,
+    Neutral,
+}
+
+pub(super) fn bearing_on_swaps(text: &str) -> BearingOnSwaps {
+    let mnemonic = text.split(' ').next().unwrap_or(text);
     let has_any = |parts: &[&str]| parts.iter().any(|part| mnemonic.contains(part));
     if has_any(&["cmpswap", "ds_cmpst"]) {
-        return Some(true);
+        BearingOnSwaps::Swap
+    } else if has_any(&["s_barrier", "s_endpgm", "s_setpc", "global_store"]) {
+        BearingOnSwaps::Separates
+    } else {
+        BearingOnSwaps::Neutral
     }
-    has_any(&["s_barrier", "s_endpgm", "s_setpc", "global_store"]).then_some(false)
 }
 
 #[cfg(test)]
@@ -72,6 +75,7 @@ mod tests {
 
     use super::*;
     use crate::amd::disassembler::Disassembler;
+    use crate::amd::target::Target;
 
     /// Parts of the names of what `docs/simulator.md` lists as refused.
     #[rustfmt::skip]

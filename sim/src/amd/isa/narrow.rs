@@ -1,7 +1,7 @@
 //! Floats of 8 bits and fewer, and gfx950's conversions that scale them.
 
+use super::assignment::{Assignment, Finish};
 use super::float::exponent;
-use super::vector::{Assignment, Finish};
 use crate::amd::decoder::Decoder;
 use crate::amd::operands::{Input, Output, Rest};
 use crate::amd::operation::{Denormals, Operation};

@@ -1,7 +1,8 @@
 //! Instructions on several elements in one register: pairs, mixed precision, and dot products.
 
+use super::assignment::{Assignment, Finish};
 use super::narrow::value_of;
-use super::vector::{self, Assignment, Finish};
+use super::rows;
 use crate::amd::decoder::Decoder;
 use crate::amd::operands::{Input, Output, Rest};
 use crate::amd::operation::{Denormals, Operation};
@@ -61,7 +62,7 @@ pub(super) fn assignments(decoder: &mut Decoder<'_>, name: &Name) -> Option<(Cla
 }
 
 fn pair(decoder: &mut Decoder<'_>, name: &Name, finish: Finish) -> Option<(Class, Vec<Assignment>)> {
-    let rows = [vector::row(name, decoder)?, vector::row(name, decoder)?];
+    let rows = [rows::vector_operation(name, decoder)?, rows::vector_operation(name, decoder)?];
     let class = rows[0].0;
     let is_move = name.stem == "mov";
     let count = if is_move { 2 } else { rows[0].1.sources.len() };

@@ -1,7 +1,8 @@
 //! The scalar unit's arithmetic.
 
-use super::vector::Finish;
-use super::{bits, compare, float_operation};
+use super::assignment::Finish;
+use super::rows::float_operation;
+use super::{bits, compare};
 use crate::Result;
 use crate::amd::decoder::{Decoder, Step, step};
 use crate::amd::operands::Input;

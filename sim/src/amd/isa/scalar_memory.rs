@@ -1,7 +1,8 @@
 //! The scalar unit's loads.
 
 use super::addresses::{ADDRESS_BITS, AS_AN_ADDRESS, Resource, Targets};
-use super::memory::{CachePolicy, Piece, Shape, Strength};
+use super::caches::CachePolicy;
+use super::memory::{Piece, Shape, Strength};
 use crate::amd::decoder::{Decoder, Step, step};
 use crate::amd::operands::Input;
 use crate::amd::syntax::Term;

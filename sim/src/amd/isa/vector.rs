@@ -1,73 +1,22 @@
 //! Executes the vector unit's arithmetic, and decodes the operands and modifiers that all of it shares.
 
+use super::assignment::{Assignment, Finish};
 use super::dpp::Dpp;
-use super::{bits, compare, float_operation, integer, narrow, packed};
+use super::{narrow, packed, rows};
 use crate::Result;
 use crate::amd::decoder::{Decoder, Step, step};
 use crate::amd::operands::{Input, Output, Rest};
-use crate::amd::operation::{Denormals, Flag, Operation};
+use crate::amd::operation::{Flag, Operation};
 use crate::amd::registers::{EXEC, Field, M0, Span, VCC, Value};
 use crate::amd::syntax::{Operand, Term};
-use crate::amd::types::{FLAG, Kind, Name, Type};
-use crate::amd::wave::{FloatMode, Wave};
+use crate::amd::types::{FLAG, Kind, Name};
+use crate::amd::wave::Wave;
 use crate::engine::Context;
-use crate::float::{Format, NEAREST};
-use crate::lanes::{self, Mask};
 use crate::stats::Class;
 use crate::unwritten::MAX_OPERANDS;
 
 /// In [`Wave::indexed`].
 const INDEXED_DESTINATION: u32 = 8;
-
-/// What is done to a result before it is written.
-#[derive(Clone, Copy)]
-pub(super) struct Finish {
-    pub clamps: bool,
-    pub factor: f64,
-}
-
-impl Finish {
-    pub fn read(decoder: &mut Decoder<'_>) -> Self {
-        let factor = decoder.number("mul").unwrap_or(1) as f64 / decoder.number("div").unwrap_or(1) as f64;
-        Self { clamps: decoder.flag("clamp"), factor }
-    }
-
-    pub fn changes_floats(self) -> bool {
-        self.clamps || self.factor != 1.0
-    }
-
-    pub fn apply(self, format: Format, mode: FloatMode, bits: u64) -> u64 {
-        let value = format.decode(bits) * self.factor;
-        if self.clamps && (value <= 0.0 || value.is_nan() && mode.clamps_nan_to_zero()) {
-            return 0;
-        }
-        format.encode(if self.clamps && value > 1.0 { 1.0 } else { value }, NEAREST)
-    }
-}
-
-/// One result of an instruction.
-pub(super) struct Assignment {
-    pub operation: Operation,
-    pub inputs: Vec<Input>,
-    pub output: Output,
-    pub finish: Finish,
-}
-
-impl Operation {
-    /// Whether it rounds as the mode for singles says.
-    pub fn is_single(&self) -> bool {
-        self.sources.iter().chain([&self.result]).all(|ty| ty.format().is_none_or(|format| format == Format::F32))
-    }
-
-    /// The format of `ty`, if its subnormals become zero. `by_mode` is what the wave's mode says.
-    pub fn flushed(&self, ty: Type, by_mode: impl Fn(Format) -> bool) -> Option<Format> {
-        let flushes = |format: &Format| match self.denormals {
-            Denormals::ByMode => by_mode(*format),
-            other => other == Denormals::Flushed,
-        };
-        ty.format().filter(flushes)
-    }
-}
 
 /// A whole instruction. All its results are computed before any is written.
 struct Arithmetic {
@@ -119,44 +68,6 @@ impl Arithmetic {
 
     fn into_step(self) -> Option<Step> {
         step(move |wave, context| self.execute(wave, context))
-    }
-}
-
-impl Assignment {
-    #[inline]
-    fn compute(&self, operands: &mut [Value], lanes: Mask, mode: FloatMode, result: &mut Value) {
-        let operation = &self.operation;
-        let flush = |value: &mut Value, format: Option<Format>| {
-            if let Some(format) = format {
-                for lane in lanes::each(lanes) {
-                    value.bits[lane] = format.flush(value.bits[lane]);
-                }
-            }
-        };
-        for (operand, &ty) in operands.iter_mut().zip(&operation.sources) {
-            flush(operand, operation.flushed(ty, |format| mode.flushes_inputs(format)));
-        }
-        let saturates = self.finish.clamps && operation.result != FLAG;
-        operation.apply_to_lanes(operands, lanes, mode.for_operation(operation.is_single(), saturates), result);
-        if let Some(format) = operation.result.format().filter(|_| self.finish.changes_floats()) {
-            for lane in lanes::each(lanes) {
-                result.bits[lane] = self.finish.apply(format, mode, result.bits[lane]);
-            }
-        }
-        flush(result, operation.flushed(operation.result, |format| mode.flushes_results(format)));
-    }
-}
-
-pub(super) fn row(name: &Name, decoder: &mut Decoder<'_>) -> Option<(Class, Operation)> {
-    let ty = *name.types.last()?;
-    let by_type = if ty.format().is_some() { Class::Float } else { Class::Integer };
-    match name.stem.split_once('_').unwrap_or((&name.stem, "")) {
-        ("cmp" | "cmpx", test) => Some((by_type, compare::row(test, ty)?)),
-        ("bitop3", _) => Some((by_type, bits::by_table(ty, decoder.number("bitop3").unwrap_or(0) as u8))),
-        ("movrels" | "movreld" | "movrelsd", "") => Some((Class::Move, Operation::bits(ty, [ty], |[a]| a))),
-        ("mov" | "accvgpr", _) => Some((Class::Move, bits::shared_row(name)?)),
-        _ => float_operation(name, decoder.target)
-            .or_else(|| Some((Class::Integer, integer::row(name).or_else(|| bits::vector_row(name))?))),
     }
 }
 
@@ -236,7 +147,7 @@ fn decode_assignments(decoder: &mut Decoder<'_>, name: &Name) -> Option<(Class, 
     if name.stem.starts_with("cvt_scale") {
         return Some((Class::Conversion, vec![narrow::scaled_conversion(decoder, name)?]));
     }
-    let (class, operation) = row(name, decoder)?;
+    let (class, operation) = rows::vector_operation(name, decoder)?;
     Some((class, assignments(decoder, name, operation)?))
 }
 

@@ -1,0 +1,46 @@
+//! What NVIDIA's chips can do. Each chip's row names one of these designs, since a higher number need not mean more.
+
+/// The abilities and the sizes of one design. Each is described at the method of [`Chip`](super::Chip) that reads it.
+pub(super) struct Design {
+    pub least_useful_ptx: u32,
+    pub has_redux: bool,
+    pub has_eight_bit_floats: bool,
+    pub has_clusters: bool,
+    pub register_partitions: u64,
+    pub reserved_shared_memory: u64,
+    pub shared_memory_unit: u64,
+    pub counts_barriers: bool,
+    pub counts_reserved_shared_memory: bool,
+    pub has_compatibility_records: bool,
+}
+
+/// Up to Turing.
+pub(super) const EARLY: Design = Design {
+    least_useful_ptx: 63,
+    has_redux: false,
+    has_eight_bit_floats: false,
+    has_clusters: false,
+    register_partitions: 4,
+    reserved_shared_memory: 0,
+    shared_memory_unit: 256,
+    counts_barriers: false,
+    counts_reserved_shared_memory: false,
+    has_compatibility_records: false,
+};
+
+pub(super) const PASCAL_100: Design = Design { register_partitions: 2, ..EARLY };
+
+pub(super) const AMPERE: Design =
+    Design { has_redux: true, reserved_shared_memory: 1024, shared_memory_unit: 128, ..EARLY };
+
+pub(super) const ADA: Design = Design { has_eight_bit_floats: true, ..AMPERE };
+
+pub(super) const HOPPER: Design = Design {
+    least_useful_ptx: 80,
+    has_clusters: true,
+    counts_barriers: true,
+    counts_reserved_shared_memory: true,
+    ..ADA
+};
+
+pub(super) const BLACKWELL: Design = Design { has_compatibility_records: true, ..HOPPER };

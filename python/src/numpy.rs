@@ -1,0 +1,51 @@
+//! Reads numpy's arrays through their Python interface, which also serves for the types of ml_dtypes.
+
+use gpu_opt::runtime::call::{Array, Dtype, Place};
+use pyo3::intern;
+use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
+use pyo3::types::PyType;
+
+use crate::errors::Unfit;
+
+pub fn is_array(value: &Bound<'_, PyAny>) -> PyResult<bool> {
+    static ARRAY: PyOnceLock<Py<PyType>> = PyOnceLock::new();
+    value.get_type().is_subclass(ARRAY.import(value.py(), "numpy", "ndarray")?)
+}
+
+pub fn is_scalar(value: &Bound<'_, PyAny>) -> PyResult<bool> {
+    static SCALAR: PyOnceLock<Py<PyType>> = PyOnceLock::new();
+    value.get_type().is_subclass(SCALAR.import(value.py(), "numpy", "generic")?)
+}
+
+/// Whether it is a scalar of raw bytes, or of several fields.
+pub fn is_structure(value: &Bound<'_, PyAny>) -> PyResult<bool> {
+    static STRUCTURE: PyOnceLock<Py<PyType>> = PyOnceLock::new();
+    value.get_type().is_subclass(STRUCTURE.import(value.py(), "numpy", "void")?)
+}
+
+pub fn dtype_of(dtype: &Bound<'_, PyAny>) -> Result<Dtype, Unfit> {
+    let py = dtype.py();
+    let size: usize = dtype.getattr(intern!(py, "itemsize"))?.extract()?;
+    let has_objects = dtype.getattr(intern!(py, "hasobject"))?.is_truthy()?;
+    if has_objects || size == 0 || !dtype.getattr(intern!(py, "isnative"))?.is_truthy()? {
+        return Err(format!("its dtype is {dtype}, which no kernel can read").into());
+    }
+    let name: String = dtype.getattr(intern!(py, "name"))?.extract()?;
+    Ok(Dtype::named(&name).filter(|known| known.size() == size).unwrap_or(Dtype::Raw(size)))
+}
+
+/// A view of the array's memory, which lasts as long as the array does.
+pub fn array_of(value: &Bound<'_, PyAny>) -> Result<Array, Unfit> {
+    let py = value.py();
+    let dtype = dtype_of(&value.getattr(intern!(py, "dtype"))?)?;
+    let interface = value.getattr(intern!(py, "__array_interface__"))?;
+    let (address, is_read_only) = interface.get_item(intern!(py, "data"))?.extract()?;
+    let shape: Vec<usize> = interface.get_item(intern!(py, "shape"))?.extract()?;
+    let mut array = Array::new(Place::Host, address, dtype, &shape);
+    array.is_read_only = is_read_only;
+    if let Some(strides) = interface.get_item(intern!(py, "strides"))?.extract()? {
+        array.strides = strides;
+    }
+    Ok(array)
+}

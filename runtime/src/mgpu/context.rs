@@ -1,0 +1,96 @@
+//! What one program's host code leaves implicit: its device, and what each of its pointers stands for.
+
+use std::cell::Cell;
+use std::collections::BTreeMap;
+use std::sync::{Mutex, OnceLock};
+
+use gpu_opt_objects::{Image, best_for};
+
+use super::binaries::Binary;
+use super::memory::Registration;
+use super::running::Failure;
+use crate::driver::lock;
+use crate::{Backend, Buffer, Device, Error, Result};
+
+const VARIABLE: &str = "GPU_OPT_DEVICE";
+
+thread_local! {
+    /// What `gpu.set_default_device` has chosen. As in the vendors' runtimes, each thread has its own.
+    pub(super) static ORDINAL: Cell<u32> = const { Cell::new(0) };
+}
+
+/// The state of one program. Dropping it frees all that the program has left on its devices.
+#[derive(Default)]
+pub struct Context {
+    /// The program's device 0.
+    pub(super) first: OnceLock<Device>,
+    others: Mutex<BTreeMap<u32, Device>>,
+    /// By their addresses.
+    pub(super) buffers: Mutex<BTreeMap<u64, Buffer>>,
+    /// By their addresses on the host.
+    pub(super) registered: Mutex<BTreeMap<u64, Registration>>,
+    /// Binaries that the program is done with, which are still on a GPU.
+    pub(super) retired: Mutex<Vec<Binary>>,
+    /// The first failure of a call that could not stop the code which made it.
+    pub(super) failure: Mutex<Option<Failure>>,
+}
+
+impl Context {
+    /// For a program that runs on `device`. [`Context::default`] chooses one when the program first needs it.
+    pub fn new(device: Device) -> Self {
+        Self { first: device.into(), ..Self::default() }
+    }
+
+    /// The calling thread's device. `images` guide the choice if none has been made.
+    pub(super) fn device_for(&self, images: &[Image<'_>]) -> Result<Device> {
+        let first = match self.first.get() {
+            Some(first) => first,
+            None => {
+                let chosen = choose(images)?;
+                self.first.get_or_init(|| chosen)
+            }
+        };
+        let ordinal = ORDINAL.get();
+        if ordinal == 0 {
+            return Ok(first.clone());
+        }
+        let mut others = lock(&self.others);
+        if let Some(device) = others.get(&ordinal) {
+            return Ok(device.clone());
+        }
+        let device = Device::open(first.backend(), ordinal)?;
+        others.insert(ordinal, device.clone());
+        Ok(device)
+    }
+
+    pub(super) fn device(&self) -> Result<Device> {
+        self.device_for(&[])
+    }
+
+    pub fn set_device(&self, ordinal: i32) -> Result<()> {
+        ORDINAL.set(ordinal.try_into().map_err(|_| Error::Invalid(format!("no device has the number {ordinal}")))?);
+        self.device().map(drop)
+    }
+}
+
+/// The back end that the environment names, or else the first with a device that one of `images` runs on.
+fn choose(images: &[Image<'_>]) -> Result<Device> {
+    if let Some(name) = std::env::var(VARIABLE).ok().filter(|name| !name.is_empty() && name != "auto") {
+        return Device::named(&name).map_err(|error| match error {
+            Error::Invalid(why) => Error::Invalid(format!("{VARIABLE}: {why}")),
+            other => other,
+        });
+    }
+    let mut reasons = Vec::new();
+    for &backend in Backend::ALL {
+        match Device::open(backend, 0) {
+            Ok(device) if images.is_empty() => return Ok(device),
+            Ok(device) => match best_for(device.target(), images) {
+                Ok(_) => return Ok(device),
+                Err(error) => reasons.push(error.into()),
+            },
+            Err(error) => reasons.push(error),
+        }
+    }
+    Err(Error::NoGpu(reasons))
+}
