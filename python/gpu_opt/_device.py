@@ -12,8 +12,8 @@ from numpy.typing import ArrayLike, DTypeLike
 from gpu_opt import _native, _sources
 from gpu_opt._buffer import Buffer
 from gpu_opt._diagnostics import usage
-from gpu_opt._module import Module
 from gpu_opt._keywords import Options
+from gpu_opt._module import Module
 from gpu_opt._options import flags_of, settings_of
 from gpu_opt._output import Object
 

@@ -26,7 +26,7 @@ const HINTS: &[&str] = &[
 
 const DEBUG_TRAP: u16 = 3;
 /// Stands for a word that is no instruction.
-pub(in crate::amd) const ILLEGAL: &str = "v_illegal";
+pub(crate) const ILLEGAL: &str = "v_illegal";
 
 const INTERRUPT: u16 = 1;
 const MODE_REGISTER: u16 = 1;
