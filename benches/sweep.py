@@ -1,4 +1,4 @@
-"""Times the Python package: its import, a cached compile, and a sweep on Dask clusters of one and two workers."""
+"""Times the Python package: its import, a launch, a cached compile, and a sweep on Dask clusters of one and two workers."""
 
 import argparse
 import random
@@ -7,10 +7,12 @@ import subprocess
 import sys
 import tempfile
 import time
+import timeit
 from collections.abc import Callable
 from concurrent.futures import Executor, Future
 from typing import Any
 
+import numpy as np
 import workloads
 from distributed import Client, LocalCluster
 
@@ -32,6 +34,26 @@ def time_import() -> None:
     script = "import time; start = time.perf_counter(); import gpu_opt; print(time.perf_counter() - start)"
     times = [float(subprocess.check_output([sys.executable, "-c", script])) for _ in range(9)]
     print(f"import: {1000 * statistics.median(times):.0f} ms")
+
+
+def time_launch() -> None:
+    """A grid of no blocks takes every step of a launch but the driver's call."""
+    device = gpu_opt.Device("cpu")
+    source = "gpu.module @m { gpu.func @k(%x: memref<?xf32>, %y: memref<?xf32>, %a: f32) kernel { gpu.return } }"
+    launch = device.compile(source)["k"].launch
+    array = np.zeros(4, np.float32)
+    x = device.upload(array)
+    y = device.upload(array)
+
+    def microseconds(work: Callable[[], object]) -> float:
+        return 1000 * min(timeit.repeat(work, number=1000, repeat=15))
+
+    ours = microseconds(lambda: launch(0, 4, x, y, 2.0))
+    numpys = microseconds(lambda: np.add(array, array, array))
+    print(f"launch: {ours:.2f} µs, {ours / numpys:.1f} times np.add's {numpys:.2f} µs")
+    print(
+        f"launch of one block on the CPU device, with its wait: {microseconds(lambda: launch(1, 4, x, y, 2.0)):.0f} µs"
+    )
 
 
 def time_cached_compile(target: str) -> None:
@@ -77,6 +99,7 @@ def main() -> None:
     parser.add_argument("--target", default="gfx942")
     options = parser.parse_args()
     time_import()
+    time_launch()
     for target in ("gfx942", "sm_80"):
         time_cached_compile(target)
     sources = variants(options.count)

@@ -19,6 +19,7 @@
 #include "llvm/ADT/StringSet.h"
 #include "llvm/Analysis/TargetLibraryInfo.h"
 #include "llvm/IR/LegacyPassManager.h"
+#include "llvm/IR/OptBisect.h"
 #include "llvm/IR/Module.h"
 #include "llvm/PassInfo.h"
 #include "llvm/Target/TargetMachine.h"
@@ -96,6 +97,15 @@ struct BackEndPasses : legacy::PassManager {
   }
 };
 
+/// The back ends ask this before most of their passes, which is the chance to stop.
+struct Cancellation : OptPassGate {
+  bool shouldRunPass(StringRef, StringRef) const override {
+    stopIfCancelled();
+    return true;
+  }
+  bool isEnabled() const override { return isCancellable(); }
+};
+
 struct Emitter {
   SmallString<0> output;
   raw_svector_ostream stream{output};
@@ -132,6 +142,8 @@ void gpuOptEmitterRun(Emitter *emitter, Module *module, Switches mends, Sink sin
       delete &module->getContext();
     };
     OnFatalError cleanUp(freeAll);
+    static Cancellation cancellation;
+    module->getContext().setOptPassGate(cancellation);
     emitter->passes.run(*module);
   }
   sink(emitter->output);

@@ -26,7 +26,9 @@ extern "C" bool gpuOptRunPasses(TargetMachine *machine, Module *module, Bytes pi
   // The tuning of MLIR's own serializer, so that the code is the same.
   PipelineTuningOptions tuning;
   tuning.LoopUnrolling = tuning.LoopInterleaving = tuning.LoopVectorization = tuning.SLPVectorization = true;
-  PassBuilder builder(machine, tuning);
+  PassInstrumentationCallbacks callbacks;
+  callbacks.registerBeforeNonSkippedPassCallback([](StringRef, Any) { stopIfCancelled(); });
+  PassBuilder builder(machine, tuning, std::nullopt, isCancellable() ? &callbacks : nullptr);
   Passes passes;
   auto freePasses = [&] {
     passes.~Passes();

@@ -38,7 +38,7 @@ mod support;
 pub mod target;
 mod vendors;
 
-pub use api::{Compiler, HostProgram, Output, Program, Session, device_diagnostic};
+pub use api::{Compiler, Function, Output, Program, Session, device_diagnostic};
 pub use cache::{Cache, CacheStats};
 pub use driver::Pipeline;
 pub use gpu_opt_objects as objects;

@@ -34,6 +34,11 @@
 #define GPU_OPT_DEVICE_ARRAY 5
 
 /**
+ * The kind of a tensor map, whose `GpuOptTensorMap` is at `data`.
+ */
+#define GPU_OPT_TENSOR_MAP 6
+
+/**
  * Compiles MLIR. Threads may share one, except while it is being set.
  */
 typedef struct GpuOptCompiler GpuOptCompiler;
@@ -44,7 +49,7 @@ typedef struct GpuOptCompiler GpuOptCompiler;
 typedef struct GpuOptDevice GpuOptDevice;
 
 /**
- * One source's kernels, on a device. Threads may share one.
+ * One source's kernels and host functions, on a device. Threads may share one.
  */
 typedef struct GpuOptProgram GpuOptProgram;
 
@@ -52,6 +57,16 @@ typedef struct GpuOptProgram GpuOptProgram;
  * The outcome of one compile. Every pointer that is read from it lasts until it is freed.
  */
 typedef struct GpuOptResult GpuOptResult;
+
+/**
+ * How a kernel's copy engine finds the tiles of an array.
+ */
+typedef struct GpuOptTensorMap GpuOptTensorMap;
+
+/**
+ * What a host function has returned. It owns the arrays among that.
+ */
+typedef struct GpuOptValues GpuOptValues;
 
 /**
  * One argument, as the source has it. The functions below make one.
@@ -145,6 +160,31 @@ struct GpuOptArgument gpu_opt_host_array(void *data, const char *dtype, size_t r
  * The same in the device's memory.
  */
 struct GpuOptArgument gpu_opt_device_array(void *data, const char *dtype, size_t rank, const size_t *shape);
+
+/**
+ * Calls a host function with the `count` arguments of its source, and waits for it. Its arrays come back on the device
+ * if any argument is there, and otherwise on the host. Null if it fails.
+ */
+struct GpuOptValues *gpu_opt_call(const struct GpuOptProgram *program,
+                                  const char *function,
+                                  const struct GpuOptArgument *arguments,
+                                  size_t count);
+
+/**
+ * How many results there are.
+ */
+size_t gpu_opt_value_count(const struct GpuOptValues *values);
+
+/**
+ * The result at `position`, whose pointers last as long as `values`. It can be another call's argument. Past the last,
+ * its kind is 0.
+ */
+struct GpuOptArgument gpu_opt_value(const struct GpuOptValues *values, size_t position);
+
+/**
+ * Frees a call's results, with their arrays. Null is ignored.
+ */
+void gpu_opt_values_free(struct GpuOptValues *values);
 
 /**
  * A compiler that uses up to `threads` threads, or one for each core if that is 0.
@@ -273,6 +313,25 @@ bool gpu_opt_launch(const struct GpuOptProgram *program,
                     const struct GpuOptLaunch *sizes,
                     const struct GpuOptArgument *arguments,
                     size_t count);
+
+/**
+ * The map that copies `array`, which is on the device, in boxes of the sizes `tile`: one for each dimension, outermost
+ * first. `swizzle` is 0, 32, 64 or 128 bytes. Null if that breaks a rule of the driver's.
+ */
+struct GpuOptTensorMap *gpu_opt_tensor_map_new(const struct GpuOptDevice *device,
+                                               struct GpuOptArgument array,
+                                               const uint32_t *tile,
+                                               uint32_t swizzle);
+
+/**
+ * Frees a tensor map. Null is ignored.
+ */
+void gpu_opt_tensor_map_free(struct GpuOptTensorMap *map);
+
+/**
+ * A tensor map as an argument, whether its parameter holds it or points to it.
+ */
+struct GpuOptArgument gpu_opt_tensor_map(const struct GpuOptTensorMap *map);
 
 #ifdef __cplusplus
 }  // extern "C"

@@ -5,6 +5,7 @@ use std::ptr::{null, null_mut};
 
 use gpu_opt::runtime::call::{Argument, Array, Dtype, Place};
 
+use crate::tensor_maps::GpuOptTensorMap;
 use crate::text::{list, text};
 
 /// The kind of an argument that is in `integer`.
@@ -17,6 +18,9 @@ pub const GPU_OPT_BYTES: u32 = 3;
 pub const GPU_OPT_HOST_ARRAY: u32 = 4;
 /// The kind of an array in the device's memory, which is used in place.
 pub const GPU_OPT_DEVICE_ARRAY: u32 = 5;
+
+/// The kind of a tensor map, whose `GpuOptTensorMap` is at `data`.
+pub const GPU_OPT_TENSOR_MAP: u32 = 6;
 
 /// One argument, as the source has it. The functions below make one.
 #[repr(C)]
@@ -67,6 +71,12 @@ impl GpuOptArgument {
                 GPU_OPT_BYTES => Ok(Argument::Bytes(list(self.data.cast::<u8>(), self.size).into())),
                 GPU_OPT_HOST_ARRAY => self.read_array(Place::Host).map(Argument::from),
                 GPU_OPT_DEVICE_ARRAY => self.read_array(Place::Device).map(Argument::from),
+                GPU_OPT_TENSOR_MAP => self
+                    .data
+                    .cast::<GpuOptTensorMap>()
+                    .as_ref()
+                    .map(GpuOptTensorMap::argument)
+                    .ok_or("it is null".into()),
                 kind => Err(format!("there is no kind {kind}")),
             }
         }

@@ -3,8 +3,10 @@
 #![allow(unsafe_code, clippy::missing_safety_doc)]
 
 mod arguments;
+mod calls;
 mod compiling;
 mod devices;
 mod failure;
 mod programs;
+mod tensor_maps;
 mod text;

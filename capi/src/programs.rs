@@ -14,12 +14,12 @@ use crate::devices::{GpuOptDevice, Memory};
 use crate::failure::{note, note_of_device};
 use crate::text::{self, list, text};
 
-/// One source's kernels, on a device. Threads may share one.
+/// One source's kernels and host functions, on a device. Threads may share one.
 pub struct GpuOptProgram {
-    program: Program,
+    pub(crate) program: Program,
     /// Those that have been launched, by name.
     kernels: Mutex<HashMap<String, Kernel>>,
-    source: Source,
+    pub(crate) source: Source,
     device: Device,
     _memory: Arc<Memory>,
 }
@@ -49,7 +49,7 @@ impl GpuOptProgram {
 
 /// # Safety
 /// Each argument's pointers must be what their comments say.
-unsafe fn read_all(signature: &Signature, given: &[GpuOptArgument]) -> runtime::Result<Vec<Argument>> {
+pub(crate) unsafe fn read_all(signature: &Signature, given: &[GpuOptArgument]) -> runtime::Result<Vec<Argument>> {
     let mut arguments = Vec::new();
     for (position, argument) in given.iter().enumerate() {
         // SAFETY: the caller's promise.

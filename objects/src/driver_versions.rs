@@ -9,6 +9,12 @@ impl Image<'_> {
     /// in use does, or the object does not say.
     pub fn oldest_driver(&self) -> Option<(u32, u32)> {
         match self.contents.format {
+            // The HIP of 6.3 reads the version that generic objects have, but does not match them to a chip.
+            Format::Hsaco
+                if self.contents.target.parse::<crate::amd::TargetId>().is_ok_and(|id| id.chip.is_generic()) =>
+            {
+                Some((6, 4))
+            }
             Format::Hsaco => (self.contents.code_object_version? >= 6).then_some((6, 3)),
             // Within a major release, a driver takes the machine code of later toolkits. It does not take their PTX.
             Format::Cubin => Some((cubin::major_release(&Elf::parse(&self.bytes).ok()?)?, 0)),

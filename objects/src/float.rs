@@ -136,6 +136,28 @@ impl Format {
         Some(if has_sign { magnitude | self.sign() } else { magnitude } as u64)
     }
 
+    /// The number in little-endian `bytes`.
+    pub fn decode(self, bytes: &[u8]) -> f64 {
+        let bits = bytes.iter().rev().fold(0, |high: u64, &byte| high << 8 | u64::from(byte));
+        if self == F64 {
+            return f64::from_bits(bits);
+        }
+        if self == E8M0 {
+            return if bits == 0xff { f64::NAN } else { two_to(bits as i64 - self.bias) };
+        }
+        let magnitude = bits as i64 & (self.sign() - 1);
+        let is_negative = bits as i64 & self.sign() != 0;
+        let field = magnitude >> self.fraction_bits;
+        let steps = magnitude - ((field - 1).max(0) << self.fraction_bits);
+        let value = match self.specials {
+            Specials::Ieee if magnitude == self.overflow() => f64::INFINITY,
+            Specials::NanForNegativeZero if magnitude == 0 && is_negative => f64::NAN,
+            _ if magnitude > self.largest() => f64::NAN,
+            _ => steps as f64 * two_to(field.max(1) - self.bias - i64::from(self.fraction_bits)),
+        };
+        if is_negative { -value } else { value }
+    }
+
     /// The bits of a finite magnitude, as if the exponent had no upper limit.
     fn round(self, magnitude: f64) -> i64 {
         let least_exponent = 1 - self.bias;

@@ -57,6 +57,22 @@ pub struct Declaration {
     pub ty: String,
     /// How it is passed.
     pub form: Form,
+    /// As [`ArgumentSource::read_only`].
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub read_only: bool,
+}
+
+/// What a host function takes and returns. It travels as JSON, in an attribute of the function.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct HostInterface {
+    /// In order.
+    pub parameters: Vec<Declaration>,
+    /// In order.
+    pub results: Vec<Declaration>,
+    /// The number of each parameter whose memory the host itself uses, with the line of one such use.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub used_on_host: Vec<(usize, u32)>,
 }
 
 /// How one of the source's arguments is passed.
@@ -97,7 +113,7 @@ impl Form {
         }
     }
 
-    fn memref(&self) -> Option<&Memref> {
+    pub(crate) fn memref(&self) -> Option<&Memref> {
         match self {
             Self::Bare(memref) | Self::Fields(memref) => Some(memref),
             Self::Value | Self::Unranked => None,
@@ -107,10 +123,12 @@ impl Form {
 
 /// What each of a kernel's arguments stands for, in order.
 pub fn expand(declarations: &[Declaration]) -> impl Iterator<Item = ArgumentSource> {
-    (0..).zip(declarations).flat_map(|(argument, Declaration { ty, form })| {
+    (0..).zip(declarations).flat_map(|(argument, Declaration { ty, form, read_only })| {
         form.fields().into_iter().map(move |(field, dimension)| {
             let memref = form.memref().filter(|_| field == Some(Field::Aligned)).cloned();
-            ArgumentSource { argument, ty: ty.clone(), field, dimension, memref }
+            let read_only =
+                *read_only && !matches!(field, Some(Field::Allocated | Field::Offset | Field::Size | Field::Stride));
+            ArgumentSource { argument, ty: ty.clone(), field, dimension, memref, read_only }
         })
     })
 }

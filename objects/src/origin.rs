@@ -22,6 +22,9 @@ pub struct ArgumentSource {
     /// For [`Field::Aligned`]: what the memref's type says.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub memref: Option<Memref>,
+    /// Whether the kernel is known never to write through this pointer.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub read_only: bool,
 }
 
 /// The fields in which a memref is passed.

@@ -34,7 +34,7 @@ fn the_fields_of_any_view_lead_to_each_of_its_elements() {
     for index_size in [4, 8].repeat(500) {
         let shape = [rng.usize(1..5), rng.usize(1..5)];
         let mut array = Array::new(Place::Device, 4 * rng.u64(1000..2000), Dtype::named("float32").unwrap(), &shape);
-        array.strides = vec![4 * rng.i64(-9..9), 4 * rng.i64(-9..9)];
+        array.strides = vec![4 * rng.i64(-9..9), 4 * rng.i64(-9..9)].into();
         let blob = strided_matrix(index_size).pack(&[array.clone().into()], &[]).unwrap();
 
         let pointer = i64::from_le_bytes(blob[8..16].try_into().unwrap());

@@ -198,3 +198,15 @@ extern "C" bool gpuOptGuard(void (*body)(void *), void *state, Sink cause, Sink 
   }
   return !finished && !guard.cleanedUp;
 }
+
+static thread_local bool (*isCancelled)();
+
+/// Sets how the calling thread learns that its work is cancelled. Null is for work that cannot be.
+extern "C" void gpuOptSetCancellation(bool (*check)()) { isCancelled = check; }
+
+bool gpu_opt::isCancellable() { return isCancelled; }
+
+void gpu_opt::stopIfCancelled() {
+  if (isCancelled && isGuarded() && isCancelled())
+    llvm::report_fatal_error("cancelled", /*gen_crash_diag=*/false);
+}

@@ -32,4 +32,9 @@ public:
   OnFatalError *previous;
 };
 
+/// Whether something may cancel the calling thread's work.
+bool isCancellable();
+/// Ends the guarded call with a fatal error if its work has been cancelled.
+void stopIfCancelled();
+
 } // namespace gpu_opt

@@ -14,6 +14,7 @@ from gpu_opt import _native
 from gpu_opt._compile import compile
 from gpu_opt._diagnostics import Diagnostic, Error, Location, Note
 from gpu_opt._keywords import Options
+from gpu_opt._native import Function, TensorMap
 from gpu_opt._output import KernelInfo, KernelTable, Object, Output
 
 __version__ = _native.VERSION
@@ -22,6 +23,7 @@ __all__ = [
     "Device",
     "Diagnostic",
     "Error",
+    "Function",
     "Kernel",
     "KernelInfo",
     "KernelTable",
@@ -31,8 +33,11 @@ __all__ = [
     "Object",
     "Options",
     "Output",
+    "TensorMap",
     "compile",
     "compile_many",
+    "jax_function",
+    "torch_op",
 ]
 
 atexit.register(_native.wait_for_compiles)
@@ -40,9 +45,11 @@ atexit.register(_native.wait_for_compiles)
 if TYPE_CHECKING:
     from gpu_opt._buffer import Buffer
     from gpu_opt._device import Device
+    from gpu_opt._jax import jax_function
     from gpu_opt._kernel import Kernel
     from gpu_opt._module import Module
     from gpu_opt._sweep import compile_many
+    from gpu_opt._torch import torch_op
 else:
     # These need numpy or tqdm, which take longer to import than all the rest.
     _HOMES = {
@@ -51,6 +58,8 @@ else:
         "Kernel": "_kernel",
         "Module": "_module",
         "compile_many": "_sweep",
+        "jax_function": "_jax",
+        "torch_op": "_torch",
     }
 
     def __getattr__(name):

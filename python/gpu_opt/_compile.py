@@ -19,8 +19,10 @@ def compile(source: _sources.Source, **options: Unpack[Options]) -> Output:
     return compile_input(_sources.read(source), settings_of(flags_of(options)))
 
 
-def compile_input(source: _sources.Input, settings: _native.Settings) -> Output:
-    mlir, contents, rest = settings.compile(*source)
+def compile_input(
+    source: _sources.Input, settings: _native.Settings, cancellation: _native.Cancellation | None = None
+) -> Output:
+    mlir, contents, rest = settings.compile(*source, cancellation)
     described = json.loads(rest)
     objects = [
         Object(it["module"], it["target"], it["format"], own, kernels_of(it))

@@ -76,7 +76,7 @@ class Device:
             raise usage(f"a buffer cannot have the shape {shape!r} and the dtype {dtype!r}: {error}") from None
         if not all(0 <= size < 1 << 63 for size in sizes):
             raise usage(f"a buffer cannot have the shape {sizes}")
-        return Buffer(self._native, sizes, element)
+        return Buffer(_native.Buffer._allocate(self._native, sizes, element), element)
 
     def upload(self, array: ArrayLike) -> Buffer:
         """A buffer with a copy of `array`."""
@@ -84,6 +84,16 @@ class Device:
         buffer = self.empty(elements.shape, elements.dtype)
         buffer.copy_from(elements)
         return buffer
+
+    def tensor_map(self, array: object, box: Sequence[int], swizzle: int | None = None) -> _native.TensorMap:
+        """An argument for a kernel that copies tiles of the shape `box` with TMA.
+
+        `array` is a `Buffer`, or a tensor on this device. `swizzle` is 32, 64 or 128 bytes.
+        """
+        try:
+            return _native.TensorMap(self._native, array, box, swizzle or 0)
+        except (TypeError, OverflowError):
+            raise usage(f"a tensor map cannot have the box {box!r} and the swizzle {swizzle!r}") from None
 
     def synchronize(self) -> None:
         """Waits for every launch, and raises the failure of one that was left running."""

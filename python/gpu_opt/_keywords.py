@@ -48,3 +48,5 @@ class Options(TypedDict, total=False):
     passes: str | Sequence[str] | None
     pass_pipeline: str | None
     save_temps: str | PathLike[str] | None
+    print_ir_before: str | Sequence[str] | None
+    print_ir_after: str | Sequence[str] | None

@@ -13,10 +13,11 @@ Flags: TypeAlias = tuple[tuple[str, str], ...]
 
 # Keywords that read better than their flags do.
 ALIASES = {"targets": "target", "opt_level": "O", "line_tables": "g"}
-# What each option takes, by its keyword. The last three belong to the command, and not to the library.
+# What each option takes, by its keyword. The last few belong to the command, and not to the library.
 KINDS = {name.replace("-", "_"): kind for name, kind, _ in _native.OPTIONS}
 KINDS |= {alias: KINDS[name] for alias, name in ALIASES.items()}
 KINDS |= {"passes": "Words", "pass_pipeline": "Text", "save_temps": "Path"}
+KINDS |= {"print_ir_before": "Words", "print_ir_after": "Words"}
 
 
 def _words(value: object) -> list[str]:

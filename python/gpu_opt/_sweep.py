@@ -1,13 +1,14 @@
 """Compiles many sources, on any executor."""
 
 import os
+import uuid
 from collections.abc import Callable, Iterable
 from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor, as_completed
 from typing import TypeAlias, Unpack
 
 from tqdm import tqdm
 
-from gpu_opt import _sources
+from gpu_opt import _native, _sources
 from gpu_opt._compile import compile_input
 from gpu_opt._diagnostics import Error, problem, usage
 from gpu_opt._keywords import Options
@@ -64,19 +65,23 @@ def compile_many(
             outcomes |= _distribute(executor, inputs, flags, size, bar.update)
         else:
             threads = ThreadPoolExecutor(cores, "gpu-opt")
+            cancellation = _native.Cancellation()
             try:
-                outcomes |= _distribute(threads, inputs, flags, batch_size or 1, bar.update)
+                outcomes |= _distribute(threads, inputs, flags, batch_size or 1, bar.update, cancellation)
             finally:
+                cancellation.cancel()
                 threads.shutdown(wait=False, cancel_futures=True)
     return [outcomes[position] for position in range(len(outcomes))]
 
 
-def compile_batch(inputs: list[_sources.Input], flags: Flags) -> list[Outcome]:
-    """What a worker runs."""
+def compile_batch(
+    inputs: list[_sources.Input], flags: Flags, cancellation: _native.Cancellation | None, attempt: str
+) -> list[Outcome]:
+    """What a worker runs. Dask takes two calls with equal arguments for one, so each has an `attempt` of its own."""
     outcomes: list[Outcome] = []
     for source in inputs:
         try:
-            outcomes.append(compile_input(source, settings_of(flags)))
+            outcomes.append(compile_input(source, settings_of(flags), cancellation))
         except Error as error:
             outcomes.append(error.with_traceback(None))
     return outcomes
@@ -88,6 +93,7 @@ def _distribute(
     flags: Flags,
     size: int,
     advance: Callable[[int], object],
+    cancellation: _native.Cancellation | None = None,
 ) -> dict[int, Outcome]:
     outcomes: dict[int, Outcome] = {}
 
@@ -97,8 +103,9 @@ def _distribute(
         futures: dict[Future[list[Outcome]], list[int]] = {}
         try:
             for batch in batches:
+                sources = [inputs[position] for position in batch]
                 try:
-                    futures[executor.submit(compile_batch, [inputs[position] for position in batch], flags)] = batch
+                    futures[executor.submit(compile_batch, sources, flags, cancellation, uuid.uuid4().hex)] = batch
                 except Exception as failure:
                     lost |= dict.fromkeys(batch, failure)
             for future in as_completed(futures):

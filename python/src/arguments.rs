@@ -1,62 +1,136 @@
 //! Turns Python's values into the runtime's arguments. What each parameter takes, the signature alone decides.
 
-use gpu_opt::runtime::call::{Argument, Parameter, Scalar, Signature, Type};
+use gpu_opt::runtime::call::{Argument, Parameter, Place, Scalar, Signature, Type};
 use pyo3::prelude::*;
 use pyo3::types::{PyByteArray, PyBytes, PyComplex, PyFloat, PyInt, PyList, PyTuple};
 
 use crate::buffer::Buffer;
-use crate::device::Queue;
+use crate::device::{Device, Queue};
 use crate::errors::{Unfit, on_device, type_name};
+use crate::exchange::Exchange;
+use crate::tensor_map::TensorMap;
 use crate::{dlpack, numpy};
 
 /// No vector has more dimensions. A list may hold itself.
 const MAX_DEPTH: usize = 32;
 
-/// One call's arguments.
-pub struct Arguments {
+/// One call's arguments, and the stream that it works on.
+pub struct Arguments<'a> {
     pub list: Vec<Argument>,
-    /// What keeps their memory allocated.
-    pub owners: Vec<Py<PyAny>>,
+    /// What keeps their memory allocated, besides the values that were given.
+    pub owners: Vec<Owner>,
+    pub queue: Queue<'a>,
+    pub framework: Framework,
 }
 
-impl Arguments {
-    /// `given` are to be used on `queue`.
-    pub fn read(signature: &Signature, given: &Bound<'_, PyTuple>, queue: &Queue<'_>) -> PyResult<Self> {
-        signature.check_count(given.len()).map_err(|error| on_device(error.into()))?;
-        let mut arguments = Self { list: Vec::with_capacity(given.len()), owners: Vec::new() };
-        for (position, (parameter, value)) in signature.parameters().iter().zip(given).enumerate() {
-            let argument = arguments.convert(parameter, &value, queue);
-            let argument = argument.map_err(|unfit| unfit.into_error(|why| signature.blame(position, why)))?;
-            arguments.list.push(argument);
-        }
-        Ok(arguments)
-    }
+pub type Owner = Box<dyn Send + Sync>;
 
-    fn convert(
-        &mut self,
-        parameter: &Parameter,
-        value: &Bound<'_, PyAny>,
-        queue: &Queue<'_>,
-    ) -> Result<Argument, Unfit> {
+/// The library whose tensors on the device are among the arguments.
+#[derive(Clone, Copy, Default)]
+pub struct Framework {
+    /// Its current stream.
+    pub stream: Option<usize>,
+    pub exchange: Option<Exchange>,
+    pub is_torch: bool,
+}
+
+struct Reader<'a> {
+    device: &'a Device,
+    /// The one that the user has named.
+    stream: Option<usize>,
+    owners: Vec<Owner>,
+    framework: Framework,
+}
+
+impl<'a> Arguments<'a> {
+    /// `stream` is the one that the user has named. With none, it is the current one of a framework whose tensors are
+    /// given, or else one of our own.
+    pub fn read(
+        signature: &Signature,
+        given: &Bound<'_, PyTuple>,
+        device: &'a Device,
+        stream: Option<&Bound<'_, PyAny>>,
+    ) -> PyResult<Self> {
+        signature.check_count(given.len()).map_err(|error| on_device(error.into()))?;
+        let stream = stream.map(Device::handle_of).transpose()?;
+        let mut reader = Reader { device, stream, owners: Vec::new(), framework: Framework::default() };
+        let blame = |position| move |unfit: Unfit| unfit.into_error(|why| signature.blame(position, why));
+        let mut list = Vec::with_capacity(given.len());
+        // A tensor that comes through `__dlpack__` must be told the stream, which a later argument may decide.
+        let mut waiting = Vec::new();
+        for (position, (parameter, value)) in signature.parameters().iter().zip(given.iter_borrowed()).enumerate() {
+            let argument = reader.convert(parameter, &value).map_err(blame(position))?;
+            waiting.extend(argument.is_none().then_some(position));
+            list.push(argument.unwrap_or(Argument::Null));
+        }
+        let Reader { mut owners, framework, .. } = reader;
+        let queue = match stream.or(framework.stream) {
+            Some(handle) => device.foreign_queue(handle)?,
+            None => device.own_queue(given.py())?,
+        };
+        for position in waiting {
+            let (array, capsule) = dlpack::import(&given.get_item(position)?, &queue).map_err(blame(position))?;
+            owners.push(Box::new(capsule));
+            list[position] = array.into();
+        }
+        Ok(Self { list, owners, queue, framework })
+    }
+}
+
+impl Reader<'_> {
+    /// `None` for a tensor that must come through `__dlpack__`.
+    fn convert(&mut self, parameter: &Parameter, value: &Bound<'_, PyAny>) -> Result<Option<Argument>, Unfit> {
         if let Some(number) = plain_number(value) {
-            return number;
+            return number.map(Some);
         }
         if let Ok(buffer) = value.cast::<Buffer>() {
-            self.owners.push(value.clone().unbind());
-            return Ok(buffer.get().array_for(queue)?.into());
+            return Ok(Some(buffer.get().array_for(self.device)?.into()));
         }
         if parameter.array_type().is_some() {
+            if let Some(exchange) = Exchange::of(value)? {
+                return self.through_exchange(exchange, value);
+            }
             if numpy::is_array(value)? {
-                self.owners.push(value.clone().unbind());
-                return Ok(numpy::array_of(value)?.into());
+                return Ok(Some(numpy::array_of(value)?.into()));
             }
             if dlpack::is_offered_by(value)? {
-                let (array, capsule) = dlpack::import(value, queue)?;
-                self.owners.push(capsule);
-                return Ok(array.into());
+                self.ask_for_stream(value)?;
+                return Ok(None);
             }
         }
-        by_value(parameter.ty(), value, 0)
+        if let Ok(map) = value.cast::<TensorMap>() {
+            return map.get().argument_for(self.device).map(Some);
+        }
+        by_value(parameter.ty(), value, 0).map(Some)
+    }
+
+    fn through_exchange(&mut self, exchange: Exchange, value: &Bound<'_, PyAny>) -> Result<Option<Argument>, Unfit> {
+        let (array, owner) = exchange.import(value, self.device)?;
+        if array.place == Place::Device {
+            let current = match self.framework {
+                Framework { stream: Some(stream), exchange: Some(known), .. } if known == exchange => stream,
+                _ => exchange.current_stream(value.py(), self.device)?,
+            };
+            if self.framework.stream.is_none() {
+                self.framework =
+                    Framework { stream: Some(current), exchange: Some(exchange), is_torch: exchange.is_torch };
+            }
+            // The producer must order its work before that on another stream.
+            if self.stream.or(self.framework.stream) != Some(current) {
+                return Ok(None);
+            }
+        }
+        self.owners.extend(owner);
+        Ok(Some(array.into()))
+    }
+
+    /// The package knows the current streams of some libraries that lack the exchange API.
+    fn ask_for_stream(&mut self, value: &Bound<'_, PyAny>) -> PyResult<()> {
+        if self.framework.stream.is_none() && self.device.is_gpu() {
+            let found = value.py().import("gpu_opt._frameworks")?.call_method1("current_stream", (value,))?;
+            (self.framework.stream, self.framework.is_torch) = found.extract()?;
+        }
+        Ok(())
     }
 }
 
@@ -77,6 +151,11 @@ fn integer(value: &Bound<'_, PyAny>) -> Result<Argument, Unfit> {
     }
     // Only a float can hold it, if anything can.
     value.extract().map(Argument::Float).map_err(|_| "it is too large for any type".to_owned().into())
+}
+
+/// Something that is no array.
+pub fn constant(ty: &Type, value: &Bound<'_, PyAny>) -> Result<Argument, Unfit> {
+    by_value(ty, value, 0)
 }
 
 fn by_value(ty: &Type, value: &Bound<'_, PyAny>, depth: usize) -> Result<Argument, Unfit> {

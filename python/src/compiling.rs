@@ -23,19 +23,50 @@ pub fn option_table() -> Vec<(&'static str, String, Option<&'static str>)> {
     Setting::all().map(|setting| (setting.name, format!("{:?}", setting.takes), setting.variable)).collect()
 }
 
-/// `given` has the library's options by their names, and three that are the command's own.
-fn read_options(given: Vec<(String, OsString)>) -> gpu_opt::Result<(Options, Pipeline)> {
+/// `given` has the library's options by their names, and those that are the command's own.
+fn read_options(given: Vec<(String, OsString)>) -> gpu_opt::Result<(Options, Pipeline, Dumps)> {
+    let mut dumps = Dumps::default();
     let mut options = Options::new();
     let mut passes = Passes { pass_pipeline: None, pass: Vec::new() };
     for (name, value) in given {
         match name.as_str() {
             "passes" => passes.pass.push(value.to_string_lossy().into()),
             "pass-pipeline" => passes.pass_pipeline = Some(value.to_string_lossy().into()),
+            "print-ir-before" => dumps.before.push(pattern_of(&value)),
+            "print-ir-after" => dumps.after.push(pattern_of(&value)),
             "save-temps" => options = options.save_stages(stage_writer(value.as_ref())?),
             _ => options = options.set(&name, value)?,
         }
     }
-    Ok((options, passes.pipeline()?))
+    Ok((options, passes.pipeline()?, dumps))
+}
+
+/// The passes before and after which the IR is shown.
+#[derive(Default)]
+struct Dumps {
+    before: Vec<String>,
+    after: Vec<String>,
+}
+
+fn pattern_of(pass: &OsString) -> String {
+    if pass == "all" { "*".into() } else { pass.to_string_lossy().into() }
+}
+
+/// Ends the compiles that it is given to, which may be on other threads.
+#[pyclass(frozen, module = "gpu_opt._native")]
+#[derive(Default)]
+pub struct Cancellation(Arc<AtomicBool>);
+
+#[pymethods]
+impl Cancellation {
+    #[new]
+    fn new() -> Self {
+        Self::default()
+    }
+
+    fn cancel(&self) {
+        self.0.store(true, Ordering::Relaxed);
+    }
 }
 
 /// A compiler with some options, and the passes to run.
@@ -43,6 +74,7 @@ fn read_options(given: Vec<(String, OsString)>) -> gpu_opt::Result<(Options, Pip
 pub struct Settings {
     compiler: Compiler,
     pipeline: Pipeline,
+    dumps: Dumps,
 }
 
 impl Settings {
@@ -51,11 +83,19 @@ impl Settings {
         &self,
         py: Python<'_>,
         source: &Arc<Source>,
+        cancellation: Option<&Cancellation>,
         work: impl FnOnce(Compiler, Pipeline, &Source) -> gpu_opt::Result<T> + Send + 'static,
     ) -> PyResult<T> {
-        let cancelled = Arc::new(AtomicBool::new(false));
+        let cancelled = cancellation.map_or_else(Arc::default, |given| given.0.clone());
+        let shown = Arc::<Mutex<Vec<u8>>>::default();
         let is_cancelled = cancelled.clone();
-        let compiler = self.compiler.with_options(|options| {
+        let compiler = self.compiler.with_options(|mut options| {
+            let Dumps { before, after } = &self.dumps;
+            if !before.is_empty() || !after.is_empty() {
+                let shown = shown.clone();
+                let keep = move |text: &[u8]| shown.lock().unwrap_or_else(PoisonError::into_inner).extend(text);
+                options = options.dump_ir(before.clone(), after.clone(), keep);
+            }
             options.environment(std::env::vars_os()).cancel_when(move || is_cancelled.load(Ordering::Relaxed))
         });
         let pipeline = self.pipeline.clone();
@@ -67,10 +107,15 @@ impl Settings {
         };
         let cancel = || {
             cancelled.store(true, Ordering::Relaxed);
-            // One of LLVM's stages may take long to end.
+            // It ends before LLVM's next pass, but one pass may take long.
             false
         };
-        interruptibly(py, compile, cancel)?.map_err(|error| raise(error.diagnostics(), Some(source)))
+        let outcome = interruptibly(py, compile, cancel);
+        let shown = std::mem::take(&mut *shown.lock().unwrap_or_else(PoisonError::into_inner));
+        if !shown.is_empty() {
+            py.import("sys")?.getattr("stderr")?.call_method1("write", (String::from_utf8_lossy(&shown),))?;
+        }
+        outcome?.map_err(|error| raise(error.diagnostics(), Some(source)))
     }
 }
 
@@ -78,11 +123,13 @@ impl Settings {
 impl Settings {
     #[new]
     fn new(given: Vec<(String, OsString)>) -> PyResult<Self> {
-        let (options, pipeline) = read_options(given).map_err(|error| raise(error.diagnostics(), None))?;
-        let jobs = options.thread_limit().unwrap_or(0);
+        let (options, pipeline, dumps) = read_options(given).map_err(|error| raise(error.diagnostics(), None))?;
+        // Several threads' dumps would be mixed together.
+        let has_dumps = !dumps.before.is_empty() || !dumps.after.is_empty();
+        let jobs = if has_dumps { 1 } else { options.thread_limit().unwrap_or(0) };
         let mut compilers = COMPILERS.lock().unwrap_or_else(PoisonError::into_inner);
         let compiler = compilers.entry(jobs).or_insert_with(|| Compiler::new(Options::default().jobs(jobs)));
-        Ok(Self { compiler: compiler.with_options(|_| options), pipeline: pipeline.compiling() })
+        Ok(Self { compiler: compiler.with_options(|_| options), pipeline: pipeline.compiling(), dumps })
     }
 
     /// Returns the program, each object's bytes, and the rest of the output as JSON.
@@ -91,9 +138,11 @@ impl Settings {
         py: Python<'py>,
         name: &str,
         contents: &[u8],
+        cancellation: Option<&Cancellation>,
     ) -> PyResult<(String, Vec<Bound<'py, PyBytes>>, String)> {
         let source = Arc::new(Source::new(name, contents));
-        let output = self.run(py, &source, |compiler, pipeline, source| compiler.run(source, &pipeline))?;
+        let output =
+            self.run(py, &source, cancellation, |compiler, pipeline, source| compiler.run(source, &pipeline))?;
         let rest = to_json(&DescribedOutput {
             objects: output
                 .objects

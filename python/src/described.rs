@@ -2,8 +2,9 @@
 
 use gpu_opt::Report;
 use gpu_opt::objects::{CodeObject, Format, Kernel};
+use gpu_opt::runtime::call::{Parameter, Scalar, Type};
 use serde::Serialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 #[derive(Serialize)]
 pub struct DescribedOutput<'a> {
@@ -55,4 +56,24 @@ impl<'a> DescribedKernel<'a> {
 /// Only a map whose keys are not strings could fail to be written, and there is none.
 pub fn to_json(described: &impl Serialize) -> String {
     serde_json::to_string(described).unwrap_or_default()
+}
+
+/// What `_frameworks.py` needs to know of a callee.
+pub fn describe_parameters(parameters: &[Parameter], results: &[Parameter]) -> String {
+    let describe = |parameter: &Parameter| {
+        let (kind, dtype) = match parameter.ty() {
+            Type::Scalar(scalar @ Scalar::Integer(1)) => ("bool", scalar.dtypes().next()),
+            Type::Scalar(scalar @ (Scalar::Integer(_) | Scalar::Index(_))) => ("int", scalar.dtypes().next()),
+            Type::Scalar(scalar @ Scalar::Float(_)) => ("float", scalar.dtypes().next()),
+            Type::Memref(ty) => ("array", ty.element.usual_dtype()),
+            Type::Pointer => ("array", None),
+            _ => ("other", None),
+        };
+        let shape = parameter.array_type().map_or(Some(Vec::new()), |ty| {
+            Some(ty.sizes.as_ref()?.iter().copied().chain(ty.element.lanes.iter().copied().map(Some)).collect())
+        });
+        let dtype = dtype.map(|dtype| dtype.to_string());
+        json!({"text": parameter.to_string(), "kind": kind, "dtype": dtype, "shape": shape, "is_read_only": parameter.is_read_only()})
+    };
+    to_json(&[parameters, results].map(|list| list.iter().map(describe).collect::<Vec<_>>()))
 }

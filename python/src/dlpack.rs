@@ -4,17 +4,17 @@
 
 use dlpark::DlpackFlags;
 use dlpark::ffi::{
-    self, DLDataType, DLDataTypeCode, DLDeviceType, DLManagedTensor, DLManagedTensorVersioned, DLTensor,
+    self, DLDataType, DLDataTypeCode, DLDevice, DLDeviceType, DLManagedTensor, DLManagedTensorVersioned, DLTensor,
 };
 use gpu_opt::objects::float::Format;
 use gpu_opt::runtime::Backend;
-use gpu_opt::runtime::call::{Array, Dtype, Place};
+use gpu_opt::runtime::call::{Array, Dtype, PerAxis, Place};
 use pyo3::exceptions::{PyException, PyTypeError};
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyCapsule, PyDict};
 
-use crate::device::Queue;
+use crate::device::{Device, Queue};
 use crate::errors::Unfit;
 
 /// The formats that have codes of their own, by MLIR's names.
@@ -45,19 +45,43 @@ pub fn import(value: &Bound<'_, PyAny>, queue: &Queue<'_>) -> Result<(Array, Py<
         .call_method0(intern!(py, "__dlpack_device__"))
         .and_then(|pair| pair.extract::<(u32, i32)>())
         .map_err(unreadable)?;
-    let place = place_of(DLDeviceType(kind), ordinal, queue)?;
+    let place = place_of(DLDeviceType(kind), ordinal, queue.device)?;
+    refuse_lazy_signs(value, true)?;
+    // torch exports no tensor that needs a gradient, such as a `Parameter`.
+    let needs_gradient = value.getattr_opt("requires_grad")?.is_some_and(|flag| flag.is_truthy().unwrap_or(false));
+    let value = &if needs_gradient { value.call_method0("detach")? } else { value.clone() };
     let capsule = export(value, place, queue).map_err(unreadable)?;
     Ok((read_capsule(&capsule, place)?, capsule.into_any().unbind()))
 }
 
-fn place_of(kind: DLDeviceType, ordinal: i32, queue: &Queue<'_>) -> Result<Place, Unfit> {
+/// torch can mark a tensor as negated or conjugated, and leave its memory as it is. DLPack has no such mark.
+pub fn refuse_lazy_signs(value: &Bound<'_, PyAny>, may_be_complex: bool) -> Result<(), Unfit> {
+    let py = value.py();
+    let says = |method| value.call_method0(method).is_ok_and(|answer| answer.is_truthy().unwrap_or(false));
+    if says(intern!(py, "is_neg")) || may_be_complex && says(intern!(py, "is_conj")) {
+        return Err("it is a negated or conjugated view; call `resolve_neg` or `resolve_conj` on it".to_owned().into());
+    }
+    Ok(())
+}
+
+/// DLPack's name for a GPU or the CPU device. The simulator's memory is of no kind that another library can use.
+pub fn device_of(device: &Device) -> DLDevice {
+    let device_type = match device.device.backend() {
+        Backend::Cuda => DLDeviceType::CUDA,
+        Backend::Hip => DLDeviceType::ROCM,
+        Backend::Cpu => DLDeviceType::CPU,
+        _ => DLDeviceType::EXTDEV,
+    };
+    DLDevice { device_type, device_id: device.device.ordinal() as i32 }
+}
+
+pub fn place_of(kind: DLDeviceType, ordinal: i32, device: &Device) -> Result<Place, Unfit> {
     let backend = match kind {
         DLDeviceType::CPU | DLDeviceType::CUDAHOST | DLDeviceType::ROCMHOST => return Ok(Place::Host),
         DLDeviceType::CUDA | DLDeviceType::CUDAMANAGED => Backend::Cuda,
         DLDeviceType::ROCM => Backend::Hip,
         _ => return Err(format!("its memory is on a device of DLPack's kind {}", kind.0).into()),
     };
-    let device = queue.device;
     if backend != device.device.backend() || u32::try_from(ordinal) != Ok(device.device.ordinal()) {
         let backend = backend.to_string().to_lowercase();
         return Err(format!("its memory is on {backend}:{ordinal}, and the kernel on {}", device.device.name()).into());
@@ -105,7 +129,7 @@ fn read_capsule(capsule: &Bound<'_, PyCapsule>, place: Place) -> Result<Array, U
 
 /// # Safety
 /// The tensor's lists must have a number for each dimension. Only the strides may be null.
-unsafe fn array_of(tensor: &DLTensor, place: Place) -> Result<Array, Unfit> {
+pub unsafe fn array_of(tensor: &DLTensor, place: Place) -> Result<Array, Unfit> {
     let DLDataType { code, bits, lanes } = tensor.dtype;
     let Some(dtype) = dtype_of(tensor.dtype) else {
         let code = code.0;
@@ -116,7 +140,7 @@ unsafe fn array_of(tensor: &DLTensor, place: Place) -> Result<Array, Unfit> {
     };
     // SAFETY: the caller's promise.
     let list = |numbers: *mut i64| (0..tensor.ndim).map(move |axis| unsafe { *numbers.add(axis as usize) });
-    let shape: Vec<_> = list(tensor.shape).map(|size| size as usize).collect();
+    let shape: PerAxis<_> = list(tensor.shape).map(|size| size as usize).collect();
     let address = (tensor.data.expose_provenance() as u64).wrapping_add(tensor.byte_offset);
     let mut array = Array::new(place, address, dtype, &shape);
     if !tensor.strides.is_null() {
@@ -142,4 +166,13 @@ fn dtype_of(DLDataType { code, bits, lanes }: DLDataType) -> Option<Dtype> {
         _ => Dtype::Float(Format::named(NARROW_FLOATS.iter().find(|(known, _)| *known == code)?.1)?),
     };
     (lanes == 1 && usize::from(bits) == 8 * dtype.size()).then_some(dtype)
+}
+
+/// DLPack's name for `dtype`, if it has one.
+pub fn data_type_of(dtype: Dtype) -> Option<DLDataType> {
+    use DLDataTypeCode as Code;
+    let plain = [Code::BOOL, Code::INT, Code::UINT, Code::FLOAT, Code::COMPLEX];
+    let bits = u8::try_from(8 * dtype.size()).ok()?;
+    let codes = plain.into_iter().chain(NARROW_FLOATS.map(|(code, _)| code));
+    codes.map(|code| DLDataType { code, bits, lanes: 1 }).find(|&candidate| dtype_of(candidate) == Some(dtype))
 }

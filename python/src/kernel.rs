@@ -6,25 +6,25 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use gpu_opt::Source;
-use gpu_opt::runtime::call::{Packed, Signature};
+use gpu_opt::runtime::call::{Argument, Packed, Place, Signature};
 use gpu_opt::runtime::{self, Dispatch};
 use pyo3::prelude::*;
 use pyo3::types::{PyInt, PyTuple};
 
 use crate::arguments::Arguments;
-use crate::device::{Device, Queue};
+use crate::described::describe_parameters;
+use crate::device::Device;
 use crate::errors::{in_source, usage};
 use crate::process::flush_prints;
 use crate::program::Program;
-use crate::waiting::interruptibly;
 
 type Given<'a, 'py> = &'a Bound<'py, PyAny>;
 
 #[pyclass(frozen, subclass, module = "gpu_opt._native")]
 pub struct Kernel {
-    kernel: runtime::Kernel,
-    source: Arc<Source>,
-    device: Py<Device>,
+    pub kernel: runtime::Kernel,
+    pub source: Arc<Source>,
+    pub device: Py<Device>,
 }
 
 fn sizes(what: &str, given: Given<'_, '_>) -> PyResult<[u32; 3]> {
@@ -41,7 +41,7 @@ fn sizes(what: &str, given: Given<'_, '_>) -> PyResult<[u32; 3]> {
     Ok(sizes)
 }
 
-fn dispatch(
+pub fn dispatch(
     grid: Given<'_, '_>,
     block: Given<'_, '_>,
     shared: Option<Given<'_, '_>>,
@@ -63,34 +63,36 @@ impl Kernel {
         in_source(&error, &self.source)
     }
 
-    fn signature(&self) -> PyResult<&Signature> {
+    pub fn signature(&self) -> PyResult<&Signature> {
         self.kernel.signature().map_err(|error| self.raise(error))
     }
 
-    fn queue(&self, py: Python<'_>, stream: Option<Given<'_, '_>>) -> PyResult<Queue<'_>> {
-        match stream {
-            Some(stream) => self.device.get().foreign_queue(stream),
-            None => self.device.get().own_queue(py),
-        }
-    }
-
-    fn pack(&self, py: Python<'_>, arguments: &Arguments, queue: &Queue<'_>) -> PyResult<Packed> {
+    fn pack(&self, py: Python<'_>, arguments: &Arguments<'_>) -> PyResult<Packed> {
         let signature = self.signature()?;
-        // SAFETY: the arguments hold the owners of their arrays.
-        py.detach(|| unsafe { Packed::new(signature, &arguments.list, &queue.stream) })
-            .map_err(|error| self.raise(error))
+        // SAFETY: the call's own values, and the owners, keep the arrays.
+        let pack = || unsafe { Packed::new(signature, &arguments.list, &arguments.queue.stream) };
+        let is_on_host = |argument: &Argument| matches!(argument, Argument::Array(array) if array.place == Place::Host);
+        if arguments.list.iter().any(is_on_host) { py.detach(pack) } else { pack() }.map_err(|error| self.raise(error))
     }
 
-    /// Does `work`, which waits for launches, until Ctrl-C interrupts the device. A GPU then goes on with them, so
-    /// `work` must own what they use.
-    fn wait_for<T: Send + 'static>(
-        &self,
-        py: Python<'_>,
-        work: impl FnOnce() -> runtime::Result<T> + Send + 'static,
-    ) -> PyResult<T> {
-        let outcome = interruptibly(py, work, || self.device.get().device.interrupt());
+    fn start(&self, py: Python<'_>, arguments: &Arguments<'_>, dispatch: &Dispatch, packed: &Packed) -> PyResult<()> {
+        // SAFETY: the arguments have been checked, and running the user's kernel on them is what they asked for.
+        let launch = || unsafe { self.kernel.launch_packed(&arguments.queue.stream, dispatch, packed.blob()) };
+        // A driver blocks once its queue is full. The other devices never do.
+        if self.device.get().is_gpu() { py.detach(launch) } else { launch() }.map_err(|error| self.raise(error))
+    }
+
+    /// Waits for the launches that use `packed`, until Ctrl-C.
+    fn wait(&self, given: &Bound<'_, PyTuple>, arguments: &mut Arguments<'_>, packed: Packed) -> PyResult<Packed> {
+        let outcome = arguments.queue.wait(given.py());
         flush_prints();
-        outcome?.map_err(|error| self.raise(error))
+        match outcome {
+            Ok(outcome) => outcome.map(|()| packed).map_err(|error| self.raise(error)),
+            Err(interruption) => {
+                self.device.get().abandon((packed, std::mem::take(&mut arguments.owners), given.clone().unbind()));
+                Err(interruption)
+            }
+        }
     }
 }
 
@@ -110,8 +112,9 @@ impl Kernel {
     /// DLPack. The host's arrays are copied in, and what the kernel changed is copied back. Memory on the device is
     /// used in place.
     ///
-    /// On a GPU, `stream` orders the launch on a `torch.cuda.Stream`, or on a driver's handle. The call then returns
-    /// at once, unless something must be copied back.
+    /// With a framework's tensors on a GPU, the launch goes on that framework's current stream. `stream` names a
+    /// `torch.cuda.Stream` or a driver's handle in place of that. On either, the call returns at once, unless something
+    /// must be copied back.
     #[pyo3(signature = (grid, block, *arguments, shared = None, cluster = None, stream = None))]
     fn launch(
         &self,
@@ -124,21 +127,21 @@ impl Kernel {
     ) -> PyResult<()> {
         let py = grid.py();
         let dispatch = dispatch(grid, block, shared, cluster)?;
-        let queue = self.queue(py, stream)?;
         let signature = self.signature()?;
-        let arguments = Arguments::read(signature, arguments, &queue)?;
-        let packed = self.pack(py, &arguments, &queue)?;
-        // SAFETY: the arguments have been checked, and running the user's kernel on them is what they asked for.
-        let launched = py.detach(|| unsafe { self.kernel.launch_packed(&queue.stream, &dispatch, packed.blob()) });
-        launched.map_err(|error| self.raise(error))?;
-        if !queue.is_own && !packed.has_copies() {
-            queue.device.has_pending_work.store(true, Ordering::Relaxed);
+        let given = arguments;
+        let mut arguments = Arguments::read(signature, given, self.device.get(), stream)?;
+        let packed = self.pack(py, &arguments)?;
+        self.start(py, &arguments, &dispatch, &packed)?;
+        if !arguments.queue.is_own && !packed.has_copies() {
+            self.device.get().has_pending_work.store(true, Ordering::Relaxed);
             return Ok(());
         }
-        let stream = queue.stream.clone();
-        let (packed, _owners) = self.wait_for(py, move || stream.synchronize().map(|()| (packed, arguments.owners)))?;
-        // SAFETY: the owners keep the arrays, which have said whether they are read-only.
-        py.detach(|| unsafe { packed.copy_back(signature, &queue.stream) }).map_err(|error| self.raise(error))
+        let packed = self.wait(given, &mut arguments, packed)?;
+        if !packed.has_copies() {
+            return Ok(());
+        }
+        // SAFETY: the call's own values, and the owners, keep the arrays, which have said whether they are read-only.
+        py.detach(|| unsafe { packed.copy_back(signature, &arguments.queue.stream) }).map_err(|error| self.raise(error))
     }
 
     /// The median seconds of `repeat` launches, by the device's own events and without the copies.
@@ -166,26 +169,31 @@ impl Kernel {
             None => 10,
         };
         let dispatch = dispatch(grid, block, shared, cluster)?;
-        let queue = self.queue(py, stream)?;
-        let arguments = Arguments::read(self.signature()?, arguments, &queue)?;
-        let in_use = Arc::new((self.pack(py, &arguments, &queue)?, arguments, dispatch));
+        let given = arguments;
+        let mut arguments = Arguments::read(self.signature()?, given, self.device.get(), stream)?;
+        let mut packed = self.pack(py, &arguments)?;
+        let stream = arguments.queue.stream.clone();
+        let record = || stream.record().map_err(|error| self.raise(error));
         let mut seconds = Vec::new();
         for _ in 0..repeat {
-            let kernel = self.kernel.clone();
-            let stream = queue.stream.clone();
-            let in_use = in_use.clone();
-            seconds.push(self.wait_for(py, move || {
-                let (packed, _arguments, dispatch) = &*in_use;
-                let start = stream.record()?;
-                // SAFETY: as for a launch.
-                unsafe { kernel.launch_packed(&stream, dispatch, packed.blob()) }?;
-                let end = stream.record()?;
-                stream.synchronize()?;
-                Ok(end.since(&start)?.as_secs_f64())
-            })?);
+            let start = record()?;
+            self.start(py, &arguments, &dispatch, &packed)?;
+            let end = record()?;
+            packed = self.wait(given, &mut arguments, packed)?;
+            seconds.push(end.since(&start).map_err(|error| self.raise(error))?.as_secs_f64());
         }
         seconds.sort_by(f64::total_cmp);
         Ok(seconds[(repeat - 1) / 2].midpoint(seconds[repeat / 2]))
+    }
+
+    /// Its parameters and its results, as JSON.
+    fn _describe(&self) -> PyResult<String> {
+        Ok(describe_parameters(self.signature()?.parameters(), &[]))
+    }
+
+    #[getter]
+    fn _device(&self) -> &Py<Device> {
+        &self.device
     }
 
     fn __repr__(&self) -> String {

@@ -10,11 +10,16 @@ mod described;
 mod device;
 mod dlpack;
 mod errors;
+mod exchange;
+mod export;
+mod function;
 mod kernel;
 mod numpy;
 mod process;
 mod program;
+mod tensor_map;
 mod waiting;
+mod xla;
 
 use std::ffi::OsString;
 
@@ -37,15 +42,21 @@ mod native {
     #[pymodule_export]
     use crate::buffer::Buffer;
     #[pymodule_export]
-    use crate::compiling::Settings;
+    use crate::compiling::{Cancellation, Settings};
     #[pymodule_export]
     use crate::device::Device;
+    #[pymodule_export]
+    use crate::function::Function;
     #[pymodule_export]
     use crate::kernel::Kernel;
     #[pymodule_export]
     use crate::process::wait_for_compiles;
     #[pymodule_export]
     use crate::program::Program;
+    #[pymodule_export]
+    use crate::tensor_map::TensorMap;
+    #[pymodule_export]
+    use crate::xla::{xla_handler, xla_register};
 
     #[pymodule_init]
     fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {

@@ -1,6 +1,6 @@
 //! Reads numpy's arrays through their Python interface, which also serves for the types of ml_dtypes.
 
-use gpu_opt::runtime::call::{Array, Dtype, Place};
+use gpu_opt::runtime::call::{Array, Dtype, HostArray, Place};
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
@@ -44,8 +44,19 @@ pub fn array_of(value: &Bound<'_, PyAny>) -> Result<Array, Unfit> {
     let shape: Vec<usize> = interface.get_item(intern!(py, "shape"))?.extract()?;
     let mut array = Array::new(Place::Host, address, dtype, &shape);
     array.is_read_only = is_read_only;
-    if let Some(strides) = interface.get_item(intern!(py, "strides"))?.extract()? {
-        array.strides = strides;
+    if let Some(strides) = interface.get_item(intern!(py, "strides"))?.extract::<Option<Vec<i64>>>()? {
+        array.strides = strides.into();
     }
+    Ok(array)
+}
+
+/// A new array with a copy of `elements`.
+#[allow(unsafe_code)]
+pub fn array_from<'py>(py: Python<'py>, elements: &HostArray) -> PyResult<Bound<'py, PyAny>> {
+    let request = (&elements.shape, elements.dtype.to_string(), elements.dtype.size());
+    let array = py.import("gpu_opt._dtypes")?.call_method1("empty", request)?;
+    let (address, _): (usize, bool) = array.getattr("__array_interface__")?.get_item("data")?.extract()?;
+    // SAFETY: the array is new and row-major, with elements of that size and number.
+    unsafe { elements.bytes.as_ptr().copy_to(std::ptr::with_exposed_provenance_mut(address), elements.bytes.len()) };
     Ok(array)
 }

@@ -47,6 +47,9 @@ pub fn delay_forks() {
 
 /// Writes out what kernels have printed.
 pub fn flush_prints() {
-    // SAFETY: null means every stream.
-    unsafe { libc::fflush(std::ptr::null_mut()) };
+    unsafe extern "C" {
+        static stdout: *mut libc::FILE;
+    }
+    // SAFETY: the C library sets it before any code of ours runs.
+    unsafe { libc::fflush(stdout) };
 }

@@ -9,7 +9,7 @@ use pyo3::prelude::*;
 use crate::errors::raise;
 
 /// How often Python is asked whether a signal has come.
-const PATIENCE: Duration = Duration::from_millis(25);
+pub const PATIENCE: Duration = Duration::from_millis(25);
 
 /// Does `work` on a thread of its own. If a signal's handler raises meanwhile, that is the result, and `stop` is
 /// called. It says whether the work is about to end, and is to be waited for; otherwise it is left to end by itself.

@@ -52,5 +52,29 @@ def run_script(script, *flags, **options):
     preamble = f"import sys; sys.path.append({str(Path(__file__).parent)!r})\n"
     command = [sys.executable, *flags, "-c", preamble + textwrap.dedent(script)]
     done = subprocess.run(command, capture_output=True, text=True, timeout=120, **options)
-    assert (done.returncode, done.stderr) == (0, "")
+    assert (done.returncode, done.stderr) == (0, ""), done.stderr
     return done.stdout
+
+
+# It takes up to eight elements, and goes through a temporary.
+DOUBLING = """func.func @doubled(%x: memref<?xf32>) -> (memref<?xf32>, index) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c8 = arith.constant 8 : index
+  %n = memref.dim %x, %c0 : memref<?xf32>
+  %temporary = gpu.alloc (%n) : memref<?xf32>
+  %fits = arith.cmpi ule, %n, %c8 : index
+  cf.assert %fits, "too long"
+  gpu.launch blocks(%b, %by, %bz) in (%gx = %n, %gy = %c1, %gz = %c1)
+             threads(%t, %ty, %tz) in (%sx = %c1, %sy = %c1, %sz = %c1) {
+    %v = memref.load %x[%b] : memref<?xf32>
+    %w = arith.addf %v, %v : f32
+    memref.store %w, %temporary[%b] : memref<?xf32>
+    gpu.terminator
+  }
+  %y = gpu.alloc (%n) : memref<?xf32>
+  memref.copy %temporary, %y : memref<?xf32> to memref<?xf32>
+  gpu.dealloc %temporary : memref<?xf32>
+  return %y, %n : memref<?xf32>, index
+}
+"""

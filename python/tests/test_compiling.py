@@ -104,3 +104,14 @@ def test_the_commands_have_their_statuses_and_run_programs():
     assert done.returncode == 0 and done.stdout.startswith(b"( 0.5, 1.5, 2.5, 3.5 )")
     linker = [sys.executable, "-c", "from gpu_opt._commands import gpu_link; gpu_link()", "--version"]
     assert subprocess.check_output(linker).startswith(b"gpu-link")
+
+
+def test_the_ir_is_shown_between_passes(capsys):
+    gpu_opt.compile(adding(1), targets="gfx942", print_ir_after="convert-gpu-to-rocdl")
+    shown = capsys.readouterr().err
+    assert shown.count("IR Dump After") == 1 and "llvm.func @k" in shown
+
+
+@pytest.mark.parametrize(("name", "instruction"), [("sim:gfx942", "s_endpgm"), ("sim:sm_80", ".entry k(")])
+def test_a_loaded_kernel_shows_its_assembly(name, instruction):
+    assert instruction in gpu_opt.Device(name).compile(adding(1))["k"].assembly

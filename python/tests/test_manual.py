@@ -11,6 +11,8 @@ from programs import ROOT, run_script
 @pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
 def test_a_pages_python_runs(page):
     blocks = re.findall(r"^```python\n(.*?)^```", (ROOT / page).read_text(), re.M | re.S)
+    # `scripts/test-frameworks` runs the rest.
+    blocks = [block for block in blocks if not re.search(r"\b(torch|jax)\b", block)]
     assert blocks
     run_script("\n".join(blocks), cwd=ROOT)
 

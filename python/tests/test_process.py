@@ -61,22 +61,44 @@ def test_ctrl_c_stops_a_kernel(name):
     assert run_script(script) == "[2]\n"
 
 
-def test_ctrl_c_stops_a_compile(tmp_path):
-    # The assembler interrupts its parent, and ends only once that has gone on.
+def test_ctrl_c_stops_a_host_function():
+    source = """func.func @spin() {
+      %c1 = arith.constant 1 : index
+      cf.br ^again
+    ^again:
+      gpu.launch blocks(%b, %by, %bz) in (%gx = %c1, %gy = %c1, %gz = %c1)
+                 threads(%t, %ty, %tz) in (%sx = %c1, %sy = %c1, %sz = %c1) { gpu.terminator }
+      cf.br ^again
+    }
+    func.func @same(%x: i32) -> i32 { return %x : i32 }"""
+    script = f"""
+        import os, signal, threading, gpu_opt
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        module = gpu_opt.Device("cpu").compile({source!r})
+        spin = module["spin"]
+        threading.Timer(0.2, os.kill, [os.getpid(), signal.SIGINT]).start()
+        try:
+            spin()
+        except KeyboardInterrupt:
+            print(module["same"](4))
+    """
+    assert run_script(script) == "4\n"
+
+
+@pytest.mark.parametrize("call", ["compile(adding(1)", "compile_many([adding(1)]"])
+def test_ctrl_c_ends_a_compile_and_its_assembler(tmp_path, call):
+    # The assembler interrupts its parent and never ends. Python waits for every compile as it exits.
     ptxas = tmp_path / "ptxas"
-    ptxas.write_text(
-        "#!/bin/sh\n[ -e once ] && exit 1\ntouch once\nkill -INT $PPID\nuntil [ -e done ]; do sleep 0.1; done"
-    )
+    ptxas.write_text("#!/bin/sh\n[ -e once ] && exit 1\ntouch once\nkill -INT $PPID\nexec sleep 9999")
     ptxas.chmod(0o755)
-    script = """
+    script = f"""
         import signal, gpu_opt
         from programs import adding
         signal.signal(signal.SIGINT, signal.default_int_handler)
         try:
-            gpu_opt.compile(adding(1), targets="sm_80", cuda_path=".")
+            gpu_opt.{call}, targets="sm_80", cuda_path=".")
         except KeyboardInterrupt:
             print(len(gpu_opt.compile(adding(1), targets="gfx942").objects))
-            open("done", "w").close()
     """
     assert run_script(script, cwd=tmp_path) == "1\n"
 

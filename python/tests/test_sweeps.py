@@ -96,3 +96,20 @@ def test_only_a_terminal_gets_a_progress_bar():
         print(os.read(screen, 1000).decode())
     """
     assert "0/2" in run_script(script)
+
+
+def test_a_lost_batch_of_one_source_is_sent_again(client, expected, tmp_path):
+    mark = tmp_path / "failed"
+
+    def fail_once(function, *arguments):
+        if not mark.exists():
+            mark.touch()
+            raise OSError("the disk is full")
+        return function(*arguments)
+
+    class Failing(Executor):
+        def submit(self, function, /, *arguments):
+            return client.get_executor().submit(fail_once, function, *arguments)
+
+    assert gpu_opt.compile_many(SOURCES[:1], targets=TARGETS, executor=Failing()) == expected[:1]
+    assert mark.exists()

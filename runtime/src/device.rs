@@ -6,7 +6,7 @@ use std::str::FromStr;
 use std::sync::Arc;
 
 use gpu_opt_objects::Image;
-use gpu_opt_objects::signature::{Array, Descriptor, Dtype, Place};
+use gpu_opt_objects::signature::{Argument, Array, Descriptor, Dtype, EncodedMap, Place};
 use gpu_opt_sim::{KernelStats, Machine};
 
 use crate::driver::{Driver, Handle};
@@ -51,7 +51,8 @@ impl FromStr for Backend {
     }
 }
 
-/// A GPU, the CPU or a simulator. Clones share it, and any thread may use it. A call makes it that thread's current device.
+/// A GPU, the CPU or a simulator. Clones share it, and any thread may use it. A call leaves that thread's current
+/// device as it was.
 #[derive(Clone)]
 pub struct Device {
     pub(crate) backend: Backend,
@@ -139,8 +140,8 @@ impl Device {
     }
 
     fn buffer(&self, size: usize, is_shared: bool) -> Result<Buffer> {
-        let (address, _memory) = self.driver.allocate(size.max(1), is_shared)?;
-        Ok(Buffer { address, size, _memory, device: self.clone() })
+        let (address, memory) = self.driver.allocate(size.max(1), is_shared)?;
+        Ok(Buffer { address, size, memory, device: self.clone() })
     }
 
     /// A new queue of work, which runs beside the others.
@@ -171,11 +172,26 @@ impl Device {
 
     /// The 128 bytes by which a kernel knows `map`. It takes them as an argument, or from memory aligned to 64 bytes.
     pub fn encode_tensor_map(&self, map: &TensorMap) -> Result<[u8; 128]> {
-        if !self.driver.properties().has_clusters {
+        if self.driver.properties().max_cluster_size == 0 {
             return Err(Error::Invalid(format!("{} has no tensor maps", self.target())));
         }
         map.check()?;
         self.driver.encode_tensor_map(map)
+    }
+
+    /// Encodes the map that copies `array`, which is on the device, in boxes of the shape `tile`. See
+    /// [`Array::tensor_map`].
+    pub fn tensor_map(&self, array: &Array, tile: &[u32], swizzle: u32) -> Result<DeviceMap> {
+        let map = array.tensor_map(tile, swizzle)?;
+        let bytes = self.encode_tensor_map(&map)?;
+        let buffer = self.stream()?.upload(&bytes)?;
+        Ok(DeviceMap { encoded: Arc::new(EncodedMap { map, bytes, address: buffer.address() }), _buffer: buffer })
+    }
+
+    /// From now on, a GPU's memory and modules are not released when they are dropped, but at the next allocation or
+    /// wait of a device's own. That is for a guest of a framework, which may be capturing a graph at any moment.
+    pub fn hold_releases(&self) {
+        self.driver.hold_releases();
     }
 
     /// Whether it runs assembly text, and not the machine code that is made of that.
@@ -217,13 +233,41 @@ impl fmt::Debug for Device {
 /// Memory on a device. It is freed when it is dropped.
 #[derive(Debug)]
 pub struct Buffer {
-    address: u64,
-    size: usize,
-    _memory: Handle,
+    pub(crate) address: u64,
+    pub(crate) size: usize,
+    pub(crate) memory: Handle,
     pub(crate) device: Device,
 }
 
+/// A tensor map, with a copy of it in the device's memory. It does not keep its array allocated.
+#[derive(Debug)]
+pub struct DeviceMap {
+    encoded: Arc<EncodedMap>,
+    _buffer: Buffer,
+}
+
+impl DeviceMap {
+    /// What the driver has made of it.
+    pub fn bytes(&self) -> &[u8; 128] {
+        &self.encoded.bytes
+    }
+
+    /// It as an argument, which is valid while it lives.
+    pub fn argument(&self) -> Argument {
+        Argument::TensorMap(self.encoded.clone())
+    }
+}
+
 impl Buffer {
+    /// Memory that another library has allocated on `device`, and frees when `owner` is dropped.
+    ///
+    /// # Safety
+    /// The range must be valid for as long as `owner` lives.
+    #[allow(unsafe_code)]
+    pub unsafe fn from_raw(device: &Device, address: u64, size: usize, owner: impl Send + Sync + 'static) -> Self {
+        Self { address, size, memory: Arc::new(owner), device: device.clone() }
+    }
+
     /// Its address on the device.
     pub fn address(&self) -> u64 {
         self.address

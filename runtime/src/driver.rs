@@ -35,7 +35,8 @@ pub(crate) struct Properties {
     pub max_threads: u64,
     /// For each block. `None` leaves it to the driver.
     pub max_shared_memory: Option<u64>,
-    pub has_clusters: bool,
+    /// In blocks. It is 0 without clusters, and then there are no tensor maps either.
+    pub max_cluster_size: u32,
 }
 
 /// The value that [`Driver::fill`] repeats.
@@ -77,6 +78,16 @@ pub(crate) trait Driver: Send + Sync {
 
     /// At least one byte, and its address. The host can use memory that `is_shared`.
     fn allocate(&self, size: usize, is_shared: bool) -> Result<(u64, Handle)>;
+    /// The same for work on `stream` from now on, with no wait. A graph can capture it.
+    fn allocate_on(&self, _stream: &Handle, size: usize) -> Result<(u64, Handle)> {
+        self.allocate(size, false)
+    }
+    /// Frees `memory` after the work that `stream` holds.
+    fn free_on(&self, stream: &Handle, memory: Handle) -> Result<()> {
+        self.wait_for_stream(stream).map(|()| drop(memory))
+    }
+    /// As [`Device::hold_releases`](crate::Device::hold_releases).
+    fn hold_releases(&self) {}
     /// Lets kernels use the host's memory while the handle lives, and returns its address on the device.
     ///
     /// # Safety
@@ -101,6 +112,12 @@ pub(crate) trait Driver: Send + Sync {
         None
     }
     fn wait_for_stream(&self, stream: &Handle) -> Result<()>;
+    /// The same for no longer than `limit`. False if the stream is still at work.
+    fn wait_for_stream_at_most(&self, stream: &Handle, limit: Duration) -> Result<bool>;
+    /// Whether the stream's work is being recorded in a graph, and not done.
+    fn is_capturing(&self, _stream: &Handle) -> Result<bool> {
+        Ok(false)
+    }
     /// An event that happens when the stream has done what it holds now.
     fn record(&self, stream: &Handle) -> Result<Handle>;
     fn wait_for_event(&self, event: &Handle) -> Result<()>;

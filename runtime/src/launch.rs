@@ -37,9 +37,13 @@ pub(crate) fn check(device: &Properties, kernel: &Kernel, dispatch: &Dispatch) -
         return refuse("partial blocks and global offsets need a launch through HSA or OpenCL".into());
     }
     match dispatch.cluster {
-        Some(_) if !device.has_clusters => return refuse(format!("{target} has no clusters")),
+        Some(_) if device.max_cluster_size == 0 => return refuse(format!("{target} has no clusters")),
         Some(cluster) if grid.iter().zip(cluster).any(|(blocks, size)| blocks.checked_rem(size) != Some(0)) => {
             return refuse(format!("clusters of {cluster:?} do not divide a grid of {grid:?}"));
+        }
+        Some(cluster) if cluster.map(u128::from).iter().product::<u128>() > device.max_cluster_size.into() => {
+            let most = device.max_cluster_size;
+            return refuse(format!("a cluster of {cluster:?} has more than {most} blocks, the limit on {target}"));
         }
         _ => {}
     }

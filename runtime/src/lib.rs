@@ -30,7 +30,7 @@ mod simulator;
 mod stream;
 mod traps;
 
-pub use device::{Backend, Buffer, Device};
+pub use device::{Backend, Buffer, Device, DeviceMap};
 pub use error::{Error, Result};
 pub use gpu_opt_objects as objects;
 pub use gpu_opt_objects::kernarg::{Dispatch, Value};

@@ -12,22 +12,39 @@ use crate::driver::{Handle, Launch};
 use crate::{Device, Dispatch, Error, Result, Stream, Value, launch};
 
 /// An object on a device. It is unloaded once it and its kernels are dropped, and their launches are over.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Module {
     handle: Handle,
     contents: Arc<CodeObject>,
+    bytes: Arc<[u8]>,
     device: Device,
+}
+
+impl std::fmt::Debug for Module {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{} kernels for {}, on {:?}", self.contents.kernels.len(), self.contents.target, self.device)
+    }
 }
 
 impl Module {
     pub(crate) fn load(device: &Device, images: &[Image<'_>]) -> Result<Self> {
         let image = device.driver.choose(images)?;
-        Ok(Self { handle: device.driver.load(image)?, contents: image.contents.clone().into(), device: device.clone() })
+        Ok(Self {
+            handle: device.driver.load(image)?,
+            contents: image.contents.clone().into(),
+            bytes: image.bytes[..].into(),
+            device: device.clone(),
+        })
     }
 
     /// The target and the kernel table of the object that was chosen.
     pub fn contents(&self) -> &CodeObject {
         &self.contents
+    }
+
+    /// The object that was chosen.
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes
     }
 
     /// The kernel called `name`.

@@ -37,6 +37,31 @@ impl Stream {
         self.device.driver.wait_for_stream(&self.handle)
     }
 
+    /// The same for no longer than `limit`. False if it is still at work.
+    pub fn synchronize_within(&self, limit: Duration) -> Result<bool> {
+        self.device.driver.wait_for_stream_at_most(&self.handle, limit)
+    }
+
+    /// Fails if its work is being captured in a graph, which `what` would spoil.
+    pub(crate) fn refuse_capture(&self, what: &str) -> Result<()> {
+        if self.device.driver.is_capturing(&self.handle)? {
+            return Err(Error::Invalid(format!("{what} cannot be captured in a graph")));
+        }
+        Ok(())
+    }
+
+    /// `size` bytes for its work from now on, with no wait. Another stream must wait for this one before it uses them.
+    pub fn allocate(&self, size: usize) -> Result<Buffer> {
+        let (address, memory) = self.device.driver.allocate_on(&self.handle, size.max(1))?;
+        Ok(Buffer { address, size, memory, device: self.device.clone() })
+    }
+
+    /// Frees `buffer` after the work that it holds. On a GPU, that needs no wait.
+    pub fn free(&self, buffer: Buffer) -> Result<()> {
+        self.device.check_owns("buffer", &buffer.device)?;
+        self.device.driver.free_on(&self.handle, buffer.memory)
+    }
+
     /// Copies `values` to the start of `buffer`, after the work that it holds, and waits for that.
     pub fn write<T: Pod>(&self, buffer: &mut Buffer, values: &[T]) -> Result<()> {
         let size = size_of_val(values);

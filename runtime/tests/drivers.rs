@@ -134,13 +134,13 @@ fn memory_streams_and_events_make_the_same_calls_for_both() {
             );
             drop(device.allocate_shared(0).unwrap());
         }
-        let expected = "use 1|stream 1|stream 2|alloc 6|copy 6 on 1|sync 1|event 3|3 marks 1|event 4|4 marks 1|2 waits for 4|\
+        let expected = "stream 1|stream 2|alloc 6|copy 6 on 1|sync 1|event 3|3 marks 1|event 4|4 marks 1|2 waits for 4|\
             copy 6 on 2|sync 2|sync 3|sync 4|fill 6 x 8 on 2|sync 2|alloc shared 1|free|destroy 4|destroy 3|free|destroy 2|destroy 1";
         assert_eq!(stand_in.calls().join("|"), expected);
         assert!(device.allocate(1 << 50).unwrap_err().to_string().ends_with("failed: out of memory (2)"));
         // Another thread has no current device until it is given one.
         std::thread::scope(|scope| scope.spawn(|| device.synchronize().unwrap()).join().unwrap());
-        assert_eq!(stand_in.calls(), ["use 1", "sync device"]);
+        assert_eq!(stand_in.calls(), ["sync device 1"]);
     }
 }
 
@@ -156,7 +156,7 @@ fn hip_gets_the_best_object_and_a_whole_segment() {
     let launched = format!("launch 2 as 1,2,3 x 4,5,6 + 7 on 3: {segment}");
     assert_eq!(
         stand_in.calls()[2..],
-        ["use 1", "ELF with flags 64c is module 1", "k of 1 is function 2", "stream 3", &launched]
+        ["ELF with flags 64c is module 1", "k of 1 is function 2", "stream 3", &launched]
     );
 
     let blob: Vec<_> = (0..36).step_by(2).map(|n| u8::from_str_radix(&segment[n..n + 2], 16).unwrap()).collect();
@@ -165,7 +165,7 @@ fn hip_gets_the_best_object_and_a_whole_segment() {
     assert_eq!(packed(&blob[..16]), Err("`k` takes 18 bytes of arguments, and was given 16".into()));
     packed(&[blob, vec![0xff; 6]].concat()).unwrap();
     drop(kernel);
-    assert_eq!(stand_in.calls(), [&launched, "sync device", "unload 1"]);
+    assert_eq!(stand_in.calls(), [&launched, "sync device 1", "unload 1"]);
 }
 
 #[test]
@@ -177,7 +177,7 @@ fn cuda_gets_each_argument_and_is_asked_for_large_shared_memory() {
     let kernel = stand_in.device.load_best([&older[..], &ptx, &own]).unwrap().kernel("k").unwrap();
     let stream = stand_in.device.stream().unwrap();
     let dispatch = Dispatch::new([2, 4, 6], [4, 5, 6]);
-    assert!(stand_in.calls()[3].ends_with("5a04 is module 1"));
+    assert!(stand_in.calls()[2].ends_with("5a04 is module 1"));
     launch(&kernel, &stream, dispatch.clone().dynamic_shared_memory(48 << 10), &arguments()).unwrap();
     launch(&kernel, &stream, dispatch.dynamic_shared_memory(60_000).cluster([1, 2, 3]), &arguments()).unwrap();
     let expected = [
@@ -186,6 +186,11 @@ fn cuda_gets_each_argument_and_is_asked_for_large_shared_memory() {
         "launch 2 as 2,4,6 / 1,2,3 x 4,5,6 + 60000 on 3: 11 9988776655443322 bbaa",
     ];
     assert_eq!(stand_in.calls(), expected);
+    let in_clusters_of =
+        |size| launch(&kernel, &stream, Dispatch::new([size, 1, 1], [1; 3]).cluster([size, 1, 1]), &arguments());
+    assert_eq!(in_clusters_of(16), Ok(()));
+    assert!(in_clusters_of(17).unwrap_err().contains("more than 16 blocks"));
+    stand_in.calls();
     let module = stand_in.device.load_best([&older[..], &ptx]).unwrap();
     assert_eq!(stand_in.calls(), [format!("{} bytes of text is module 4", ptx.len())]);
     assert_eq!(module.kernel("j").unwrap_err().to_string(), "the module has no kernel `j`; it has [`k`]");

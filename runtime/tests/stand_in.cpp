@@ -60,16 +60,31 @@ using Function = PICK(CUfunction, hipFunction_t);
 #define DEFINE(cuda, hip, parameters, ...) extern "C" Status PICK(cuda, hip) parameters { if (is_torn_down) abort(); __VA_ARGS__; return Status(0); }
 #define REQUIRE(condition) if (!(condition)) return Status(1)
 
+/// The calling thread's device. A thread starts with none in CUDA, and with the first in HIP.
+static thread_local int current = PICK(-1, 0);
+extern "C" int stand_in_current_device() { return current; }
+
+/// While a graph is captured on this stream, a call that allocates, frees or waits outside a stream's order spoils it.
+static uintptr_t captured;
+extern "C" void stand_in_capture(uintptr_t stream) { captured = stream; }
+#define OUTSIDE_CAPTURE if (captured) note("SPOILED\n")
+
 DEFINE(cuInit, hipInit, (unsigned flags), REQUIRE(flags == 0); note("init\n"); atexit([] { is_torn_down = true; }))
 DEFINE(cuDriverGetVersion, hipRuntimeGetVersion, (int *version), *version = VERSION)
 DEFINE(cuDeviceGetCount, hipGetDeviceCount, (int *count), *count = 2)
 DEFINE(cuDeviceGet, hipDeviceGet, (int *device, int ordinal), *device = ordinal)
 DEFINE(cuDeviceGetName, hipDeviceGetName, (char *name, int size, int device), snprintf(name, size, "gfx stand-in %d", device))
-DEFINE(cuCtxSynchronize, hipDeviceSynchronize, (), note("sync device\n"))
-DEFINE(cuMemAlloc, hipMalloc, (Address *at, size_t size), if (size >> 40) return Status(2); *at = (Address)malloc(size); note("alloc %zu\n", size))
+DEFINE(cuCtxSynchronize, hipDeviceSynchronize, (), OUTSIDE_CAPTURE; note("sync device %d\n", current))
+DEFINE(cuMemAlloc, hipMalloc, (Address *at, size_t size), OUTSIDE_CAPTURE; REQUIRE(current >= 0); if (size >> 40) return Status(2); *at = (Address)malloc(size); note("alloc %zu\n", size))
 DEFINE(cuMemAllocManaged, hipMallocManaged, (Address *at, size_t size, unsigned flags),
        REQUIRE(flags == PICK(CU_MEM_ATTACH_GLOBAL, hipMemAttachGlobal)); *at = (Address)malloc(size); note("alloc shared %zu\n", size))
-DEFINE(cuMemFree, hipFree, (Address at), free((void *)at); note("free\n"))
+DEFINE(cuMemFree, hipFree, (Address at), OUTSIDE_CAPTURE; free((void *)at); note("free\n"))
+DEFINE(cuMemAllocAsync, hipMallocAsync, (Address *at, size_t size, Stream stream), *at = (Address)malloc(size); note("alloc %zu on %zu\n", size, stream))
+DEFINE(cuMemFreeAsync, hipFreeAsync, (Address at, Stream stream), free((void *)at); note("free on %zu\n", stream))
+DEFINE(cuStreamQuery, hipStreamQuery, (Stream stream), if ((uintptr_t)stream == captured) OUTSIDE_CAPTURE)
+DEFINE(cuStreamIsCapturing, hipStreamIsCapturing, (Stream stream, PICK(CUstreamCaptureStatus, hipStreamCaptureStatus) *status),
+       *status = captured && (uintptr_t)stream == captured ? PICK(CU_STREAM_CAPTURE_STATUS_ACTIVE, hipStreamCaptureStatusActive) : PICK(CU_STREAM_CAPTURE_STATUS_NONE, hipStreamCaptureStatusNone))
+static_assert(PICK(CUDA_ERROR_NOT_READY, hipErrorNotReady) == 600 && PICK(CUDA_ERROR_NOT_SUPPORTED, hipErrorNotSupported) == 801);
 DEFINE(cuMemHostRegister, hipHostRegister, (void *, size_t size, unsigned flags),
        REQUIRE(flags == PICK((CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP), (hipHostRegisterPortable | hipHostRegisterMapped)));
        note("register %zu\n", size))
@@ -81,27 +96,32 @@ DEFINE(cuMemsetD16Async, hipMemsetD16Async, (Address, unsigned short value, size
 DEFINE(cuMemsetD32Async, hipMemsetD32Async, (Address, PICK(unsigned, int) value, size_t count, Stream stream), note("fill %zu x 32 with %x on %zu\n", count, value, stream))
 DEFINE(cuStreamCreate, hipStreamCreateWithFlags, (Stream *stream, unsigned flags), REQUIRE(flags == PICK(CU_STREAM_NON_BLOCKING, hipStreamNonBlocking)); make(stream, "stream"))
 DEFINE(cuStreamDestroy, hipStreamDestroy, (Stream stream), note("destroy %zu\n", stream))
-DEFINE(cuStreamSynchronize, hipStreamSynchronize, (Stream stream), note("sync %zu\n", stream))
+DEFINE(cuStreamSynchronize, hipStreamSynchronize, (Stream stream), OUTSIDE_CAPTURE; note("sync %zu\n", stream))
 DEFINE(cuStreamWaitEvent, hipStreamWaitEvent, (Stream stream, Event event, unsigned), note("%zu waits for %zu\n", stream, event))
 DEFINE(cuEventCreate, hipEventCreateWithFlags, (Event *event, unsigned flags), REQUIRE(flags == PICK(CU_EVENT_DEFAULT, hipEventDefault)); make(event, "event"))
 DEFINE(cuEventDestroy, hipEventDestroy, (Event event), note("destroy %zu\n", event))
 DEFINE(cuEventRecord, hipEventRecord, (Event event, Stream stream), note("%zu marks %zu\n", event, stream))
 DEFINE(cuEventSynchronize, hipEventSynchronize, (Event event), note("sync %zu\n", event))
 DEFINE(cuEventElapsedTime, hipEventElapsedTime, (float *time, Event start, Event end), *time = (uintptr_t)end - (uintptr_t)start)
-DEFINE(cuModuleUnload, hipModuleUnload, (Module module), note("unload %zu\n", module))
+DEFINE(cuModuleUnload, hipModuleUnload, (Module module), OUTSIDE_CAPTURE; note("unload %zu\n", module))
 
 static bool can_load(const char *image) {
   if (image[0] != 0x7f)
     return PICK(atof(strstr(image, ".version") + strlen(".version")) <= NEWEST_PTX, false);
   // The ELF header's ABI version is 8 in a cubin of CUDA 13, and 4 in AMD's code object version 6.
-  return PICK(image[8] < 8 || VERSION >= 13000, image[8] < 4 || VERSION >= 60300000);
+  // The last byte of its flags is not 0 for one of AMD's generic chips.
+  return PICK(image[8] < 8 || VERSION >= 13000, (image[8] < 4 || VERSION >= 60300000) && (!image[51] || VERSION >= 60400000));
 }
 
 /// A real driver knows from the object which kernels have no arguments. Here they are called `idle`.
 static Function idle;
+/// A kernel called `fails` fails an assertion. On AMD it sets the word that its variable points to, or else traps.
+static Function fails;
+static uintptr_t failure_flag;
+static unsigned *host_word;
 
 DEFINE(cuModuleGetFunction, hipModuleGetFunction, (Function *function, Module module, const char *name), note("%s of %zu is ", name, module); make(function, "function");
-       if (!strcmp(name, "idle")) idle = *function)
+       if (!strcmp(name, "idle")) idle = *function; if (!strcmp(name, "fails")) fails = *function)
 // An ELF file is known by its flags, which name the chip.
 DEFINE(cuModuleLoadData, hipModuleLoadData, (Module *module, const void *image), auto *bytes = static_cast<const char *>(image);
        REQUIRE(can_load(bytes));
@@ -125,6 +145,7 @@ static void dump_arguments(void **parameters, void **extra) {
 DEFINE(cuLaunchKernel, hipModuleLaunchKernel,
        (Function function, unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by, unsigned bz, unsigned shared, Stream stream, void **parameters, void **extra),
        REQUIRE(PICK(true, function != idle || !extra));
+       if (PICK(false, function == fails)) failure_flag == 0xd000 ? (void)(*host_word = 1) : abort();
        note("launch %zu as %u,%u,%u x %u,%u,%u + %u on %zu:", function, gx, gy, gz, bx, by, bz, shared, stream); dump_arguments(parameters, extra))
 
 #ifdef CUDA
@@ -138,9 +159,12 @@ DEFINE(cuDeviceGetAttribute, , (int *value, CUdevice_attribute which, int),
        })
 DEFINE(cuDevicePrimaryCtxRetain, , (CUcontext *context, int device), *context = (CUcontext)(uintptr_t)(100 + device))
 DEFINE(cuDevicePrimaryCtxRelease, , (int))
-DEFINE(cuCtxSetCurrent, , (CUcontext context), static thread_local CUcontext current; if (context != current) note("use %zu\n", (uintptr_t)(current = context) - 100))
+DEFINE(cuCtxGetCurrent, , (CUcontext *context), *context = (CUcontext)(uintptr_t)(current < 0 ? 0 : 100 + current))
+DEFINE(cuCtxSetCurrent, , (CUcontext context), current = context ? (uintptr_t)context - 100 : -1)
+static Function allows_large_clusters;
 DEFINE(cuMemcpyAsync, , (Address to, Address from, size_t size, Stream stream), memcpy((void *)to, (void *)from, size); note("copy %zu on %zu\n", size, stream))
 DEFINE(cuFuncSetAttribute, , (Function function, CUfunction_attribute which, int value),
+       if (which == CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED) return allows_large_clusters = function, Status(0);
        REQUIRE(which == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES); note("%zu may share %d\n", function, value))
 DEFINE(cuTensorMapEncodeTiled, ,
        (CUtensorMap *map, CUtensorMapDataType type, cuuint32_t rank, void *address, const cuuint64_t *sizes, const cuuint64_t *strides,
@@ -153,13 +177,22 @@ DEFINE(cuTensorMapEncodeTiled, ,
        note("map %p: %zu x %zu by %zu, tiles %u x %u by %u, %u\n", address, sizes[0], sizes[1], strides[0], tile[0], tile[1], steps[0], steps[1]))
 DEFINE(cuLaunchKernelEx, , (const CUlaunchConfig *it, Function function, void **parameters, void **extra),
        REQUIRE(it->numAttrs == 1 && it->attrs->id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION); auto cluster = it->attrs->value.clusterDim;
+       REQUIRE(cluster.x * cluster.y * cluster.z <= (function == allows_large_clusters ? 16 : 8));
        note("launch %zu as %u,%u,%u / %u,%u,%u x %u,%u,%u + %u on %zu:", function, it->gridDimX, it->gridDimY, it->gridDimZ, cluster.x,
             cluster.y, cluster.z, it->blockDimX, it->blockDimY, it->blockDimZ, it->sharedMemBytes, it->hStream);
        dump_arguments(parameters, extra))
 #else
 extern "C" const char *hipGetErrorName(Status status) { return status == hipErrorOutOfMemory ? "out of memory" : nullptr; }
 DEFINE(, hipGetDeviceProperties, (hipDeviceProp_t *it, int), *it = {}; strcpy(it->name, "gfx stand-in"); strcpy(it->gcnArchName, "gfx942:sramecc+:xnack-"))
-DEFINE(, hipSetDevice, (int device), static thread_local int current = -1; if (device != current) note("use %d\n", current = device))
+DEFINE(, hipGetDevice, (int *device), *device = current)
+DEFINE(, hipSetDevice, (int device), current = device)
+static size_t stack_size = 1024;
+// The first limit is the stack's size, for which the header of HIP 5.2 has no name.
+DEFINE(, hipDeviceGetLimit, (size_t *size, hipLimit_t which), REQUIRE(which == 0); *size = stack_size)
+DEFINE(, hipDeviceSetLimit, (hipLimit_t which, size_t size), REQUIRE(which == 0); note("stacks of %zu\n", stack_size = size))
+DEFINE(, hipModuleGetGlobal, (void **at, size_t *size, Module, const char *), *at = &failure_flag; *size = sizeof failure_flag)
+DEFINE(, hipHostMalloc, (void **at, size_t size, unsigned flags), REQUIRE(flags == (hipHostMallocMapped | hipHostMallocCoherent)); *at = host_word = (unsigned *)malloc(size))
+DEFINE(, hipMemcpy, (void *to, const void *from, size_t size, hipMemcpyKind), memcpy(to, from, size))
 DEFINE(, hipMemcpyAsync, (void *to, const void *from, size_t size, hipMemcpyKind kind, Stream stream),
        REQUIRE(kind == hipMemcpyDefault); memcpy(to, from, size); note("copy %zu on %zu\n", size, stream))
 #endif

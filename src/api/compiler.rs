@@ -36,6 +36,9 @@ pub struct Output {
     pub cache_hits: usize,
     /// The time that each stage took, summed over threads. The stages' names are for people.
     pub timings: Vec<(&'static str, Duration)>,
+    /// For [`ProgramForm::Unlowered`]: the host functions, each with whether it is public.
+    #[serde(skip)]
+    pub(super) functions: Vec<(String, bool)>,
 }
 
 impl Output {
@@ -159,7 +162,7 @@ impl Compiler {
         let timings = Timings::default();
         let mut run = Run::new(&self.registry, &self.shared, &self.options, &timings);
         let program = isolated(|| work(&mut run));
-        let Run { objects, mut warnings, chosen: chosen_passes, input_files, cache_hits, .. } = run;
+        let Run { objects, mut warnings, chosen: chosen_passes, input_files, cache_hits, functions, .. } = run;
         if self.options.program.deny_warnings {
             deny(&mut warnings);
         }
@@ -173,6 +176,7 @@ impl Compiler {
                 input_files: input_files.into_iter().collect(),
                 cache_hits,
                 timings: timings.into_stages(),
+                functions,
             }),
             Err(error) => Err(warnings.into_iter().chain(error.into_diagnostics()).collect()),
         }

@@ -3,18 +3,21 @@
 #![allow(unsafe_code)]
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
-use gpu_opt_objects::signature::Argument;
-use gpu_opt_passes::host::name_context;
-use gpu_opt_passes::mlir::{AttributeExt, Context, Engine, Ir, Op};
+use gpu_opt_objects::signature::{Argument, Prototype};
+use gpu_opt_passes::host::functions::{interface_of, is_callable};
+use gpu_opt_passes::host::{Hooks, name_context};
+use gpu_opt_passes::mlir::{Context, Engine, Ir, Op};
 use gpu_opt_passes::{Diagnostic, Kind, Location, Result, bail};
-use gpu_opt_runtime::mgpu::{self, Failure};
-use gpu_opt_runtime::{Device, Error};
+use gpu_opt_runtime::call::Returned;
+use gpu_opt_runtime::mgpu::{self, Calling, Failure, HostFunction};
+use gpu_opt_runtime::{Device, Error, Module};
 use indexmap::IndexMap;
 
 use super::diagnostics::device_diagnostic;
 use super::host_symbols;
-use crate::driver::host_object::{add_missing_routines, embed_every_object};
+use crate::driver::host_object::{add_missing_routines, embed_every_object, replace_objects};
 use crate::source::Source;
 use crate::support::pool::isolated;
 
@@ -22,108 +25,137 @@ use crate::support::pool::isolated;
 const LEVEL: u8 = 2;
 
 /// A program's host code, ready to run. It has a context of its own, so several may run side by side on any devices.
-pub struct HostProgram {
+pub(super) struct HostCode {
     /// `None` only while this is dropped.
     engine: Option<Engine>,
     /// Boxed, since the code holds its address.
     context: Box<mgpu::Context>,
-    device: Device,
-    functions: IndexMap<String, Function>,
+    /// Each function, or why it cannot be called.
+    functions: IndexMap<String, Result<Arc<HostFunction>>>,
+    /// The places at which the code uses the runtime, by their numbers.
+    sites: Vec<Option<Location>>,
     source: Source,
 }
 
-struct Function {
-    /// In the LLVM dialect.
-    ty: String,
-    location: Option<Location>,
-    packed: mgpu::PackedFunction,
+/// A host function of a [`Program`](super::Program). Any number of threads may call it at once.
+#[derive(Clone)]
+pub struct Function {
+    function: Arc<HostFunction>,
+    code: Arc<HostCode>,
 }
 
-impl HostProgram {
-    /// Links `lowered`, the bytecode that `source` has been compiled to, and loads its binaries on `device`.
-    pub(super) fn new(source: &Source, lowered: &[u8], device: &Device, libraries: &[PathBuf]) -> Result<Self> {
+impl HostCode {
+    /// Links `lowered`, the bytecode that `source` has been compiled to. Its binaries are `modules`, by their names.
+    pub fn new(
+        source: &Source,
+        lowered: &[u8],
+        device: &Device,
+        modules: &[(String, Module)],
+        libraries: &[PathBuf],
+    ) -> Result<Self> {
         let context = Box::new(mgpu::Context::new(device.clone()));
         let address = std::ptr::from_ref(&*context).expose_provenance();
-        let (engine, functions) = isolated(|| {
+        let (engine, functions, sites) = isolated(|| {
             let mlir = Context::new(false);
             let ir = Ir::parse(&mlir, "", lowered)?;
+            share_modules(&ir, modules, &context);
             embed_every_object(&ir);
             add_missing_routines(&ir)?;
-            name_context(&ir, mgpu::USE_CONTEXT, address)?;
+            let may_keep_things = host_symbols::may_keep_addresses(ir.root());
+            let hooks = Hooks { use_context: mgpu::USE_CONTEXT, fail_assertion: mgpu::FAIL_ASSERTION };
+            let sites = name_context(&ir, &hooks, address)?;
             let engine = Engine::new(&ir, LEVEL, &host_symbols::resolve(ir.root(), libraries)?)?;
-            let functions = functions_of(ir.root(), &engine)?;
-            Ok((engine, functions))
+            let functions = functions_of(ir.root(), &engine, may_keep_things)?;
+            Ok((engine, functions, sites))
         })?;
-        let program = Self { engine: Some(engine), context, device: device.clone(), functions, source: source.clone() };
-        if let Some(engine) = &program.engine {
+        let code = Self { engine: Some(engine), context, functions, sites, source: source.clone() };
+        if let Some(engine) = &code.engine {
             // SAFETY: the constructors are those of the user's program, which they have asked to run.
-            program.context.enter(|| unsafe { engine.initialize() }).map_err(|failure| program.explain(failure))?;
+            code.context.enter(|| unsafe { engine.initialize() }).map_err(|failure| code.explain(failure))?;
         }
-        Ok(program)
+        Ok(code)
     }
 
-    /// Runs the function `name`, which must take nothing and return nothing or one number, and waits for the device.
-    ///
-    /// # Safety
-    /// The program must touch only memory that is its own.
-    pub unsafe fn run(&self, name: &str) -> Result<Option<Argument>> {
-        let Some(function) = self.functions.get(name) else {
-            let error = Diagnostic::error(Kind::Input, format!("the program has no function `@{name}`"));
-            bail!(error.suggest(name, self.functions.keys()));
-        };
-        let result = function.ty.strip_prefix("!llvm.func<").and_then(|rest| rest.strip_suffix(" ()>"));
-        let Some(result) = result.filter(|result| ["void", "i32", "i64", "f32", "f64"].contains(result)) else {
-            let why = format!(
-                "`@{name}` cannot be run: it must take nothing, and return nothing or one i32, i64, f32 or f64"
-            );
-            bail!(Diagnostic::error(Kind::Input, why).at(function.location.clone()));
-        };
-
-        let mut bits = 0_u64;
-        // SAFETY: the function's type has been checked, and the rest is the caller's promise.
-        let outcome = unsafe { self.context.run(function.packed, &[(&raw mut bits).cast()]) };
-        let waited = self.device.synchronize();
-        outcome.and(waited.map_err(Failure::from)).map_err(|failure| self.explain(failure))?;
-        Ok(match result {
-            "i32" => Some((bits as i32).into()),
-            "i64" => Some((bits as i64).into()),
-            "f32" => Some(f32::from_bits(bits as u32).into()),
-            "f64" => Some(f64::from_bits(bits).into()),
-            _ => None,
-        })
+    pub fn function(self: &Arc<Self>, name: &str) -> Result<Function> {
+        let Some(function) = self.functions.get(name) else { bail!(no_such_function(name, self.functions.keys())) };
+        Ok(Function { function: function.clone()?, code: self.clone() })
     }
 
     fn explain(&self, failure: Failure) -> Diagnostic {
-        let diagnostic = device_diagnostic(&failure.error, &self.source);
-        match failure.function {
-            Some(function) if !matches!(failure.error, Error::Report(_)) => diagnostic.note(format!("in {function}")),
-            _ => diagnostic,
+        let mut diagnostic = device_diagnostic(&failure.error, &self.source);
+        if let Some(function) = failure.function.filter(|_| !matches!(failure.error, Error::Report(_))) {
+            diagnostic = diagnostic.note(format!("in {function}"));
         }
+        diagnostic.at(failure.site.and_then(|site| self.sites.get(site)?.clone()))
     }
 }
 
-impl Drop for HostProgram {
+impl Drop for HostCode {
     fn drop(&mut self) {
         // The engine runs the code's destructors, which unload its binaries. A failure there has no one to go to.
         let _ = self.context.enter(|| drop(self.engine.take()));
     }
 }
 
-/// Looking the first one up generates the code.
-fn functions_of(root: Op<'_>, engine: &Engine) -> Result<IndexMap<String, Function>> {
-    let mut functions = IndexMap::new();
-    for op in root.children().into_iter().filter(is_callable) {
-        let name = op.symbol().unwrap_or_default();
-        let ty = op.attribute("function_type").map(AttributeExt::to_text).unwrap_or_default();
-        let packed = engine.packed_function(&name).ok_or_else(|| op.error(Kind::Link, "cannot link the host code"))?;
-        functions.insert(name, Function { ty, location: op.location(), packed });
+impl Function {
+    /// What it takes and returns.
+    pub fn prototype(&self) -> &Prototype {
+        &self.function.prototype
     }
-    Ok(functions)
+
+    /// Calls it with the arguments of its source, and waits for its work. The host's arrays are copied in, and what it
+    /// changed is copied back. Its own arrays come back on the device if any argument is there, and else on the host.
+    ///
+    /// # Safety
+    /// Each array must describe valid memory, and the function must touch only memory that is its own.
+    pub unsafe fn call(&self, arguments: &[Argument]) -> Result<Vec<Returned>> {
+        // SAFETY: the caller's promise.
+        unsafe { self.call_with(arguments, Calling::default()) }
+    }
+
+    /// The same, on a stream of the caller's or with a way to interrupt it.
+    ///
+    /// # Safety
+    /// As for [`Function::call`]. With a stream, the arrays must be valid until that has been waited for.
+    pub unsafe fn call_with(&self, arguments: &[Argument], calling: Calling<'_>) -> Result<Vec<Returned>> {
+        // SAFETY: the caller's promise.
+        let outcome = unsafe { self.code.context.call(&self.function, arguments, calling) };
+        Ok(outcome.map_err(|failure| self.code.explain(failure))?)
+    }
 }
 
-/// The engine makes no packed form of a function that is private to the module.
-fn is_callable(op: &Op<'_>) -> bool {
-    let is_private =
-        op.attribute("linkage").is_some_and(|linkage| matches!(&*linkage.keyword(), "private" | "internal"));
-    op.name() == "llvm.func" && op.has_body() && !is_private
+pub(super) fn no_such_function<'a>(name: &str, known: impl IntoIterator<Item = &'a String>) -> Diagnostic {
+    Diagnostic::error(Kind::Input, format!("the program has no function `@{name}`")).suggest(name, known)
+}
+
+/// Has the code use the modules that are loaded already, so that their variables are the ones that a direct launch sees.
+fn share_modules(ir: &Ir<'_>, modules: &[(String, Module)], context: &mgpu::Context) {
+    for (number, binary) in ir.root().children().into_iter().filter(|op| op.name() == "gpu.binary").enumerate() {
+        let mut namesakes = modules.iter().filter(|(name, _)| binary.symbol().as_ref() == Some(name));
+        let token = format!("module {number}").into_bytes();
+        if let (Some((_, module)), None) = (namesakes.next(), namesakes.next())
+            && replace_objects(ir, binary, &token)
+        {
+            context.provide(token, module.clone());
+        }
+    }
+}
+
+/// Looking the first one up generates the code.
+fn functions_of(
+    root: Op<'_>,
+    engine: &Engine,
+    may_keep_things: bool,
+) -> Result<IndexMap<String, Result<Arc<HostFunction>>>> {
+    let mut functions = IndexMap::new();
+    for op in root.children().into_iter().filter(|op| is_callable(*op)) {
+        let name = op.symbol().unwrap_or_default();
+        let code = engine.packed_function(&name).ok_or_else(|| op.error(Kind::Link, "cannot link the host code"))?;
+        let function = match Prototype::new(&name, &interface_of(op)) {
+            Ok(prototype) => Ok(Arc::new(HostFunction { code, prototype, may_keep_things })),
+            Err(error) => Err(op.error(Kind::Unsupported, error.to_string()).into()),
+        };
+        functions.insert(name, function);
+    }
+    Ok(functions)
 }

@@ -78,7 +78,10 @@ fn address_in(library: &Library, name: &str) -> Option<*const c_void> {
 /// The address of each symbol that the program uses and does not define. `paths` are the user's libraries.
 pub(super) fn resolve(root: Op<'_>, paths: &[PathBuf]) -> Result<Vec<(String, *const c_void)>> {
     let mut libraries = OpenLibraries::new(paths)?;
-    let ours = mgpu::symbols();
+    let mut ours = mgpu::symbols();
+    // A program may have a `malloc` of its own.
+    let defined: Vec<_> = root.children().into_iter().filter(|op| !is_declaration(op)).filter_map(Op::symbol).collect();
+    ours.retain(|(name, _)| !defined.iter().any(|own| own == name));
     let mut symbols: Vec<_> = ours.iter().map(|&(name, address)| (name.to_owned(), address)).collect();
     let mut first_users = HashMap::new();
     for op in root.walk() {
@@ -99,6 +102,29 @@ pub(super) fn resolve(root: Op<'_>, paths: &[PathBuf]) -> Result<Vec<(String, *c
         symbols.push((name, address));
     }
     Ok(symbols)
+}
+
+/// Whether the code may go on using, after a call, what that call has made: through a variable that can hold an address,
+/// or through a function that is not known here, such as those that start threads.
+pub(super) fn may_keep_addresses(root: Op<'_>) -> bool {
+    let ours = mgpu::symbols();
+    let is_harmless = |name: &str| {
+        let is_plain =
+            ["puts", "abort", "printf", "memcpy", "memset", "write"].contains(&name) || name.starts_with("llvm.");
+        is_plain || ours.iter().any(|(own, _)| *own == name) || built_in(name).is_some()
+    };
+    root.children().into_iter().any(|op| {
+        let type_text = |name| op.attribute(name).map(AttributeExt::to_text).unwrap_or_default();
+        match op.name() {
+            "llvm.mlir.global" => {
+                !op.has("constant") && ["ptr", "i64"].iter().any(|ty| type_text("global_type").contains(ty))
+            }
+            "llvm.func" if !op.has_body() => {
+                type_text("function_type").contains("ptr") && !is_harmless(&op.symbol().unwrap_or_default())
+            }
+            _ => false,
+        }
+    })
 }
 
 fn is_declaration(op: &Op<'_>) -> bool {

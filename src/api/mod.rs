@@ -6,9 +6,11 @@ mod diagnostics;
 mod host;
 mod host_symbols;
 mod inspect;
+mod program;
 mod session;
 
 pub use self::compiler::{Compiler, Output};
 pub use self::diagnostics::device_diagnostic;
-pub use self::host::HostProgram;
-pub use self::session::{Program, Session};
+pub use self::host::Function;
+pub use self::program::Program;
+pub use self::session::Session;

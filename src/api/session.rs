@@ -2,12 +2,12 @@
 
 use std::path::PathBuf;
 
-use gpu_opt_passes::{Cause, Diagnostic, Kind, Result, bail};
-use gpu_opt_runtime::{Backend, Device, Kernel, Module};
+use gpu_opt_passes::{Cause, Kind, Result};
+use gpu_opt_runtime::{Backend, Device};
 
 use super::compiler::{Compiler, Output};
 use super::diagnostics::device_diagnostic;
-use super::host::HostProgram;
+use super::program::{HostSide, Program};
 use crate::driver::Pipeline;
 use crate::options::{Options, Payload, ProgramForm};
 use crate::source::Source;
@@ -23,6 +23,7 @@ pub struct Session {
     /// The way that serves where none of those can.
     last_resort: Compiler,
     pipeline: Pipeline,
+    libraries: Vec<PathBuf>,
 }
 
 impl Compiler {
@@ -36,7 +37,7 @@ impl Compiler {
         });
         let mut preferred = compiler.for_device(device.target());
         let last_resort = preferred.pop().unwrap_or(compiler);
-        Session { device, preferred, last_resort, pipeline: Pipeline::new().compiling() }
+        Session { device, preferred, last_resort, pipeline: Pipeline::new().compiling(), libraries: Vec::new() }
     }
 }
 
@@ -52,6 +53,13 @@ impl Session {
         Self { pipeline: pipeline.compiling(), ..self }
     }
 
+    /// Takes what host code declares and does not define from these libraries, before the C library and MLIR's runner
+    /// utilities.
+    #[must_use]
+    pub fn shared_libraries(self, libraries: impl IntoIterator<Item = impl Into<PathBuf>>) -> Self {
+        Self { libraries: libraries.into_iter().map(Into::into).collect(), ..self }
+    }
+
     /// Its device.
     pub fn device(&self) -> &Device {
         &self.device
@@ -62,11 +70,14 @@ impl Session {
         self.first_to_succeed(|compiler| compiler.run(source, &self.pipeline))
     }
 
-    /// Compiles a whole program, and links its host code into this process. What that declares and does not define
-    /// comes from `libraries`, the C library, or MLIR's runner utilities. Also returns the compile's warnings.
-    pub fn host_program(&self, source: &Source, libraries: &[PathBuf]) -> Result<(HostProgram, Vec<Diagnostic>)> {
-        let output = self.compile_as(ProgramForm::Bytecode, source)?;
-        Ok((HostProgram::new(source, &output.program, &self.device, libraries)?, output.warnings))
+    /// The assembly of each module of `source`, by the module's name. It is compiled again for this.
+    pub fn assembly(&self, source: &Source) -> Result<Vec<(String, String)>> {
+        let output = self.first_to_succeed(|compiler| {
+            let as_text = |options: Options| options.payload(Payload::Isa).program_form(ProgramForm::Omitted);
+            compiler.with_options(as_text).run(source, &self.pipeline)
+        })?;
+        let text = |object: Object| (object.module, String::from_utf8_lossy(&object.bytes).into_owned());
+        Ok(output.objects.into_iter().map(text).collect())
     }
 
     fn compile_as(&self, form: ProgramForm, source: &Source) -> Result<Output> {
@@ -96,46 +107,29 @@ impl Session {
     /// has none, but is compiled already, is loaded as it is.
     pub fn add(&self, source: &Source) -> Result<Program> {
         let is_compiled = gpu_opt_objects::is_object(source.bytes());
-        let Output { mut objects, warnings, cache_hits, .. } =
-            if is_compiled { Output::default() } else { self.compile_as(ProgramForm::Omitted, source)? };
+        let Output { program, mut objects, warnings, cache_hits, functions, .. } =
+            if is_compiled { Output::default() } else { self.compile_as(ProgramForm::Unlowered, source)? };
         if objects.is_empty() {
-            objects = self.last_resort.read_objects(source)?;
+            // Host code needs no kernels, and loads by itself any binary that cannot be read here.
+            objects = self.last_resort.read_objects(source).or_else(|error| match functions.is_empty() {
+                true => Err(error),
+                false => Ok(Vec::new()),
+            })?;
         }
         let load = |objects: &[Object]| {
             let module = self.device.load_best(objects.iter().map(|object| &object.bytes[..]));
             Ok((objects[0].module.clone(), module.map_err(|error| device_diagnostic(&error, source))?))
         };
         let modules = Object::by_module(&objects).into_iter().map(load).collect::<Result<_>>()?;
-        Ok(Program { modules, warnings, cache_hits })
-    }
-}
-
-/// One source's modules, on a device. They are unloaded once this and their kernels are dropped.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Program {
-    /// Each module, with its name.
-    pub modules: Vec<(String, Module)>,
-    /// The compile's warnings.
-    pub warnings: Vec<Diagnostic>,
-    /// How many of the modules came from the cache.
-    pub cache_hits: usize,
-}
-
-impl Program {
-    /// The kernel called `name`. If several modules have one, take it from [`modules`](Self::modules).
-    pub fn kernel(&self, name: &str) -> Result<Kernel> {
-        let owners: Vec<_> =
-            self.modules.iter().filter(|(_, module)| module.contents().kernel(name).is_some()).collect();
-        match owners[..] {
-            [(_, module)] => {
-                module.kernel(name).map_err(|error| Diagnostic::error(Kind::Device, error.to_string()).into())
-            }
-            [] => {
-                let known = self.modules.iter().flat_map(|(_, module)| &module.contents().kernels).map(|it| &it.name);
-                bail!(Diagnostic::error(Kind::Input, format!("there is no kernel `{name}`")).suggest(name, known))
-            }
-            _ => bail!(Diagnostic::error(Kind::Input, format!("{} modules have a kernel `{name}`", owners.len()))),
-        }
+        let host = HostSide {
+            functions,
+            unlowered: Source::new(source.name(), program),
+            source: source.clone(),
+            compiler: self.last_resort.clone(),
+            device: self.device.clone(),
+            libraries: self.libraries.clone(),
+            code: Default::default(),
+        };
+        Ok(Program { modules, warnings, cache_hits, host: host.into() })
     }
 }

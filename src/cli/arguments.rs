@@ -3,25 +3,34 @@
 use std::path::{Path, PathBuf};
 
 use gpu_opt_objects::float::Format;
-use gpu_opt_objects::signature::{Argument, Dtype, Parameter, Type};
+use gpu_opt_objects::signature::{Argument, Array, Dtype, Parameter, Type};
 use gpu_opt_passes::{Diagnostic, Kind};
+use gpu_opt_runtime::{self as runtime, Buffer, Device, DeviceMap};
 use indexmap::IndexMap;
 
 use super::console::{Failure, usage};
 use super::files::{self, Outgoing};
 use super::npy::NpyFile;
 
-const FORMS: &str = "an argument is FILE.npy, null, or TYPE:VALUE with a type such as i32, u8, index, f16, bf16 or f64";
+const FORMS: &str = "an argument is FILE.npy, map:BOX:FILE.npy, null, or TYPE:VALUE with a type such as i32, u8, index, f16, bf16 or f64";
 
 /// One argument on the command line.
 #[derive(Clone)]
 pub enum Word {
     File(PathBuf),
+    /// A tensor map of a file, with its box and the bytes of its swizzle.
+    Map(PathBuf, Vec<u32>, u32),
     Value(Argument),
 }
 
 impl Word {
     pub fn parse(word: &str) -> Result<Self, String> {
+        if let Some((shape, path)) = word.strip_prefix("map:").and_then(|rest| rest.split_once(':')) {
+            let (tile, swizzle) = shape.split_once(",swizzle=").unwrap_or((shape, "0"));
+            let tile: Result<_, _> = tile.split('x').map(str::parse).collect();
+            let form = || "a tensor map is written as map:32x16:FILE.npy, or map:32x16,swizzle=64:FILE.npy".to_owned();
+            return Ok(Self::Map(path.into(), tile.map_err(|_| form())?, swizzle.parse().map_err(|_| form())?));
+        }
         if word.ends_with(".npy") {
             return Ok(Self::File(word.into()));
         }
@@ -60,13 +69,16 @@ pub struct Arrays<'a> {
     files: IndexMap<&'a Path, NpyFile>,
     /// Where they go afterwards.
     out_dir: Option<&'a Path>,
+    /// The files of which there are tensor maps. A map holds an address, so they are put on the device here.
+    on_device: IndexMap<&'a Path, (Array, Buffer)>,
+    maps: Vec<DeviceMap>,
 }
 
 impl<'a> Arrays<'a> {
     pub fn read(words: &'a [Word], out_dir: Option<&'a Path>) -> Result<Self, Failure> {
-        let mut arrays = Self { files: IndexMap::new(), out_dir };
+        let mut arrays = Self { files: IndexMap::new(), out_dir, on_device: IndexMap::new(), maps: Vec::new() };
         for word in words {
-            let Word::File(path) = word else { continue };
+            let (Word::File(path) | Word::Map(path, ..)) = word else { continue };
             if arrays.files.contains_key(&**path) {
                 continue;
             }
@@ -83,7 +95,21 @@ impl<'a> Arrays<'a> {
 
     /// What `words` stand for. The arrays among them point into `self`. A file gives its bytes to a structure that is
     /// passed by value.
-    pub fn arguments(&mut self, words: &[Word], parameters: &[Parameter]) -> Vec<Argument> {
+    pub fn arguments(
+        &mut self,
+        words: &'a [Word],
+        parameters: &[Parameter],
+        device: &Device,
+    ) -> runtime::Result<Vec<Argument>> {
+        for word in words {
+            if let Word::Map(path, ..) = word
+                && !self.on_device.contains_key(&**path)
+            {
+                let on_host = self.files[&**path].array();
+                let buffer = device.stream()?.upload(&self.files[&**path].data)?;
+                self.on_device.insert(path, (buffer.array(on_host.dtype, &on_host.shape)?, buffer));
+            }
+        }
         let mut arguments = Vec::new();
         for (position, word) in words.iter().enumerate() {
             let takes_bytes = parameters.get(position).is_some_and(|parameter| {
@@ -91,19 +117,65 @@ impl<'a> Arrays<'a> {
             });
             arguments.push(match word {
                 Word::Value(argument) => argument.clone(),
+                Word::Map(path, tile, swizzle) => {
+                    let map = device.tensor_map(&self.on_device[&**path].0, tile, *swizzle)?;
+                    let argument = map.argument();
+                    self.maps.push(map);
+                    argument
+                }
                 Word::File(path) if takes_bytes => Argument::Bytes(self.files[&**path].data.clone()),
+                Word::File(path) if let Some((array, _)) = self.on_device.get(&**path) => array.clone().into(),
                 Word::File(path) => self.files[&**path].array().into(),
             });
         }
-        arguments
+        Ok(arguments)
     }
 
-    /// Each file as it is now, under its own name in the folder, if there is one.
-    pub fn into_outputs(self) -> Result<Vec<Outgoing>, Failure> {
+    /// Copies back the files that were put on the device here.
+    pub fn fetch(&mut self, device: &Device) -> runtime::Result<()> {
+        for (path, (_, buffer)) in &self.on_device {
+            self.files[path].data = device.stream()?.read(buffer)?;
+        }
+        Ok(())
+    }
+
+    /// A copy of each file that a parameter may change.
+    pub fn snapshot(&self, words: &'a [Word], parameters: &[Parameter]) -> Snapshot<'a> {
+        let mut snapshot = Snapshot::new();
+        for (word, parameter) in words.iter().zip(parameters) {
+            if let Word::File(path) | Word::Map(path, ..) = word
+                && !parameter.is_read_only()
+                && self.out_dir.is_some()
+            {
+                snapshot.insert(path, self.files[&**path].data.clone());
+            }
+        }
+        snapshot
+    }
+
+    /// Forgets the files that are as they were.
+    pub fn keep_changed(&mut self, before: &Snapshot<'a>) {
+        self.files.retain(|path, file| before.get(path).is_some_and(|data| *data != file.data));
+    }
+
+    /// Each file as it is now, under its own name, and then `results`, in the folder if there is one.
+    pub fn into_outputs(self, results: Vec<(String, Vec<u8>)>) -> Result<Vec<Outgoing>, Failure> {
         let Some(folder) = self.out_dir else { return Ok(Vec::new()) };
+        let mut outputs = Vec::new();
+        for (path, file) in self.files {
+            let name = path.file_name().unwrap_or_default();
+            if results.iter().any(|(result, _)| name == result.as_str()) {
+                let why = format!("`{}` and a result would be written to the same file", path.display());
+                return Err(usage(&why, "give it another name"));
+            }
+            outputs.push(Outgoing::new(folder.join(name), file.into_bytes()));
+        }
+        outputs.extend(results.into_iter().map(|(name, bytes)| Outgoing::new(folder.join(name), bytes)));
         let unmade = |error| Diagnostic::error(Kind::Io, format!("cannot make `{}`: {error}", folder.display()));
         std::fs::create_dir_all(folder).map_err(unmade)?;
-        let place = |path: &Path| folder.join(path.file_name().unwrap_or_default());
-        Ok(self.files.into_iter().map(|(path, file)| Outgoing::new(place(path), file.into_bytes())).collect())
+        Ok(outputs)
     }
 }
+
+/// Some files' data at one moment.
+pub type Snapshot<'a> = IndexMap<&'a Path, Vec<u8>>;

@@ -21,7 +21,7 @@ use crate::source::Source;
 pub struct LaunchArgs {
     /// MLIR, PTX, or any object or bundle; - is standard input
     file: PathBuf,
-    /// Each is FILE.npy for a buffer, TYPE:VALUE as in i32:7 or f32:0.5, or null
+    /// Each is FILE.npy for a buffer, TYPE:VALUE as in i32:7 or f32:0.5, map:32x32:FILE.npy for a tensor map, or null
     #[arg(value_name = "ARG", value_parser = Word::parse)]
     arguments: Vec<Word>,
     /// The kernel, if there are several
@@ -69,7 +69,8 @@ pub fn run(args: &LaunchArgs, console: &Console) -> Result<(), Failure> {
     let kernel = choose(&program, args.kernel.as_deref())?;
     let mut arrays = Arrays::read(&args.arguments, args.out_dir.as_deref())?;
     let signature = signature_of(&kernel, &source, args.arguments.len());
-    let arguments = arrays.arguments(&args.arguments, signature.as_ref().map_or(&[], Signature::parameters));
+    let parameters = signature.as_ref().map_or(&[][..], Signature::parameters);
+    let arguments = arrays.arguments(&args.arguments, parameters, session.device()).map_err(on_device)?;
     let signature = signature.unwrap_or_else(|| Signature::of_arguments(&kernel.info().name, &arguments));
     let mut dispatch = Dispatch::new(args.grid, args.block).dynamic_shared_memory(args.shared);
     dispatch.cluster = args.cluster;
@@ -78,11 +79,11 @@ pub fn run(args: &LaunchArgs, console: &Console) -> Result<(), Failure> {
     signals::report_faults();
     // SAFETY: the arrays outlive the wait, and running the user's kernel is what they asked for.
     let outcome = unsafe { kernel.call_as(&signature, &stream, &dispatch, &arguments) };
-    let outcome = outcome.and_then(|()| stream.synchronize());
+    let outcome = outcome.and_then(|()| stream.synchronize()).and_then(|()| arrays.fetch(session.device()));
     let flushed = signals::flush_prints();
     outcome.map_err(on_device)?;
     flushed?;
-    args.device.write_with_stats(arrays.into_outputs()?, session.device(), console)
+    args.device.write_with_stats(arrays.into_outputs(Vec::new())?, session.device(), console)
 }
 
 /// What the kernel takes, if its object says. An object's kernel can also be given each of its own arguments, as a driver

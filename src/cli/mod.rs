@@ -27,6 +27,7 @@ mod overwriting;
 mod passes;
 mod progress;
 mod records;
+mod results;
 mod run;
 mod settings;
 mod signals;

@@ -2,8 +2,10 @@
 
 use std::path::Path;
 
+use gpu_opt_objects::float;
 use gpu_opt_objects::signature::{Array, Dtype, Place};
 use gpu_opt_passes::{Diagnostic, Kind, Result, bail};
+use gpu_opt_runtime::call::HostArray;
 use npyz::{DType, Endianness, NpyHeader, Order, TypeChar};
 
 pub struct NpyFile {
@@ -103,4 +105,23 @@ impl NpyFile {
         }
         transposed
     }
+}
+
+/// The file that numpy would save `array` in. The types of ml_dtypes are raw bytes there.
+pub fn file_of(array: &HostArray) -> Vec<u8> {
+    let letter = match array.dtype {
+        Dtype::Bool => 'b',
+        Dtype::Signed(8..) => 'i',
+        Dtype::Unsigned(8..) => 'u',
+        Dtype::Float(float::F16 | float::F32 | float::F64) => 'f',
+        Dtype::Complex(float::F32 | float::F64) => 'c',
+        _ => 'V',
+    };
+    let shape: String = array.shape.iter().map(|size| format!("{size}, ")).collect();
+    let size = array.dtype.size();
+    let header = format!("{{'descr': '<{letter}{size}', 'fortran_order': False, 'shape': ({shape}), }}");
+    // The data start at a multiple of 64 bytes. Ten come before the header, and a newline ends it.
+    let length = (10 + header.len() + 1).next_multiple_of(64) - 10;
+    let header = format!("{header:width$}\n", width = length - 1);
+    [b"\x93NUMPY\x01\x00", &(length as u16).to_le_bytes()[..], header.as_bytes(), &array.bytes].concat()
 }

@@ -40,17 +40,20 @@ impl CodeGenerator for PlainGenerator {
         let mends = &job.options().code.mends;
         let unused = Machines::default();
         let machines = if target.profile.numbers_calls { &unused } else { &job.shared.machines };
-        let code = machines.with(target.machine(job), |machine| {
-            if kind != direct_output && job.mends("omitted-instructions") {
-                // An instruction that cannot be encoded is fatal in an object, but is silently left out of assembly.
-                LlvmModule::parse(&module.to_bitcode())?.emit(
-                    machine,
-                    EmitPlan { kind: direct_output, ..plan },
-                    mends,
-                )?;
-            }
-            module.emit(machine, plan, mends)
-        });
+        let emit = || {
+            machines.with(target.machine(job), |machine| {
+                if kind != direct_output && job.mends("omitted-instructions") {
+                    // An instruction that cannot be encoded is fatal in an object, but is silently left out of assembly.
+                    LlvmModule::parse(&module.to_bitcode())?.emit(
+                        machine,
+                        EmitPlan { kind: direct_output, ..plan },
+                        mends,
+                    )?;
+                }
+                module.emit(machine, plan, mends)
+            })
+        };
+        let code = job.options().cancellably(emit)?;
         let code = code.map_err(|failure| explain::explain(&failure, target, &sites, job))?;
         explain::pass_on_warnings(&module, job);
         job.sites().extend(sites);
@@ -110,7 +113,8 @@ pub(crate) fn simplify_addresses(
 
 /// Runs a pipeline in `opt`'s syntax.
 pub(crate) fn run_passes(target: &LlvmTarget, module: &mut LlvmModule, pipeline: &str, job: &Job<'_>) -> Result<()> {
-    let outcome = job.shared.machines.with(target.machine(job), |machine| module.run_passes(machine, pipeline));
+    let run = || job.shared.machines.with(target.machine(job), |machine| module.run_passes(machine, pipeline));
+    let outcome = job.options().cancellably(run)?;
     outcome.map_err(|failure| explain::explain(&failure, target, &[], job))?;
     explain::pass_on_warnings(module, job);
     Ok(())

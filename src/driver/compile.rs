@@ -1,5 +1,6 @@
 //! `gpu-compile` and `gpu-module-to-binary`: the steps around the serializing of the modules.
 
+use gpu_opt_passes::host::functions::{INDEX_BITS as HOST_INDEX_BITS, describe_functions};
 use gpu_opt_passes::host::{self, Convention};
 use gpu_opt_passes::mlir::{Ir, Op};
 use gpu_opt_passes::runner::lowering::{Lowering, check_lowered};
@@ -10,8 +11,6 @@ use super::targets::Targets;
 use super::{Run, limits};
 use crate::llvm::LlvmModule;
 use crate::options::ProgramForm;
-
-const HOST_INDEX_BITS: u32 = 64;
 
 /// Applies `edit` to each `builtin.module`, the innermost first. Upstream's host passes expect one module.
 fn for_each_module<'c>(ir: &mut Ir<'c>, edit: &mut dyn FnMut(&mut Ir<'c>) -> Result<()>) -> Result<()> {
@@ -71,9 +70,12 @@ impl Run<'_> {
                 "use `gpu.launch`, or map loops with `--convert-linalg-to-parallel-loops --gpu-map-parallel-loops`";
             self.warnings.push(warning.at(ir.root().children().first().and_then(|op| op.location())).help(help));
         }
+        if options.program.program_form == ProgramForm::Unlowered {
+            describe_functions(ir, options.program.host_bare_pointers);
+        }
         let convention = if options.code.bare_pointers { Convention::BarePointer } else { Convention::Descriptor };
         self.serialize_and_check(ir, &mut targets, &[convention])?;
-        if options.program.program_form == ProgramForm::Omitted {
+        if matches!(options.program.program_form, ProgramForm::Omitted | ProgramForm::Unlowered) {
             return Ok(());
         }
         limits::check_vectors(&ir.root().walk())?;

@@ -21,6 +21,22 @@ pub(crate) fn embed_every_object(ir: &Ir<'_>) {
     }
 }
 
+/// Puts `token` in place of the objects of `binary`, unless the program has chosen among them. True if it has not.
+pub(crate) fn replace_objects(ir: &Ir<'_>, binary: Op<'_>, token: &[u8]) -> bool {
+    let objects = binary.attribute("objects").and_then(AttributeExt::as_array).unwrap_or_default();
+    let Some((target, ..)) = objects.first().and_then(|object| object.as_object()) else { return false };
+    if has_chosen_object(binary) && objects.len() > 1 {
+        return false;
+    }
+    let stand_in = ir.attributes().gpu_object(target, Payload::Bin.number(), token, None, None);
+    binary.set("objects", ir.attributes().array(&[stand_in]));
+    true
+}
+
+fn has_chosen_object(binary: Op<'_>) -> bool {
+    binary.attribute("offloadingHandler").is_some_and(|handler| handler.to_text() != "#gpu.select_object")
+}
+
 /// Adds the routines that LLVM may call for the program, and that a system may lack.
 pub(crate) fn add_missing_routines(ir: &Ir<'_>) -> Result<()> {
     let is_bfloat = |op: Op<'_>| op.results().into_iter().any(|result| result.ty().element().is_bf16());
@@ -39,7 +55,7 @@ pub(crate) fn add_missing_routines(ir: &Ir<'_>) -> Result<()> {
 
 fn merge_objects(ir: &Ir<'_>, binary: Op<'_>) {
     let attributes = binary.attribute("objects").and_then(AttributeExt::as_array).unwrap_or_default();
-    let has_chosen = binary.attribute("offloadingHandler").is_some_and(|it| it.to_text() != "#gpu.select_object");
+    let has_chosen = has_chosen_object(binary);
     let objects: Vec<_> = attributes.iter().filter_map(|object| object.as_object()).collect();
     let images = objects.iter().map(|(_, _, bytes)| unpack(bytes)).collect::<Result<Vec<_>, _>>().map(|it| it.concat());
     // Bitcode, AMD's assembly and two objects for one chip cannot be bundled, so there the first object stands.

@@ -19,6 +19,7 @@ mod worker;
 use std::path::PathBuf;
 
 use gpu_opt_passes::device::check_bare_pointers;
+use gpu_opt_passes::host::functions::function_names;
 use gpu_opt_passes::mends::{self, Setting};
 use gpu_opt_passes::mlir::{Context, Ir, Op};
 use gpu_opt_passes::runner::registry::Pass;
@@ -47,13 +48,26 @@ pub(crate) struct Run<'a> {
     pub chosen: Vec<String>,
     pub input_files: IndexSet<PathBuf>,
     pub cache_hits: usize,
+    /// For [`ProgramForm::Unlowered`]: the host functions, each with whether it is public.
+    pub functions: Vec<(String, bool)>,
     pub timings: &'a Timings,
 }
 
 impl<'a> Run<'a> {
     pub fn new(registry: &'a Registry, shared: &'a Shared, options: &'a Options, timings: &'a Timings) -> Self {
         let (objects, warnings, chosen, input_files) = Default::default();
-        Self { registry, shared, options, objects, warnings, chosen, input_files, cache_hits: 0, timings }
+        Self {
+            registry,
+            shared,
+            options,
+            objects,
+            warnings,
+            chosen,
+            input_files,
+            cache_hits: 0,
+            functions: Vec::new(),
+            timings,
+        }
     }
 
     /// Returns the program in the form that the options ask for.
@@ -86,7 +100,8 @@ impl<'a> Run<'a> {
         let steps = plan::plan(context, pipeline, self.registry, self.options)?;
         let timings = self.timings;
         let mut ir = timings
-            .time("parse", || source.check().and_then(|()| Ir::parse(context, source.name(), source.bytes())))?;
+            .time("parse", || source.check().and_then(|()| Ir::parse(context, source.name(), source.bytes())))
+            .map_err(|error| source.blame_its_writer(error))?;
         // As in `mlir-opt`, the module that is made around a later part is at the part's start.
         let is_implicit = || ir.root().melior().location().to_string().ends_with(":0:0)");
         for start in source.part_start.iter().filter(|_| is_implicit()) {
@@ -96,7 +111,7 @@ impl<'a> Run<'a> {
         if let Err(error) = timings.time("verify", || ir.verify()) {
             // A kernel may use a function from outside its module, which is valid only once that is copied in.
             let import = Pass::named("gpu-import-symbols").filter(|_| steps.first().is_some_and(Step::imports_symbols));
-            import.ok_or(error)?.run(&mut ir, "")?;
+            import.ok_or_else(|| source.blame_its_writer(error))?.run(&mut ir, "")?;
             ir.verify()?;
         }
         let start = ir.root().children().first().and_then(|op| op.location());
@@ -114,6 +129,10 @@ impl<'a> Run<'a> {
                 host_object::emit(&ir, self.shared, self.options).map_err(|error| locate_failures(error, &start))
             }
             ProgramForm::Omitted => Ok(Vec::new()),
+            ProgramForm::Unlowered => {
+                self.functions = function_names(ir.root());
+                Ok(if self.functions.is_empty() { Vec::new() } else { ir.root().to_bytecode() })
+            }
         })
     }
 

@@ -108,6 +108,13 @@ impl Options {
         self.control.cache.as_ref().filter(|_| self.control.save_stage.is_none() && self.control.dumps.is_none())
     }
 
+    /// Does `work`, which calls LLVM or a tool, so that it ends early if the compile is cancelled.
+    pub(crate) fn cancellably<T>(&self, work: impl FnOnce() -> T) -> gpu_opt_passes::Result<T> {
+        let Some(check) = &self.control.is_cancelled else { return Ok(work()) };
+        let outcome = gpu_opt_passes::mlir::cancellation::cancellably(&*check.0, work);
+        self.check_cancelled().map(|()| outcome)
+    }
+
     pub(crate) fn check_cancelled(&self) -> gpu_opt_passes::Result<()> {
         let is_cancelled = self.control.is_cancelled.as_ref().is_some_and(|ask| ask.0());
         if is_cancelled { Err(Diagnostic::error(Kind::Cancelled, "the compile was cancelled").into()) } else { Ok(()) }
@@ -177,7 +184,7 @@ impl Options {
         fn cache(it, cache: Cache) { it.control.cache = Some(cache) }
         /// Calls `report`, from any thread, as serializing starts and as each object is finished.
         fn progress(it, report: impl Fn(Progress) + Send + Sync + 'static) { it.control.progress = Some(Callback(Arc::new(report))) }
-        /// Asks `is_cancelled`, from any thread, between passes and between the stages of each object. Once it says
+        /// Asks `is_cancelled`, from any thread, between passes and while a tool runs. Once it says
         /// so, the compile ends with [`Kind::Cancelled`].
         fn cancel_when(it, is_cancelled: impl Fn() -> bool + Send + Sync + 'static) {
             it.control.is_cancelled = Some(Callback(Arc::new(is_cancelled)))

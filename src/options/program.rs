@@ -30,4 +30,7 @@ pub enum ProgramForm {
     HostObject,
     /// Nothing. The host's side is not lowered.
     Omitted,
+    /// MLIR bytecode, in which the host's side is not lowered yet. It is empty if there is no host function.
+    #[doc(hidden)]
+    Unlowered,
 }

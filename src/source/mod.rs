@@ -4,8 +4,9 @@ mod scan;
 
 use std::io::Read;
 use std::path::Path;
+use std::sync::Arc;
 
-use gpu_opt_passes::{Location, Result};
+use gpu_opt_passes::{Diagnostic, Error, Kind, Location, Result};
 
 pub use self::scan::MAX_NESTING;
 use crate::support::input::{read_file, read_limited, unreadable};
@@ -17,7 +18,8 @@ const SPLIT_MARKER: &[u8] = b"// -----";
 #[derive(Clone, Debug)]
 pub struct Source {
     name: String,
-    bytes: Vec<u8>,
+    /// Shared, since it may hold a model's weights.
+    bytes: Arc<Vec<u8>>,
     /// Where it starts in its file, if it is a later part of one.
     pub(crate) part_start: Option<Location>,
 }
@@ -29,7 +31,7 @@ impl Source {
         if let Some((encoding, _)) = encoding_rs::Encoding::for_bom(&bytes) {
             bytes = encoding.decode(&bytes).0.into_owned().into_bytes();
         }
-        Self { name: name.into(), bytes, part_start: None }
+        Self { name: name.into(), bytes: bytes.into(), part_start: None }
     }
 
     /// A copy of a module that was built with melior, in any context. Messages use its operations' own locations.
@@ -57,6 +59,18 @@ impl Source {
         &self.bytes
     }
 
+    /// `error` is why it could not be read. If it is another MLIR's bytecode, that is the cause to name.
+    pub(crate) fn blame_its_writer(&self, error: Error) -> Error {
+        // A version of one byte comes first, and then the writer's name up to a zero.
+        let header = self.bytes.strip_prefix(BYTECODE_MAGIC).and_then(|rest| rest.get(1..));
+        let writer = header.and_then(|rest| std::ffi::CStr::from_bytes_until_nul(rest).ok()?.to_str().ok());
+        let Some(writer) = writer.filter(|name| !name.starts_with("MLIR22.") && !name.is_empty()) else { return error };
+        let message = format!("`{}` is bytecode from {writer}, which MLIR 22 cannot read", self.name);
+        let cause = error.diagnostics().first().map(|first| first.message.clone());
+        let help = "have the program that wrote it print text, as `str(module)` does, since text changes less";
+        Diagnostic::error(Kind::Input, message).notes(cause).help(help).into()
+    }
+
     pub(crate) fn text(&self) -> Option<&[u8]> {
         Some(&self.bytes[..]).filter(|bytes| !bytes.starts_with(BYTECODE_MAGIC))
     }
@@ -77,7 +91,7 @@ impl Source {
             let at = self.location(start);
             let padding = [vec![b'\n'; at.line as usize - 1], vec![b' '; at.column as usize - 1]].concat();
             let bytes = [&padding, &self.bytes[start..marks[part]]].concat();
-            Self { name: self.name.clone(), bytes, part_start: (part > 0).then_some(at) }
+            Self { name: self.name.clone(), bytes: bytes.into(), part_start: (part > 0).then_some(at) }
         })
     }
 
@@ -102,14 +116,14 @@ mod tests {
         let marked = format!("\u{feff}{text}");
         let utf16 = |unit: fn(u16) -> [u8; 2]| Vec::from_iter(marked.encode_utf16().flat_map(unit));
         for bytes in [text.into(), marked.clone().into_bytes(), utf16(u16::to_le_bytes), utf16(u16::to_be_bytes)] {
-            assert_eq!(Source::new("", bytes).bytes, text.as_bytes());
+            assert_eq!(Source::new("", bytes).bytes(), text.as_bytes());
         }
     }
 
     #[test]
     fn parts_keep_their_line_numbers() {
         let parts: Vec<_> =
-            Source::new("", "a\r\n// -----\r\nb\n// ------\nc").split().map(|part| part.bytes).collect();
+            Source::new("", "a\r\n// -----\r\nb\n// ------\nc").split().map(|part| part.bytes().to_vec()).collect();
         assert_eq!(parts, [&b"a\r\n"[..], b"\n        \r\nb\n// ------\nc"]);
     }
 }

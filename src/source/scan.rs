@@ -54,7 +54,7 @@ impl Source {
         let mut copy = (!ranges.is_empty()).then(|| self.clone())?;
         for range in ranges {
             let mut filling = fill(&self.bytes[range.clone()]).into_iter();
-            for byte in copy.bytes[range].iter_mut().filter(|byte| **byte != b'\n') {
+            for byte in std::sync::Arc::make_mut(&mut copy.bytes)[range].iter_mut().filter(|byte| **byte != b'\n') {
                 *byte = filling.next().unwrap_or(b' ');
             }
         }
@@ -160,7 +160,7 @@ mod tests {
         let blanked =
             source("#l = loc(\"a\":1:1)\nmemref.alloc() loc(fused[#l, \")\"]) x").without_locations().unwrap();
         assert_eq!(
-            String::from_utf8(blanked.bytes).unwrap(),
+            String::from_utf8(blanked.bytes.to_vec()).unwrap(),
             format!("#l = loc(\"a\":1:1)\nmemref.alloc() {} x", " ".repeat(19))
         );
     }

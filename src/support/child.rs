@@ -7,12 +7,17 @@
 
 use std::ffi::{CString, OsString, c_char, c_int, c_void};
 use std::io;
-use std::os::fd::{AsRawFd, BorrowedFd};
+use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd};
 use std::os::unix::ffi::OsStringExt;
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::ExitStatus;
 use std::ptr::{null, null_mut};
+
+use gpu_opt_passes::mlir::cancellation::{is_cancellable, is_cancelled};
+
+/// How often a wait looks for a cancellation.
+const PATIENCE_MS: c_int = 25;
 
 /// Dropping it kills the process.
 pub(crate) struct Child {
@@ -95,7 +100,26 @@ impl Child {
         if error == 0 { Ok(child) } else { Err(io::Error::from_raw_os_error(error)) }
     }
 
+    /// It is killed if this thread's work is cancelled meanwhile.
     pub fn wait(mut self) -> io::Result<ExitStatus> {
+        if let Some(id) = self.id.filter(|_| is_cancellable()) {
+            // SAFETY: this takes no pointers, and gives a new descriptor or a failure.
+            let ending = unsafe {
+                Some(libc::syscall(libc::SYS_pidfd_open, id, 0) as c_int)
+                    .filter(|&number| number >= 0)
+                    .map(|number| OwnedFd::from_raw_fd(number))
+            };
+            while let Some(ending) = &ending {
+                let mut watched = libc::pollfd { fd: ending.as_raw_fd(), events: libc::POLLIN, revents: 0 };
+                // SAFETY: the pointer is to one local.
+                if unsafe { libc::poll(&raw mut watched, 1, PATIENCE_MS) } > 0 {
+                    break;
+                }
+                if is_cancelled() {
+                    return Err(io::ErrorKind::Interrupted.into());
+                }
+            }
+        }
         self.reap()
     }
 

@@ -75,7 +75,7 @@ impl Common {
         let conversion_options = format!("use-bare-ptr-memref-call-conv={}{width}", options.code.bare_pointers);
         let bare = options.code.bare_pointers;
         let assume = Promise::list(options.code.assume.iter().copied());
-        let description_pass = format!("gpu-describe-kernels{{bare-pointers={bare} assume={{{assume}}}}}");
+        let description_pass = format!("gpu-describe-kernels{{bare-pointers={bare}{width} assume={{{assume}}}}}");
         let level = level as u8;
         Ok(Self { architecture, level, features, link, files, conversion_options, description_pass, unused_options })
     }

@@ -98,6 +98,8 @@ pub struct Chip(&'static Facts);
 impl Chip {
     /// The most blocks that HIP launches along x, y and z. gfx12 has only 16 bits for a block's y and z.
     pub const MAX_GRID: [u32; 3] = [i32::MAX as u32, 65_536, 65_536];
+    /// The most bytes of stack that HIP gives each thread of a kernel whose stack is dynamic.
+    pub const MAX_DYNAMIC_STACK: u64 = 16 << 10;
 
     /// Every chip, oldest first and generic ones last.
     pub fn all() -> impl Iterator<Item = Self> {

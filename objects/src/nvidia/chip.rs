@@ -58,11 +58,11 @@ static CHIPS: &[Facts] = &[
     chip(89, 78, DISCRETE, &ADA, holds(48, 24, 100)),
     chip(90, 78, DISCRETE, &HOPPER, holds(64, 32, 228)),
     chip(100, 86, DISCRETE, &BLACKWELL, holds(64, 32, 228)),
-    chip(101, 86, TEGRA, &BLACKWELL, holds(48, 24, 228)),
+    chip(101, 86, TEGRA, &SMALL_BLACKWELL, holds(48, 24, 228)),
     chip(103, 88, DISCRETE, &BLACKWELL, holds(64, 32, 228)),
-    chip(110, 90, TEGRA, &BLACKWELL, holds(48, 24, 228)),
-    chip(120, 87, DISCRETE, &BLACKWELL, holds(48, 24, 100)),
-    chip(121, 88, DISCRETE, &BLACKWELL, holds(48, 24, 100)),
+    chip(110, 90, TEGRA, &SMALL_BLACKWELL, holds(48, 24, 228)),
+    chip(120, 87, DISCRETE, &SMALL_BLACKWELL, holds(48, 24, 100)),
+    chip(121, 88, DISCRETE, &SMALL_BLACKWELL, holds(48, 24, 100)),
 ];
 
 /// Which chips may run code built for a compute capability.
@@ -146,7 +146,12 @@ impl Chip {
     /// Whether it has clusters of blocks, and with them tensor maps.
     #[doc(hidden)]
     pub fn has_clusters(self) -> bool {
-        self.design().has_clusters
+        self.max_cluster_size() > 0
+    }
+
+    /// The most blocks in a cluster, or 0 if it has none.
+    pub fn max_cluster_size(self) -> u32 {
+        self.design().max_cluster_size
     }
 
     /// Whether its cubins count the system's shared memory with a kernel's own.

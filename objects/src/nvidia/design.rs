@@ -5,7 +5,7 @@ pub(super) struct Design {
     pub least_useful_ptx: u32,
     pub has_redux: bool,
     pub has_eight_bit_floats: bool,
-    pub has_clusters: bool,
+    pub max_cluster_size: u32,
     pub register_partitions: u64,
     pub reserved_shared_memory: u64,
     pub shared_memory_unit: u64,
@@ -19,7 +19,7 @@ pub(super) const EARLY: Design = Design {
     least_useful_ptx: 63,
     has_redux: false,
     has_eight_bit_floats: false,
-    has_clusters: false,
+    max_cluster_size: 0,
     register_partitions: 4,
     reserved_shared_memory: 0,
     shared_memory_unit: 256,
@@ -37,10 +37,13 @@ pub(super) const ADA: Design = Design { has_eight_bit_floats: true, ..AMPERE };
 
 pub(super) const HOPPER: Design = Design {
     least_useful_ptx: 80,
-    has_clusters: true,
+    max_cluster_size: 16,
     counts_barriers: true,
     counts_reserved_shared_memory: true,
     ..ADA
 };
 
 pub(super) const BLACKWELL: Design = Design { has_compatibility_records: true, ..HOPPER };
+
+/// The Blackwells that are not for data centres.
+pub(super) const SMALL_BLACKWELL: Design = Design { max_cluster_size: 8, ..BLACKWELL };

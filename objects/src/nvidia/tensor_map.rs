@@ -30,6 +30,10 @@ impl TensorElement {
         [U8, U16, U32, I32, U64, I64, F16, F32, F64, BF16, F32Flushed, Tf32, Tf32Flushed].get(number as usize).copied()
     }
 
+    fn is_float(self) -> bool {
+        !matches!(self, Self::U8 | Self::U16 | Self::U32 | Self::I32 | Self::U64 | Self::I64)
+    }
+
     /// In bytes.
     pub fn size(self) -> u64 {
         match self {
@@ -116,6 +120,8 @@ impl TensorMap {
             format!("has tiles with sizes of 1 to 256, not {tile:?}"),
         )?;
         require(steps.iter().all(|step| (1..=8).contains(step)), format!("has steps of 1 to 8, not {steps:?}"))?;
+        require(*interleave != 32 || *swizzle == 32, "that is interleaved by 32 bytes has a swizzle of 32".into())?;
+        require(!self.fills_with_nan || self.element.is_float(), "of integers cannot be filled with NaN".into())?;
         let row = u64::from(tile[0]) * self.element.size();
         require(
             *interleave != 0 || row.is_multiple_of(16),

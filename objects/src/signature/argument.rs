@@ -1,7 +1,10 @@
 //! What a caller gives for one parameter.
 
+use std::sync::Arc;
+
 use super::array::Array;
 use super::dtype::{Dtype, HasDtype};
+use super::tensor_map::EncodedMap;
 
 /// An argument, before it has been held against its parameter. Numbers and arrays convert with `into`.
 #[derive(Clone, Debug, PartialEq)]
@@ -23,6 +26,8 @@ pub enum Argument {
     Null,
     /// For a memref or a pointer.
     Array(Array),
+    /// For a tensor map, whether its parameter holds it or points to it.
+    TensorMap(Arc<EncodedMap>),
 }
 
 impl Argument {
@@ -37,6 +42,7 @@ impl Argument {
             Self::Bytes(_) => "bytes".into(),
             Self::Null => "null".into(),
             Self::Array(_) => "an array".into(),
+            Self::TensorMap(_) => "a tensor map".into(),
         }
     }
 }

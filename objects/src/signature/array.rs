@@ -2,7 +2,12 @@
 
 use std::ops::Range;
 
+use smallvec::{SmallVec, smallvec};
+
 use super::dtype::{Dtype, HasDtype};
+
+/// A value for each dimension. The usual few need no allocation, which a launch has no time for.
+pub type PerAxis<T> = SmallVec<[T; 4]>;
 
 /// Which memory an array is in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,9 +29,9 @@ pub struct Array {
     /// The type of its elements.
     pub dtype: Dtype,
     /// Outermost first.
-    pub shape: Vec<usize>,
+    pub shape: PerAxis<usize>,
     /// In bytes, for each dimension.
-    pub strides: Vec<i64>,
+    pub strides: PerAxis<i64>,
     /// Whether a callee must leave it as it is.
     pub is_read_only: bool,
 }
@@ -101,8 +106,8 @@ impl Array {
 }
 
 /// The strides of rows without gaps, in the unit in which an element takes `unit`.
-pub(super) fn dense_strides(shape: &[usize], unit: usize) -> Vec<i64> {
-    let mut strides = vec![0; shape.len()];
+pub(super) fn dense_strides(shape: &[usize], unit: usize) -> PerAxis<i64> {
+    let mut strides = smallvec![0; shape.len()];
     let mut stride = unit as i64;
     for axis in (0..shape.len()).rev() {
         strides[axis] = stride;

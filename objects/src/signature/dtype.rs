@@ -34,6 +34,17 @@ impl Dtype {
         }
     }
 
+    /// The value of one in little-endian `bytes`, if it is an integer.
+    pub fn integer(self, bytes: &[u8]) -> Option<i128> {
+        let at_top =
+            |bits: u32| bytes.iter().rev().fold(0, |high: u128, &byte| high << 8 | u128::from(byte)) << (128 - bits);
+        match self {
+            Self::Signed(bits) => Some(at_top(bits) as i128 >> (128 - bits)),
+            Self::Unsigned(bits) => Some((at_top(bits) >> (128 - bits)) as i128),
+            _ => None,
+        }
+    }
+
     /// The one with a name such as `float32` or `float8_e4m3fn`.
     pub fn named(name: &str) -> Option<Self> {
         let bits_after = |prefix| name.strip_prefix(prefix)?.parse().ok().filter(|bits: &u32| bits.is_power_of_two());

@@ -1,6 +1,6 @@
 //! What a memref's type requires of an array, and the fields that the array becomes.
 
-use super::array::{Array, dense_strides, in_parentheses};
+use super::array::{Array, PerAxis, Place, dense_strides, in_parentheses};
 use super::types::Element;
 use crate::Memref;
 
@@ -24,7 +24,7 @@ pub struct Descriptor {
     /// The elements before the first.
     pub offset: i64,
     /// The size and the stride of each dimension, in elements.
-    pub dimensions: Vec<(usize, i64)>,
+    pub dimensions: PerAxis<(usize, i64)>,
 }
 
 impl Descriptor {
@@ -44,7 +44,8 @@ impl Descriptor {
 
 impl ArrayType {
     /// What a pointer takes.
-    pub(super) const ANY: Self = Self::of_any_shape(Element { scalar: None, lanes: Vec::new(), size: None });
+    pub(super) const ANY: Self =
+        Self::of_any_shape(Element { scalar: None, lanes: Vec::new(), size: None, is_unsigned: false });
 
     pub(super) const fn of_any_shape(element: Element) -> Self {
         Self { element, sizes: None, strides: None, offset: 0 }
@@ -102,7 +103,7 @@ impl ArrayType {
     }
 
     /// The strides, in bytes, of the smallest copy of a checked array that it allows.
-    pub fn tight_strides(&self, array: &Array) -> Vec<i64> {
+    pub fn tight_strides(&self, array: &Array) -> PerAxis<i64> {
         let mut tight = dense_strides(&array.shape, array.dtype.size());
         let Some(strides) = &self.strides else { return tight };
         let size = |axis: usize| array.shape[axis].max(1) as i64;
@@ -121,7 +122,7 @@ impl ArrayType {
     }
 
     /// The strides, in bytes, with which a callee can use a checked array where it is, if it allows that.
-    pub fn own_strides(&self, array: &Array) -> Option<Vec<i64>> {
+    pub fn own_strides(&self, array: &Array) -> Option<PerAxis<i64>> {
         let mut strides = self.tight_strides(array);
         if array.is_empty() {
             return Some(strides);
@@ -138,6 +139,33 @@ impl ArrayType {
             *stride = actual;
         }
         is_aligned(array).then_some(strides)
+    }
+
+    /// The array that a memref's fields describe: two pointers, an offset, the sizes and the strides.
+    pub fn array_of(&self, place: Place, fields: &[i64]) -> Array {
+        let (sizes, strides) = fields[3..].split_at((fields.len() - 3) / 2);
+        let dtype = self.element.usual_dtype().unwrap_or(super::Dtype::Raw(1));
+        let sizes = sizes.iter().map(|&size| size.max(0) as usize);
+        let shape: PerAxis<_> = sizes.chain(self.element.lanes.iter().copied()).collect();
+        let mut array = Array::new(place, 0, dtype, &shape);
+        let unit = self.unit(&array);
+        array.address = fields[1].wrapping_add(fields[2].wrapping_mul(unit)) as u64;
+        for (in_bytes, stride) in array.strides.iter_mut().zip(strides) {
+            *in_bytes = stride.wrapping_mul(unit);
+        }
+        array
+    }
+
+    /// The array behind a bare pointer.
+    pub(super) fn static_array(&self, place: Place, address: u64) -> Array {
+        let sizes: PerAxis<_> = self.sizes.iter().flatten().map(|size| size.unwrap_or(0)).collect();
+        let mut fields = vec![0, address as i64, self.offset];
+        fields.extend(sizes.iter().map(|&size| size as i64));
+        match &self.strides {
+            Some(strides) => fields.extend(strides.iter().map(|stride| stride.unwrap_or(0))),
+            None => fields.extend(dense_strides(&sizes, 1)),
+        }
+        self.array_of(place, &fields)
     }
 
     /// The fields for an array that the callee is to use where it is.

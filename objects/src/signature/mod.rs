@@ -19,17 +19,21 @@ mod array;
 mod dtype;
 mod memref;
 mod parameter;
+mod prototype;
+mod tensor_map;
 mod types;
 mod value;
 
 use std::fmt;
 
 pub use self::argument::Argument;
-pub use self::array::{Array, Place};
+pub use self::array::{Array, PerAxis, Place};
 pub use self::dtype::{Dtype, HasDtype};
 pub use self::memref::{ArrayType, Descriptor};
 pub use self::parameter::Parameter;
 use self::parameter::Slot;
+pub use self::prototype::{ALIGNMENT, Prototype, RawResult};
+pub use self::tensor_map::{EncodedMap, MapType};
 pub use self::types::{Element, Scalar, Type};
 use crate::{Error, Field, Kernel};
 
@@ -49,10 +53,8 @@ impl Signature {
         if entries.iter().any(|entry| entry.source.is_none()) {
             return Self::of_object(kernel);
         }
-        let source_of = |entry: &crate::Argument| entry.source.as_ref().map(|source| source.argument);
         let index_size = entries.iter().find(|entry| is_index(entry)).map(|entry| entry.size as usize);
-        let groups = entries.chunk_by(|left, right| source_of(left) == source_of(right));
-        Ok(Self::new(&kernel.name, groups.map(|group| Parameter::of_source(group, index_size)).collect()))
+        Ok(Self::new(&kernel.name, Parameter::all_of_source(&entries, index_size)))
     }
 
     /// The kernel's arguments as a driver takes them, with each field of a memref apart.

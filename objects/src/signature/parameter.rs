@@ -5,6 +5,7 @@ use std::fmt;
 use super::argument::Argument;
 use super::array::{Array, Place};
 use super::memref::{ArrayType, Descriptor};
+use super::tensor_map::MapType;
 use super::types::{Element, Type, unranked_element};
 use super::value;
 use crate::Field;
@@ -43,15 +44,28 @@ impl Slot {
 pub struct Parameter {
     name: Option<String>,
     /// Its type as it is written. This is empty if the object gives only a size.
-    text: String,
+    pub(super) text: String,
     ty: Type,
     /// At least one.
-    slots: Vec<Slot>,
+    pub(super) slots: Vec<Slot>,
+    is_read_only: bool,
+    pub(super) line_on_host: Option<u32>,
 }
 
 impl Parameter {
+    fn new(name: Option<String>, text: &str, ty: Type, slots: Vec<Slot>) -> Self {
+        Self { name, text: text.to_owned(), ty, slots, is_read_only: false, line_on_host: None }
+    }
+
+    /// The parameters of the source that `entries` came from.
+    pub(super) fn all_of_source(entries: &[&crate::Argument], index_size: Option<usize>) -> Vec<Self> {
+        let source_of = |entry: &crate::Argument| entry.source.as_ref().map(|source| source.argument);
+        let groups = entries.chunk_by(|left, right| source_of(left) == source_of(right));
+        groups.map(|group| Self::of_source(group, index_size)).collect()
+    }
+
     /// The parameter of the source that `entries`, of which there is at least one, came from.
-    pub(super) fn of_source(entries: &[&crate::Argument], index_size: Option<usize>) -> Self {
+    fn of_source(entries: &[&crate::Argument], index_size: Option<usize>) -> Self {
         let first = entries[0];
         let text = first.source.as_ref().map_or("", |source| &source.ty);
         let memref = entries.iter().find_map(|entry| entry.source.as_ref()?.memref.as_ref());
@@ -59,6 +73,8 @@ impl Parameter {
             Type::Memref(ArrayType::ranked(text, memref, index_size))
         } else if let Some(element) = unranked_element(text) {
             Type::Memref(ArrayType::of_any_shape(Element::parse(element, None, index_size)))
+        } else if let Some(map) = MapType::parse(text) {
+            Type::TensorMap(map)
         } else if first.is_pointer() {
             Type::Pointer
         } else {
@@ -66,7 +82,8 @@ impl Parameter {
             Type::of_value(text, index_size)
         };
         let slots = entries.iter().map(|entry| Slot::of(entry)).collect();
-        Self { name: first.name.clone(), text: text.to_owned(), ty, slots }
+        let is_read_only = entries.iter().any(|entry| entry.source.as_ref().is_some_and(|source| source.read_only));
+        Self { is_read_only, ..Self::new(first.name.clone(), text, ty, slots) }
     }
 
     /// One entry of a kernel's table by itself.
@@ -76,11 +93,11 @@ impl Parameter {
             Some(text) => (text.as_str(), Type::of_value(text, None)),
             None => ("", Type::Unknown),
         };
-        Self { name: entry.name.clone(), text: text.to_owned(), ty, slots: vec![Slot::of(entry)] }
+        Self::new(entry.name.clone(), text, ty, vec![Slot::of(entry)])
     }
 
     pub(super) fn unknown(slot: Slot) -> Self {
-        Self { name: None, text: String::new(), ty: Type::Unknown, slots: vec![slot] }
+        Self::new(None, "", Type::Unknown, vec![slot])
     }
 
     /// Its type.
@@ -88,12 +105,22 @@ impl Parameter {
         &self.ty
     }
 
+    /// Whether the callee is known never to write to its array.
+    pub fn is_read_only(&self) -> bool {
+        self.is_read_only
+    }
+
+    /// For a host function: a line at which the host itself uses the array, which must then be within its reach.
+    pub fn line_on_host(&self) -> Option<u32> {
+        self.line_on_host
+    }
+
     /// What it requires of an array, if it takes one.
     pub fn array_type(&self) -> Option<&ArrayType> {
         static ANY: ArrayType = ArrayType::ANY;
         match &self.ty {
             Type::Memref(ty) => Some(ty),
-            Type::Pointer => Some(&ANY),
+            Type::Pointer | Type::TensorMap(_) => Some(&ANY),
             Type::Unknown if self.slots[0].size == POINTER_SIZE => Some(&ANY),
             _ => None,
         }
@@ -130,10 +157,28 @@ impl Parameter {
         blob: &mut [u8],
     ) -> Result<(), String> {
         match (&self.ty, argument) {
+            (_, Argument::Array(array)) if array.is_read_only && !self.is_read_only && array.place == Place::Device => {
+                Err("it is read-only, and is on the device, where the callee may write to it".into())
+            }
+            (Type::TensorMap(ty), Argument::TensorMap(encoded)) => {
+                ty.check(&encoded.map)?;
+                write_address(encoded.address, self.slots[0].within(blob))
+            }
+            (_, Argument::TensorMap(encoded)) if self.slots[0].size == encoded.bytes.len() => {
+                self.slots[0].within(blob).copy_from_slice(&encoded.bytes);
+                Ok(())
+            }
+            (Type::Pointer | Type::Unknown, Argument::TensorMap(encoded)) => {
+                write_address(encoded.address, self.slots[0].within(blob))
+            }
+            (Type::TensorMap(_), Argument::Array(array)) if array.size() != Some(128) => {
+                Err("it must be a tensor map, or the 128 bytes of one, and is another array".into())
+            }
             (Type::Memref(ty), _) => self.pack_memref(&ty.describe(reachable_array(argument)?)?, descriptors, blob),
             (_, Argument::Array(_)) if self.array_type().is_some() => {
                 write_address(reachable_array(argument)?.address, self.slots[0].within(blob))
             }
+            (Type::TensorMap(_), _) => value::write(&Type::Pointer, argument, self.slots[0].within(blob)),
             (ty, _) => value::write(ty, argument, self.slots[0].within(blob)),
         }
     }

@@ -2,6 +2,7 @@
 
 use super::dtype::Dtype;
 use super::memref::ArrayType;
+use super::tensor_map::MapType;
 use crate::float::{self, Format};
 
 /// A parameter's type.
@@ -16,6 +17,8 @@ pub enum Type {
     Pointer,
     /// A memref, ranked or not.
     Memref(ArrayType),
+    /// The address of a tensor map.
+    TensorMap(MapType),
     /// Something that is given as bytes, such as a structure that is passed by value.
     Opaque,
     /// The object gives only its size.
@@ -109,6 +112,8 @@ pub struct Element {
     pub lanes: Vec<usize>,
     /// In bytes, if that is known.
     pub size: Option<usize>,
+    /// Whether its type says that it has no sign, as `ui8` does.
+    pub is_unsigned: bool,
 }
 
 impl Element {
@@ -119,14 +124,23 @@ impl Element {
             None => (Vec::new(), Scalar::parse(text, size.or(index_size))),
         };
         let Some(usual) = scalar.and_then(|scalar| scalar.dtypes().next()) else {
-            return Self { scalar: None, lanes: Vec::new(), size };
+            return Self { scalar: None, lanes: Vec::new(), size, is_unsigned: false };
         };
         if let (Some(last), Some(scalar)) = (lanes.last_mut(), scalar) {
             // A row of three is stored as one of four, and a row of narrow numbers is packed.
             let row_size = last.saturating_mul(scalar.bits() as usize).div_ceil(8).checked_next_power_of_two();
             *last = row_size.unwrap_or(usize::MAX) / usual.size();
         }
-        Self { scalar, lanes, size }
+        Self { scalar, lanes, size, is_unsigned: text.contains("ui") }
+    }
+
+    /// The dtype of a new array of it.
+    pub fn usual_dtype(&self) -> Option<Dtype> {
+        match self.scalar.and_then(|scalar| scalar.dtypes().next()) {
+            Some(Dtype::Signed(bits)) if self.is_unsigned => Some(Dtype::Unsigned(bits)),
+            None => self.size.map(Dtype::Raw),
+            known => known,
+        }
     }
 
     /// Why an array of `dtype` cannot hold it, if it cannot.

@@ -4,3 +4,4 @@ pub(crate) mod aliases;
 pub(crate) mod escapes;
 pub mod groups;
 pub(crate) mod symbols;
+pub(crate) mod uses;

@@ -10,6 +10,7 @@ use melior::ir::TypeLike;
 use super::extents::{size_in_memory, stays_within};
 use super::kernels::{LAUNCH_SIZES, grid_bounds, is_kernel, known_block_size};
 use crate::analysis::symbols::{Symbols, is_function};
+use crate::analysis::uses::all_uses;
 use crate::mlir::{Attribute, AttributeExt, DYNAMIC, Ir, Op, Type, TypeExt, quote};
 use crate::pipeline::PassOptions;
 use crate::{Kind, Result, bail};
@@ -69,6 +70,7 @@ pub(crate) fn describe_kernels(ir: &mut Ir<'_>, options: &PassOptions) -> Result
     let assumed = Promise::parse_list(options.text("assume").unwrap_or_default());
     let assumed = assumed.map_err(|why| options.invalid("assume", why))?;
     let has_bare_pointers = options.switch("bare-pointers")?.unwrap_or(false);
+    let index_bits = options.get("index-bitwidth")?.unwrap_or(64);
     let mut tables = HashMap::new();
     let holders = ir.root().find("gpu.module").into_iter();
     for function in holders.flat_map(Op::children).filter(|op| is_function(*op) && op.has_body()) {
@@ -89,15 +91,27 @@ pub(crate) fn describe_kernels(ir: &mut Ir<'_>, options: &PassOptions) -> Result
         if is_kernel(function) && !function.has(SOURCES) {
             let symbols =
                 tables.entry(function.parent()).or_insert_with(|| Symbols::of(function.parent().unwrap_or(function)));
-            describe(ir, function, symbols, has_bare_pointers)?;
+            describe(ir, function, symbols, has_bare_pointers, index_bits)?;
         }
     }
     Ok(())
 }
 
-fn describe<'a>(ir: &'a Ir<'_>, kernel: Op<'a>, symbols: &Symbols<'a>, has_bare_pointers: bool) -> Result<()> {
+fn describe<'a>(
+    ir: &'a Ir<'_>,
+    kernel: Op<'a>,
+    symbols: &Symbols<'a>,
+    has_bare_pointers: bool,
+    index_bits: u32,
+) -> Result<()> {
     let types = kernel.attribute("function_type").and_then(|it| it.as_type()?.parameters()).unwrap_or_default();
-    let sources = Vec::from_iter(types.into_iter().map(|ty| declaration(ty, has_bare_pointers)));
+    let mut sources = Vec::from_iter(types.into_iter().map(|ty| declaration(ty, has_bare_pointers, index_bits)));
+    let attributes = kernel.attribute("arg_attrs").and_then(AttributeExt::as_array).unwrap_or_default();
+    for (position, (source, argument)) in sources.iter_mut().zip(kernel.arguments()).enumerate() {
+        let own = attributes.get(position).and_then(|own| own.as_dictionary()).unwrap_or_default();
+        source.read_only = own.iter().any(|(name, _)| name == "llvm.readonly")
+            || source.form != Form::Value && !all_uses(argument, symbols, false).into_iter().any(|it| it.may_write());
+    }
     kernel.set(SOURCES, ir.attributes().string(serde_json::to_string(&sources).unwrap_or_default()));
     if let Some(block) = known_block_size(kernel).filter(|block| block.len() == 3) {
         kernel.set(BLOCK, ir.attributes().string(format!("{block:?}")));
@@ -126,13 +140,15 @@ fn describe<'a>(ir: &'a Ir<'_>, kernel: Op<'a>, symbols: &Symbols<'a>, has_bare_
     Ok(())
 }
 
-fn declaration(ty: Type<'_>, has_bare_pointers: bool) -> Declaration {
+/// How an argument of type `ty` is passed.
+pub fn declaration(ty: Type<'_>, has_bare_pointers: bool, index_bits: u32) -> Declaration {
     let form = match ty.strides_and_offset() {
         Some((strides, offset)) => {
             let known = |number: i64| (number != DYNAMIC).then_some(number);
             let mut memref = Memref::default();
             memref.element_type = ty.element().to_text();
-            memref.element_size = size_in_memory(ty.element());
+            let is_index = ty.element().is_index();
+            memref.element_size = if is_index { Some((index_bits / 8).into()) } else { size_in_memory(ty.element()) };
             memref.sizes = ty.shape().into_iter().flatten().map(|size| size.map(|size| size as i64)).collect();
             memref.strides = strides.into_iter().map(known).collect();
             memref.offset = known(offset);
@@ -141,7 +157,7 @@ fn declaration(ty: Type<'_>, has_bare_pointers: bool) -> Declaration {
         None if ty.is_unranked_mem_ref() => Form::Unranked,
         None => Form::Value,
     };
-    Declaration { ty: ty.to_text(), form }
+    Declaration { ty: ty.to_text(), form, read_only: false }
 }
 
 /// Gives one of a function's arguments `llvm.noalias`, or takes it off. Returns whether that changed anything.

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use crate::analysis::symbols::Symbols;
+use crate::analysis::uses::LAUNCH_ARGUMENTS;
 use crate::mlir::{AttributeExt, Op, Value, ValueExt, fold_to_integer};
 
 pub(super) struct Launch<'a> {
@@ -16,7 +17,6 @@ pub(super) struct Launch<'a> {
 // Positions among the operation's operand groups.
 const GRID_SIZES: std::ops::Range<usize> = 1..4;
 const BLOCK_SIZES: std::ops::Range<usize> = 4..7;
-const ARGUMENTS: usize = 11;
 
 impl<'a> Launch<'a> {
     /// The launches inside `root`.
@@ -27,7 +27,7 @@ impl<'a> Launch<'a> {
             let module = op.ancestors().find(|ancestor| ancestor.name() == "builtin.module")?;
             let container = tables.entry(module).or_insert_with(|| Symbols::of(module)).get(&container)?;
             Some(Self { op, container, kernel, groups: op.operand_groups() })
-                .filter(|launch| launch.groups.len() > ARGUMENTS)
+                .filter(|launch| launch.groups.len() > LAUNCH_ARGUMENTS)
         };
         root.find("gpu.launch_func").into_iter().filter_map(decode).collect()
     }
@@ -48,12 +48,12 @@ impl<'a> Launch<'a> {
     }
 
     pub fn arguments(&self) -> &[Value<'a>] {
-        &self.groups[ARGUMENTS]
+        &self.groups[LAUNCH_ARGUMENTS]
     }
 
     /// Replaces the arguments with as many others.
     pub fn set_arguments(mut self, arguments: Vec<Value<'a>>) {
-        self.groups[ARGUMENTS] = arguments;
+        self.groups[LAUNCH_ARGUMENTS] = arguments;
         self.op.set_operands(&self.groups.concat());
     }
 }

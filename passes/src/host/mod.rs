@@ -2,6 +2,8 @@
 
 mod contexts;
 mod copies;
+mod device_copies;
+pub mod functions;
 mod imports;
 mod launch;
 mod launch_bounds;
@@ -10,8 +12,9 @@ mod outlining;
 mod signatures;
 mod streams;
 
-pub use contexts::name_context;
+pub use contexts::{Hooks, name_context};
 pub(crate) use copies::expand_copies;
+pub(crate) use device_copies::copy_by_device;
 pub(crate) use imports::import_symbols;
 pub(crate) use launch_bounds::infer_launch_bounds;
 pub(crate) use modules::flatten_modules;

@@ -6,6 +6,7 @@
 #![allow(unsafe_code)]
 
 mod attribute;
+pub mod cancellation;
 mod context;
 mod engine;
 pub mod ffi;

@@ -58,6 +58,8 @@ pub trait TypeExt<'a>: Copy {
     fn address_space(self) -> Option<u32>;
     /// The parameters of a builtin or LLVM function type.
     fn parameters(self) -> Option<Vec<Type<'a>>>;
+    /// A builtin function type's.
+    fn results(self) -> Option<Vec<Type<'a>>>;
 }
 
 impl<'a> TypeExt<'a> for Type<'a> {
@@ -157,6 +159,11 @@ impl<'a> TypeExt<'a> for Type<'a> {
     fn address_space(self) -> Option<u32> {
         // SAFETY: it is an LLVM pointer.
         self.is_llvm_pointer_type().then(|| unsafe { mlirLLVMPointerTypeGetAddressSpace(self.to_raw()) })
+    }
+
+    fn results(self) -> Option<Vec<Type<'a>>> {
+        let function = melior::ir::r#type::FunctionType::try_from(self).ok()?;
+        (0..function.result_count()).map(|position| function.result(position).ok()).collect()
     }
 
     fn parameters(self) -> Option<Vec<Type<'a>>> {

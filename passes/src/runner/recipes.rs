@@ -22,6 +22,7 @@ pub fn host_lowering(bare_kernels: bool, bare_host: bool) -> Lowering {
         "async-func-to-async-runtime,async-to-async-runtime,async-runtime-ref-counting,async-runtime-ref-counting-opt";
     Lowering::new()
         .when(&["nvgpu.*"], "convert-nvgpu-to-nvvm")
+        .when(&["memref.copy"], "gpu-copy-by-device")
         .always("nvgpu-erase-descriptor-types,gpu-map-memory-spaces{to=host},gpu-sequence-async")
         .when(&["gpu.memcpy", "gpu.memset"], "gpu-expand-copies")
         .then(structured_code())

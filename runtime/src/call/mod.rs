@@ -16,12 +16,15 @@
 
 #![allow(unsafe_code)]
 
+mod owned;
 mod runs;
 mod staging;
 
 pub use gpu_opt_objects::signature::*;
 
+pub use self::owned::{DeviceArray, HostArray, Returned, copy_array};
 use self::staging::Staging;
+pub use crate::mgpu::Calling;
 use crate::{Buffer, Dispatch, Kernel, Result, Stream};
 
 /// Arguments that are packed, with the host's arrays copied to the device.
@@ -42,10 +45,20 @@ impl Packed {
         signature.check_count(arguments.len())?;
         // SAFETY: the caller's promise.
         let (staging, arguments) = unsafe { Staging::send(signature, arguments, stream) }?;
-        let fields = signature.descriptors(&arguments)?;
-        let descriptors = fields.iter().map(|bytes| stream.upload(bytes)).collect::<Result<Vec<_>>>()?;
+        let mut descriptors = Vec::new();
+        for fields in signature.descriptors(&arguments)? {
+            stream.refuse_capture("an unranked memref")?;
+            let mut buffer = stream.device.allocate_shared(fields.len())?;
+            stream.write(&mut buffer, &fields)?;
+            descriptors.push(buffer);
+        }
         let addresses: Vec<_> = descriptors.iter().map(Buffer::address).collect();
         Ok(Self { blob: signature.pack(&arguments, &addresses)?, staging, descriptors })
+    }
+
+    /// The memory on the device that holds the host's arrays.
+    pub(crate) fn copies(&self) -> impl Iterator<Item = &Buffer> {
+        self.staging.buffers()
     }
 
     /// The arguments as a C structure, for [`Kernel::launch_packed`].

@@ -9,17 +9,18 @@ use std::cell::LazyCell;
 use std::ptr::{with_exposed_provenance, with_exposed_provenance_mut};
 
 use super::runs::{copy_changes, for_each_run};
-use super::{Argument, Array, ArrayType, Place, Signature};
+use super::{Argument, Array, ArrayType, Parameter, Place, Signature};
 use crate::{Buffer, Error, Result, Stream};
 
 /// What is aligned to this on the host stays so within an allocation that it shares.
 const ALIGNMENT: i128 = 16;
 
 /// An array on the host that a parameter has accepted.
-struct HostArray<'a> {
+struct Given<'a> {
     position: usize,
     array: &'a Array,
     ty: &'a ArrayType,
+    parameter: &'a Parameter,
 }
 
 /// An array on the host, and its copy.
@@ -28,13 +29,17 @@ struct Member {
     position: usize,
     host: Array,
     copy: Array,
+    /// Whether the callee is known to leave it as it is.
+    is_only_read: bool,
+    /// Whether the callee is a host function that uses it itself.
+    is_used_on_host: bool,
 }
 
 /// One allocation, and the arrays in it.
 #[derive(Debug)]
 struct Block {
     buffer: Buffer,
-    /// Its contents before the call.
+    /// Its contents before the call. This is empty if the callee is known to change nothing.
     sent: Vec<u8>,
     members: Vec<Member>,
 }
@@ -60,11 +65,15 @@ impl Staging {
                 && let Some(ty) = parameter.array_type()
             {
                 ty.check(array).map_err(|why| signature.blame(position, why))?;
-                arrays.push(HostArray { position, array, ty });
+                arrays.push(Given { position, array, ty, parameter });
             }
         }
         let mut staging = Self::default();
         let mut arguments = Cow::Borrowed(arguments);
+        if arrays.is_empty() {
+            return Ok((staging, arguments));
+        }
+        stream.refuse_capture("a call with an array in the host's memory")?;
         for group in overlapping(arrays) {
             // SAFETY: the caller's promise.
             let blocks = arrange(&group).into_iter().map(|members| unsafe { Block::send(members, stream) });
@@ -75,6 +84,10 @@ impl Staging {
             staging.0.push(blocks);
         }
         Ok((staging, arguments))
+    }
+
+    pub fn buffers(&self) -> impl Iterator<Item = &Buffer> {
+        self.0.iter().flatten().map(|block| &block.buffer)
     }
 
     pub fn is_empty(&self) -> bool {
@@ -89,7 +102,7 @@ impl Staging {
         let mut outcomes = Vec::new();
         for group in &self.0 {
             let shared_bytes = LazyCell::new(|| SharedBytes::of(group));
-            for block in group {
+            for block in group.iter().filter(|block| !block.sent.is_empty()) {
                 let received = stream.read::<u8>(&block.buffer)?;
                 if received == block.sent {
                     continue;
@@ -115,9 +128,9 @@ impl Staging {
 }
 
 /// Groups the arrays whose spans overlap.
-fn overlapping(mut arrays: Vec<HostArray<'_>>) -> Vec<Vec<HostArray<'_>>> {
+fn overlapping(mut arrays: Vec<Given<'_>>) -> Vec<Vec<Given<'_>>> {
     arrays.sort_by_key(|host| host.array.span().start);
-    let mut groups: Vec<Vec<HostArray<'_>>> = Vec::new();
+    let mut groups: Vec<Vec<Given<'_>>> = Vec::new();
     let mut end = i128::MIN;
     for host in arrays {
         let span = host.array.span();
@@ -132,22 +145,24 @@ fn overlapping(mut arrays: Vec<HostArray<'_>>) -> Vec<Vec<HostArray<'_>>> {
 
 /// Chooses the strides of a group's copies, and says which share an allocation. A copy's address is as yet only right
 /// relative to the others in that.
-fn arrange(group: &[HostArray<'_>]) -> Vec<Vec<Member>> {
+fn arrange(group: &[Given<'_>]) -> Vec<Vec<Member>> {
     let may_overlap = group.len() > 1 || group[0].array.may_repeat_elements();
     let mut as_on_the_host = Vec::new();
     let mut apart: Vec<Vec<Member>> = Vec::new();
-    for &HostArray { position, array, ty } in group {
+    for &Given { position, array, ty, parameter } in group {
+        let is_only_read = parameter.is_read_only();
+        let is_used_on_host = parameter.line_on_host().is_some();
         let mut copy = array.clone();
         copy.place = Place::Device;
         copy.is_read_only = false;
         if let Some(strides) = ty.own_strides(array).filter(|_| may_overlap && !array.is_empty()) {
             copy.strides = strides;
-            as_on_the_host.push(Member { position, host: array.clone(), copy });
+            as_on_the_host.push(Member { position, host: array.clone(), copy, is_only_read, is_used_on_host });
             continue;
         }
         copy.address = 0;
         copy.strides = ty.tight_strides(array);
-        let member = Member { position, host: array.clone(), copy };
+        let member = Member { position, host: array.clone(), copy, is_only_read, is_used_on_host };
         match apart.iter_mut().find(|members| members[0].is_same_view(&member)) {
             Some(members) => members.push(member),
             None => apart.push(vec![member]),
@@ -178,12 +193,20 @@ impl Block {
         let end = members.iter().map(|member| member.copy.span().end).max().unwrap_or(0);
         let no_room = || Error::Call("allocation", format!("there is no room for {} bytes", end - start));
         let size = usize::try_from(end - start).map_err(|_| no_room())?;
-        let buffer = stream.device.allocate(size)?;
+        let is_shared = members.iter().any(|member| member.is_used_on_host);
+        let buffer = if is_shared { stream.device.allocate_shared(size) } else { stream.device.allocate(size) }?;
         for member in &mut members {
             member.copy.address = buffer.address() + (i128::from(member.copy.address) - start) as u64;
         }
 
         let mut block = Self { buffer, sent: Vec::new(), members };
+        if let [Member { host, copy, is_only_read: true, .. }] = &block.members[..]
+            && host.is_dense()
+            && copy.is_dense()
+        {
+            // SAFETY: the caller's promise, and the copy is within the buffer.
+            return unsafe { super::copy_array(stream, copy, host) }.map(|()| block);
+        }
         let mut contents = bytemuck::allocation::try_zeroed_vec(size).map_err(|()| no_room())?;
         for member in &block.members {
             block.for_each_run(member, |address, range| {

@@ -21,7 +21,7 @@ use self::grid::Grid;
 use self::library::{Function, Library};
 use self::workers::Workers;
 use crate::driver::{Driver, Handle, Launch, Pattern, Properties, downcast};
-use crate::queue::{Marker, Queue, Queues, time_between};
+use crate::queue::{Marker, OpenQueue, Queues, time_between};
 use crate::{Error, Result, launch};
 
 /// As on a GPU, sizes are rounded up to this too.
@@ -57,7 +57,7 @@ impl Cpu {
             max_grid: [u32::MAX; 3],
             max_threads: u64::MAX,
             max_shared_memory: None,
-            has_clusters: false,
+            max_cluster_size: 0,
         };
         Self { properties, cores, queues: Queues::default(), workers: Arc::default() }
     }
@@ -96,15 +96,19 @@ impl Driver for Cpu {
     }
 
     fn stream(&self) -> Result<Handle> {
-        Ok(self.queues.add())
+        Ok(Arc::new(self.queues.add()))
     }
 
     fn wait_for_stream(&self, stream: &Handle) -> Result<()> {
-        downcast::<Queue>(stream)?.wait()
+        downcast::<OpenQueue>(stream)?.wait()
+    }
+
+    fn wait_for_stream_at_most(&self, stream: &Handle, limit: Duration) -> Result<bool> {
+        downcast::<OpenQueue>(stream)?.wait_at_most(limit)
     }
 
     fn record(&self, stream: &Handle) -> Result<Handle> {
-        Ok(downcast::<Queue>(stream)?.mark()?)
+        Ok(downcast::<OpenQueue>(stream)?.mark()?)
     }
 
     fn wait_for_event(&self, event: &Handle) -> Result<()> {
@@ -112,7 +116,7 @@ impl Driver for Cpu {
     }
 
     fn make_stream_wait(&self, stream: &Handle, event: &Handle) -> Result<()> {
-        downcast::<Queue>(stream)?.follow(downcast(event)?)
+        downcast::<OpenQueue>(stream)?.follow(downcast(event)?)
     }
 
     fn elapsed(&self, start: &Handle, end: &Handle) -> Result<Duration> {
@@ -133,7 +137,7 @@ impl Driver for Cpu {
         launch::check_shared_memory(launch.kernel, launch.dispatch, function.library.shared_memory_limit)?;
         let grid = Grid::new(function, launch.dispatch, launch.segment, self.workers.clone());
         // SAFETY: the caller's promise.
-        downcast::<Queue>(stream)?.push(move |so_far| so_far.and_then(|()| unsafe { grid.run(cores) }))
+        downcast::<OpenQueue>(stream)?.push(move |so_far| so_far.and_then(|()| unsafe { grid.run(cores) }))
     }
 
     fn interrupt(&self) -> bool {

@@ -37,6 +37,7 @@ macro_rules! functions {
 
             /// Each function's name, and its parameters' types.
             #[cfg(test)]
+            #[allow(dead_code, reason = "the headers at hand lack the newest functions")]
             pub(super) fn signatures(column: usize) -> Vec<(&'static str, Vec<&'static str>)> {
                 vec![$(($names[column], vec![$(stringify!($parameter)),*])),*]
             }
@@ -64,6 +65,8 @@ functions!(Api {
     stream_create(*mut Raw, c_uint) = ["cuStreamCreate", "hipStreamCreateWithFlags"];
     stream_destroy(Raw) = ["cuStreamDestroy_v2", "hipStreamDestroy"];
     stream_synchronize(Raw) = ["cuStreamSynchronize", "hipStreamSynchronize"];
+    stream_query(Raw) = ["cuStreamQuery", "hipStreamQuery"];
+    stream_is_capturing(Raw, *mut c_int) = ["cuStreamIsCapturing", "hipStreamIsCapturing"];
     stream_wait(Raw, Raw, c_uint) = ["cuStreamWaitEvent", "hipStreamWaitEvent"];
     event_create(*mut Raw, c_uint) = ["cuEventCreate", "hipEventCreateWithFlags"];
     event_destroy(Raw) = ["cuEventDestroy_v2", "hipEventDestroy"];
@@ -76,6 +79,16 @@ functions!(Api {
     launch(Raw, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, Raw, *mut Raw, *mut Raw) =
         ["cuLaunchKernel", "hipModuleLaunchKernel"];
 });
+
+// These came with CUDA 11.2 and ROCm 5.2.
+functions!(Pools {
+    allocate(*mut Raw, usize, Raw) = ["cuMemAllocAsync", "hipMallocAsync"];
+    free(Raw, Raw) = ["cuMemFreeAsync", "hipFreeAsync"];
+});
+
+// Statuses that have the same value for both.
+pub(super) const NOT_READY: Status = 600;
+pub(super) const NOT_SUPPORTED: Status = 801;
 
 // Flags that have the same value for both.
 pub(super) const STREAM_NON_BLOCKING: c_uint = 1;

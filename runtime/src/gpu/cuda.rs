@@ -4,12 +4,13 @@ use std::ffi::{c_char, c_int, c_uint};
 use std::path::PathBuf;
 use std::ptr::{null, null_mut};
 
+use gpu_opt_objects::Kernel;
 use gpu_opt_objects::kernarg::Dispatch;
 use gpu_opt_objects::nvidia::{Chip, Variant};
 use libloading::Library;
 
 use super::api::{Api, Raw, Status, call, functions};
-use super::{Vendor, error_name};
+use super::vendor::{Vendor, error_name};
 use crate::driver::{Launch, Properties};
 use crate::{Backend, Error, Result, TensorMap};
 
@@ -18,6 +19,7 @@ functions!(Own {
     attribute(*mut c_int, c_int, c_int) = ["cuDeviceGetAttribute"];
     retain_context(*mut Raw, c_int) = ["cuDevicePrimaryCtxRetain"];
     release_context(c_int) = ["cuDevicePrimaryCtxRelease_v2"];
+    context(*mut Raw) = ["cuCtxGetCurrent"];
     set_context(Raw) = ["cuCtxSetCurrent"];
     copy(Raw, Raw, usize, Raw) = ["cuMemcpyAsync"];
     set_function_attribute(Raw, c_int, c_int) = ["cuFuncSetAttribute"];
@@ -41,6 +43,9 @@ const COMPUTE_CAPABILITY_MAJOR: c_int = 75;
 const COMPUTE_CAPABILITY_MINOR: c_int = 76;
 const MAX_SHARED_MEMORY_PER_BLOCK_OPTIN: c_int = 97;
 const MAX_DYNAMIC_SHARED_SIZE_BYTES: c_int = 8;
+const NON_PORTABLE_CLUSTER_SIZE_ALLOWED: c_int = 14;
+/// A kernel must ask before its clusters may have more blocks.
+const PORTABLE_CLUSTER_SIZE: u32 = 8;
 const CLUSTER_DIMENSION: c_int = 4;
 /// A kernel must ask before its static and dynamic shared memory may pass this.
 const DEFAULT_SHARED_MEMORY: u64 = 48 << 10;
@@ -69,6 +74,7 @@ pub(super) struct Cuda {
     /// The device, and its primary context.
     attached: Option<(c_int, Raw)>,
     max_shared_memory: u64,
+    max_cluster_size: u32,
 }
 
 impl Drop for Cuda {
@@ -98,7 +104,14 @@ impl Vendor for Cuda {
         // SAFETY: the caller's promise.
         let (own, clusters, tensor_maps) =
             unsafe { (Own::load(library, 0)?, Clusters::load(library, 0).ok(), TensorMaps::load(library, 0).ok()) };
-        Ok(Self { own, clusters, tensor_maps, attached: None, max_shared_memory: DEFAULT_SHARED_MEMORY })
+        Ok(Self {
+            own,
+            clusters,
+            tensor_maps,
+            attached: None,
+            max_shared_memory: DEFAULT_SHARED_MEMORY,
+            max_cluster_size: 0,
+        })
     }
 
     fn describe(&self, status: Status) -> String {
@@ -122,6 +135,9 @@ impl Vendor for Cuda {
         // SAFETY: as for the attributes.
         unsafe { call!(self, self.own.retain_context, &raw mut context, device)? };
         self.attached = Some((device, context));
+        if self.clusters.is_some() {
+            self.max_cluster_size = Chip::new(sm as u32, Variant::Portable).max_cluster_size();
+        }
         Ok(Properties {
             name,
             target: format!("sm_{sm}"),
@@ -129,13 +145,32 @@ impl Vendor for Cuda {
             max_grid: [i32::MAX as u32, 65_535, 65_535],
             max_threads: u64::MAX,
             max_shared_memory: Some(self.max_shared_memory),
-            has_clusters: Chip::new(sm as u32, Variant::Portable).has_clusters() && self.clusters.is_some(),
+            max_cluster_size: self.max_cluster_size,
         })
     }
 
-    fn activate(&self) -> Result<()> {
-        // SAFETY: the context is retained, or null.
-        unsafe { call!(self, self.own.set_context, self.attached.map_or(0, |(_, context)| context)) }
+    fn own_place(&self) -> Raw {
+        self.attached.map_or(0, |(_, context)| context)
+    }
+
+    fn current(&self) -> Result<Raw> {
+        let mut context = 0;
+        // SAFETY: the pointer is to a local of the type that the call writes.
+        unsafe { call!(self, self.own.context, &raw mut context) }.map(|()| context)
+    }
+
+    fn set_current(&self, context: Raw) -> Result<()> {
+        // SAFETY: the context is retained, or was current a moment ago, or is null.
+        unsafe { call!(self, self.own.set_context, context) }
+    }
+
+    /// A kernel may name the size of its clusters itself, so each is allowed the largest.
+    unsafe fn prepare_kernel(&self, function: Raw, _: &Kernel) -> Result<()> {
+        if self.max_cluster_size > PORTABLE_CLUSTER_SIZE {
+            // SAFETY: the caller's promise. If a partition of a GPU refuses, so will it a launch that needs this.
+            unsafe { (self.own.set_function_attribute.call)(function, NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1) };
+        }
+        Ok(())
     }
 
     fn encode_tensor_map(&self, map: &TensorMap) -> Result<[u8; 128]> {

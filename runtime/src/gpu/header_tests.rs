@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::process::{Command, Stdio};
 
-use super::api::Api;
+use super::api::{Api, Pools};
 use super::{cuda, hip};
 
 /// How a parameter is passed, and what it points to, as the C++ below encodes it.
@@ -15,7 +15,7 @@ fn class(rust: &str) -> u32 {
         "Raw" | "usize" | "*constc_void" | "*mutc_void" | "*constc_char" | "*mutc_char" | "*constLaunchConfig" => 8,
         "*mutEncodedMap" => 8,
         "*mutc_int" | "*mutf32" | "*constu32" => 104,
-        "*constu64" | "*mutRaw" | "*mut*constc_char" => 108,
+        "*constu64" | "*mutusize" | "*mutRaw" | "*mut*constc_char" => 108,
         other => panic!("no class for {other}"),
     }
 }
@@ -58,14 +58,21 @@ fn cuda_declarations_match_its_header() {
     check(
         "CUDA_HEADERS",
         &prologue,
-        &[Api::signatures(0), cuda::Own::signatures(0), cuda::Clusters::signatures(0), cuda::TensorMaps::signatures(0)]
-            .concat(),
+        &[
+            Api::signatures(0),
+            Pools::signatures(0),
+            cuda::Own::signatures(0),
+            cuda::Clusters::signatures(0),
+            cuda::TensorMaps::signatures(0),
+        ]
+        .concat(),
     );
 }
 
 #[test]
 fn hip_declarations_match_its_header() {
-    // Without the first line, templates overload some of the names.
+    // Without the first line, templates overload some of the names. They do those of `Pools` even so, which only the
+    // stand-in driver holds against the header.
     let prologue = format!(
         "#define __HIP_DISABLE_CPP_FUNCTIONS__\n#define __HIP_PLATFORM_AMD__\n#include <hip/hip_runtime_api.h>\n
          static_assert(2 * sizeof(hipDeviceProp_t) < {} && sizeof(hipDeviceProp_t::name) == 256);

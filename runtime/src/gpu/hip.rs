@@ -1,24 +1,38 @@
 //! What is particular to AMD's HIP runtime.
 
-use std::ffi::{c_char, c_int, c_void};
+use std::ffi::{CString, c_char, c_int, c_uint, c_void};
 use std::path::{Path, PathBuf};
 use std::ptr::null_mut;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicU32, Ordering};
 
-use gpu_opt_objects::CodeObject;
-use gpu_opt_objects::amd::{Chip, TargetId};
+use gpu_opt_objects::amd::{Chip, FAILURE_FLAG, TargetId};
+use gpu_opt_objects::{CodeObject, Image, Kernel};
 use libloading::Library;
 
 use super::api::{Api, Raw, Status, call, functions};
-use super::{Vendor, error_name};
-use crate::driver::{Launch, Properties};
+use super::vendor::{Vendor, error_name};
+use crate::driver::{Launch, Properties, lock};
 use crate::{Backend, Error, Result};
 
 functions!(Own {
     properties(*mut c_void, c_int) = ["hipGetDeviceProperties", "hipGetDevicePropertiesR0600"];
+    device(*mut c_int) = ["hipGetDevice"; 2];
     set_device(c_int) = ["hipSetDevice"; 2];
+    limit(*mut usize, c_int) = ["hipDeviceGetLimit"; 2];
+    variable(*mut Raw, *mut usize, Raw, *const c_char) = ["hipModuleGetGlobal"; 2];
+    allocate_on_host(*mut Raw, usize, c_uint) = ["hipHostMalloc"; 2];
+    copy_now(Raw, Raw, usize, c_int) = ["hipMemcpy"; 2];
     copy(Raw, Raw, usize, c_int, Raw) = ["hipMemcpyAsync"; 2];
 });
 
+// This came with ROCm 5.3.
+functions!(Limits {
+    set(c_int, usize) = ["hipDeviceSetLimit"];
+});
+
+const LIMIT_STACK_SIZE: c_int = 0;
+const HOST_MAPPED_AND_COHERENT: c_uint = 0x4000_0002;
 const MEMCPY_DEFAULT: c_int = 4;
 const LAUNCH_BUFFER_POINTER: Raw = 1;
 const LAUNCH_BUFFER_SIZE: Raw = 2;
@@ -31,7 +45,41 @@ const NAME_SIZE: usize = 256;
 pub(super) struct Hip {
     own: Own,
     error_name: unsafe extern "C" fn(Status) -> *const c_char,
+    limits: Option<Limits>,
     device: c_int,
+    /// The word that a failed assertion sets, and its address on the device. It is never freed, since that would wait.
+    failure_flag: Mutex<Option<(&'static AtomicU32, Raw)>>,
+}
+
+/// The runtime that this process has loaded already, as torch does its own. A second one would not know its memory.
+fn loaded_library() -> Option<PathBuf> {
+    let maps = std::fs::read("/proc/self/maps").ok()?;
+    let maps = String::from_utf8_lossy(&maps);
+    let mut files = maps.lines().filter_map(|line| Some(Path::new(&line[line.find('/')?..])));
+    let is_hip =
+        |file: &&Path| file.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"libamdhip64"));
+    files.find(is_hip).map(Path::to_owned)
+}
+
+impl Hip {
+    /// The address on the device of the word that a failed assertion sets.
+    fn failure_flag(&self, api: &Api) -> Result<Raw> {
+        let mut known = lock(&self.failure_flag);
+        if let Some((_, on_device)) = *known {
+            return Ok(on_device);
+        }
+        let mut on_host = 0;
+        let mut on_device = 0;
+        // SAFETY: each pointer is to a local of the type that the call writes, and the word is never freed.
+        let flag = unsafe {
+            call!(self, self.own.allocate_on_host, &raw mut on_host, size_of::<u32>(), HOST_MAPPED_AND_COHERENT)?;
+            call!(self, api.device_address, &raw mut on_device, on_host, 0)?;
+            AtomicU32::from_ptr(std::ptr::with_exposed_provenance_mut(on_host))
+        };
+        flag.store(0, Ordering::SeqCst);
+        *known = Some((flag, on_device));
+        Ok(on_device)
+    }
 }
 
 /// The target ID in a `hipDeviceProp_t`. Its offset differs between versions, so it is found by its text.
@@ -68,14 +116,21 @@ impl Vendor for Hip {
         let names = ["libamdhip64.so", "libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so.5"];
         let roots = std::env::var_os("ROCM_PATH").filter(|it| !it.is_empty()).into_iter().chain(["/opt/rocm".into()]);
         let installed = roots.flat_map(|root| names.map(|name| Path::new(&root).join("lib").join(name)));
-        names.into_iter().map(PathBuf::from).chain(installed).collect()
+        loaded_library().into_iter().chain(names.map(PathBuf::from)).chain(installed).collect()
     }
 
     unsafe fn load(library: &Library) -> Result<Self, libloading::Error> {
         // SAFETY: the caller's promise.
         unsafe {
             let own = Own::load(library, 1).or_else(|_| Own::load(library, 0))?;
-            Ok(Self { own, error_name: *library.get(b"hipGetErrorName")?, device: 0 })
+            let error_name = *library.get(b"hipGetErrorName")?;
+            Ok(Self {
+                own,
+                error_name,
+                limits: Limits::load(library, 0).ok(),
+                device: 0,
+                failure_flag: Mutex::default(),
+            })
         }
     }
 
@@ -97,14 +152,74 @@ impl Vendor for Hip {
             max_grid: Chip::MAX_GRID,
             max_threads: u32::MAX.into(),
             max_shared_memory: target.parse::<TargetId>().ok().map(|id| id.chip.workgroup_memory_limit()),
-            has_clusters: false,
+            max_cluster_size: 0,
             target,
         })
     }
 
-    fn activate(&self) -> Result<()> {
+    fn own_place(&self) -> Raw {
+        self.device as Raw
+    }
+
+    fn current(&self) -> Result<Raw> {
+        let mut device = 0;
+        // SAFETY: the pointer is to a local of the type that the call writes.
+        unsafe { call!(self, self.own.device, &raw mut device) }.map(|()| device as Raw)
+    }
+
+    fn set_current(&self, device: Raw) -> Result<()> {
         // SAFETY: it takes no pointers.
-        unsafe { call!(self, self.own.set_device, self.device) }
+        unsafe { call!(self, self.own.set_device, device as c_int) }
+    }
+
+    /// ROCm 6 aborts the process on a trap, so a module that asserts is told where to report in place of one.
+    unsafe fn prepare_module(&self, api: &Api, module: Raw, image: &Image<'_>) -> Result<()> {
+        // Asking for a variable that is not there would leave an error for the next `hipGetLastError`.
+        if !image.bytes.windows(FAILURE_FLAG.len()).any(|bytes| bytes == FAILURE_FLAG.as_bytes()) {
+            return Ok(());
+        }
+        let name = CString::new(FAILURE_FLAG).unwrap_or_default();
+        let flag = self.failure_flag(api)?;
+        let mut variable = 0;
+        let mut size = 0;
+        // SAFETY: the caller's promise, and the copy is no larger than either side.
+        unsafe {
+            if (self.own.variable.call)(&raw mut variable, &raw mut size, module, name.as_ptr()) != 0 {
+                return Ok(());
+            }
+            let from = (&raw const flag).expose_provenance();
+            call!(self, self.own.copy_now, variable, from, size.min(size_of_val(&flag)), MEMCPY_DEFAULT)
+        }
+    }
+
+    /// HIP gives a dynamic stack 1 KiB unless it is told otherwise, and does not notice an overflow.
+    unsafe fn prepare_kernel(&self, _: Raw, kernel: &Kernel) -> Result<()> {
+        let most = Chip::MAX_DYNAMIC_STACK;
+        if kernel.uses_dynamic_stack != Some(true) {
+            return Ok(());
+        }
+        if let Some(fixed) = kernel.scratch().filter(|&fixed| fixed > most) {
+            let why =
+                format!("`{}` has a dynamic stack of at least {fixed} bytes, and HIP gives one {most}", kernel.name);
+            return Err(Error::Invalid(why));
+        }
+        let too_old = || Error::OldDriver(format!("`{}` has a dynamic stack, which needs ROCm 5.3", kernel.name));
+        let limits = self.limits.as_ref().ok_or_else(too_old)?;
+        let mut size = 0;
+        // SAFETY: the pointer is to a local of the type that the call writes.
+        unsafe {
+            call!(self, self.own.limit, &raw mut size, LIMIT_STACK_SIZE)?;
+            if size < most as usize { call!(self, limits.set, LIMIT_STACK_SIZE, most as usize) } else { Ok(()) }
+        }
+    }
+
+    fn take_failure(&self) -> Result<()> {
+        match *lock(&self.failure_flag) {
+            Some((flag, _)) if flag.swap(0, Ordering::SeqCst) != 0 => {
+                Err(Error::Fault("a kernel failed an assertion, and has printed its message".into()))
+            }
+            _ => Ok(()),
+        }
     }
 
     unsafe fn copy(&self, stream: Raw, to: Raw, from: Raw, size: usize) -> Result<()> {

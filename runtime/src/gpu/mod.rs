@@ -7,111 +7,29 @@ mod cuda;
 #[cfg(test)]
 mod header_tests;
 mod hip;
+mod resources;
+mod vendor;
 
 use std::ffi::{CStr, CString, c_int};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
-use std::time::Duration;
+use std::sync::atomic::Ordering;
+use std::time::{Duration, Instant};
 
-use gpu_opt_objects::{CodeObject, Image, Kernel, best_for, best_where};
-use libloading::Library;
+use gpu_opt_objects::{Image, Kernel, best_for, best_where};
 
-use self::api::{Api, Function, Raw, Status, call};
+use self::api::{Api, Pools, Raw, call};
+use self::resources::{Context, Current, Kind, Release, Resource, held_size, release_held};
+use self::vendor::{Vendor, load_library};
 use crate::driver::{Driver, Handle, Launch, Pattern, Properties, downcast};
-use crate::{Backend, Error, Result, TensorMap};
+use crate::{Error, Result, TensorMap};
 
-/// One device of one vendor's driver.
-trait Vendor: Send + Sync + Sized + 'static {
-    const BACKEND: Backend;
-    /// Which of the names in [`Api`] are its own.
-    const COLUMN: usize;
-    /// The environment variable that names its library.
-    const VARIABLE: &str;
-    /// The product whose releases its driver is numbered by.
-    const PRODUCT: &str;
-    /// What to do about an object that is too new, besides updating the driver.
-    const REMEDY: &str;
-
-    /// The major and minor numbers in the version that its driver gives.
-    fn release(version: u32) -> (u32, u32);
-    /// Refuses an object that the driver would load, and then run wrongly.
-    fn check(_object: &CodeObject) -> Result<()> {
-        Ok(())
-    }
-    /// Where its library may be, in order.
-    fn libraries() -> Vec<PathBuf>;
-    /// # Safety
-    /// The library must be this vendor's, and stay loaded.
-    unsafe fn load(library: &Library) -> Result<Self, libloading::Error>;
-    /// The name of an error.
-    fn describe(&self, status: Status) -> String;
-    /// Takes up `device`, which is called `name`.
-    fn attach(&mut self, device: c_int, name: String) -> Result<Properties>;
-    /// Makes the device the calling thread's current one.
-    fn activate(&self) -> Result<()>;
-    /// As [`Driver::encode_tensor_map`].
-    fn encode_tensor_map(&self, _map: &TensorMap) -> Result<[u8; 128]> {
-        Err(Error::Invalid(format!("{} has no tensor maps", Self::BACKEND)))
-    }
-    /// # Safety
-    /// As for [`Driver::copy`].
-    unsafe fn copy(&self, stream: Raw, to: Raw, from: Raw, size: usize) -> Result<()>;
-    /// # Safety
-    /// As for [`Driver::launch`].
-    unsafe fn launch(&self, api: &Api, stream: Raw, function: Raw, launch: Launch<'_>) -> Result<()>;
-}
-
-struct Context<V> {
-    api: Api,
-    vendor: V,
-    properties: Properties,
-    release: (u32, u32),
-}
+/// The bytes of held releases past which even an allocation on a stream waits for them.
+const MOST_HELD: usize = 256 << 20;
+/// A timed wait spins for this long, and then sleeps between looks.
+const SPINNING: Duration = Duration::from_millis(2);
 
 struct Gpu<V>(Arc<Context<V>>);
-
-/// Something that the driver made, and how to release it.
-struct Resource<V: Vendor> {
-    raw: Raw,
-    release: Option<Function<unsafe extern "C" fn(Raw) -> Status>>,
-    /// Whether queued work may use it, and so must finish first.
-    waits: bool,
-    context: Arc<Context<V>>,
-    /// What must outlive it.
-    _owner: Option<Handle>,
-}
-
-impl<V: Vendor> Drop for Resource<V> {
-    fn drop(&mut self) {
-        // A failure here has no one to go to, and is normal when the process ends after its driver has.
-        if let Some(release) = self.release.filter(|_| self.context.vendor.activate().is_ok()) {
-            // SAFETY: the resource is the driver's, and this is its only owner.
-            unsafe {
-                self.waits.then(|| (self.context.api.synchronize.call)());
-                (release.call)(self.raw);
-            }
-        }
-    }
-}
-
-/// A driver cannot be unloaded safely, since it starts threads of its own.
-fn load_library<V: Vendor>(explicit: Option<&Path>) -> Result<&'static Library> {
-    let named = explicit
-        .map(Path::to_owned)
-        .or_else(|| Some(std::env::var_os(V::VARIABLE).filter(|it| !it.is_empty())?.into()));
-    let paths = named.map_or_else(V::libraries, |path| vec![path]);
-    let mut reasons = Vec::new();
-    // SAFETY: a driver is trusted to run its initializers.
-    let library =
-        paths.iter().find_map(|path| unsafe { Library::new(path) }.map_err(|it| reasons.push(it.to_string())).ok());
-    let is_missing =
-        |(reason, path): &(&String, &PathBuf)| reason.starts_with(&format!("{}: cannot open", path.display()));
-    let why = || match reasons.iter().zip(&paths).find(|it| !is_missing(it)) {
-        Some((reason, _)) => reason.clone(),
-        None => format!("{} was not found", paths[0].display()),
-    };
-    Ok(Box::leak(Box::new(library.ok_or_else(|| Error::NoDriver(V::BACKEND, why()))?)))
-}
 
 pub(crate) fn cuda(ordinal: u32, library: Option<&Path>) -> Result<Arc<dyn Driver>> {
     open::<cuda::Cuda>(ordinal, library)
@@ -147,16 +65,37 @@ fn open<V: Vendor>(ordinal: u32, library: Option<&Path>) -> Result<Arc<dyn Drive
     }
     let name = CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy().into_owned();
     let properties = vendor.attach(device, name)?;
-    Ok(Arc::new(Gpu(Arc::new(Context { api, vendor, properties, release: V::release(version.unsigned_abs()) }))))
+    // SAFETY: as for the other functions.
+    let pools = unsafe { Pools::load(library, V::COLUMN) }.ok();
+    let release = V::release(version.unsigned_abs());
+    Ok(Arc::new(Gpu(Arc::new(Context { api, pools, vendor, properties, release, holds_releases: false.into() }))))
 }
 
 impl<V: Vendor> Gpu<V> {
-    fn enter(&self) -> Result<(&V, &Api)> {
-        self.0.vendor.activate().map(|()| (&self.0.vendor, &self.0.api))
+    fn enter(&self) -> Result<(Current<'_, V>, &Api)> {
+        Ok((self.0.enter()?, &self.0.api))
     }
 
-    fn own(&self, raw: Raw, release: Function<unsafe extern "C" fn(Raw) -> Status>, waits: bool) -> Handle {
-        Arc::new(Resource { raw, release: Some(release), waits, context: self.0.clone(), _owner: None })
+    fn own(&self, raw: Raw, kind: Kind, release: Release) -> Handle {
+        Arc::new(Resource { raw, kind, release: Some(release), context: self.0.clone(), owner: None })
+    }
+
+    /// Something that is not ours to release.
+    fn borrow(&self, raw: Raw, owner: Option<Handle>) -> Handle {
+        Arc::new(Resource { raw, kind: Kind::Light, release: None, context: self.0.clone(), owner })
+    }
+
+    /// Makes way for a wait for `stream`.
+    fn before_wait(&self, stream: &Handle) -> Result<()> {
+        if self.is_capturing(stream)? {
+            return Err(Error::Invalid("a wait for the device cannot be captured in a graph".into()));
+        }
+        Ok(())
+    }
+
+    fn after_wait(&self) -> Result<()> {
+        release_held();
+        self.0.vendor.take_failure()
     }
 
     fn raw(handle: &Handle) -> Result<Raw> {
@@ -174,10 +113,12 @@ impl<V: Vendor> Driver for Gpu<V> {
     fn synchronize(&self) -> Result<()> {
         let (vendor, api) = self.enter()?;
         // SAFETY: it takes no arguments.
-        unsafe { call!(vendor, api.synchronize) }
+        unsafe { call!(vendor, api.synchronize) }?;
+        self.after_wait()
     }
 
     fn allocate(&self, size: usize, is_shared: bool) -> Result<(u64, Handle)> {
+        release_held();
         let (vendor, api) = self.enter()?;
         let mut address = 0;
         // SAFETY: as above.
@@ -187,7 +128,38 @@ impl<V: Vendor> Driver for Gpu<V> {
                 false => call!(vendor, api.allocate, &raw mut address, size)?,
             }
         }
-        Ok((address as u64, self.own(address, api.free, false)))
+        Ok((address as u64, self.own(address, Kind::Memory(size), api.free)))
+    }
+
+    fn allocate_on(&self, stream: &Handle, size: usize) -> Result<(u64, Handle)> {
+        let Some(pools) = &self.0.pools else { return self.allocate(size, false) };
+        if held_size() > MOST_HELD && !self.is_capturing(stream)? {
+            release_held();
+        }
+        let (vendor, api) = self.enter()?;
+        let mut address = 0;
+        // SAFETY: as above.
+        match unsafe { (pools.allocate.call)(&raw mut address, size, Self::raw(stream)?) } {
+            0 => Ok((address as u64, self.own(address, Kind::PooledMemory(size), api.free))),
+            api::NOT_SUPPORTED => self.allocate(size, false),
+            _ if held_size() > 0 && !self.is_capturing(stream)? => self.allocate(size, false),
+            status => Err(Error::Call(pools.allocate.name, vendor.describe(status))),
+        }
+    }
+
+    fn free_on(&self, stream: &Handle, memory: Handle) -> Result<()> {
+        // Anything else waits by itself when it is released, or is a framework's and so is ordered on the stream.
+        let Some(mut own) = memory.downcast::<Resource<V>>().ok().and_then(Arc::into_inner) else { return Ok(()) };
+        let (Kind::PooledMemory(_), Some(pools)) = (own.kind, &self.0.pools) else { return Ok(()) };
+        let vendor = self.0.enter()?;
+        // SAFETY: as above.
+        unsafe { call!(vendor, pools.free, own.raw, Self::raw(stream)?) }?;
+        own.release = None;
+        Ok(())
+    }
+
+    fn hold_releases(&self) {
+        self.0.holds_releases.store(true, Ordering::Relaxed);
     }
 
     unsafe fn register(&self, address: u64, size: usize) -> Result<(u64, Handle)> {
@@ -196,7 +168,7 @@ impl<V: Vendor> Driver for Gpu<V> {
         // SAFETY: as above, and the memory is the caller's promise.
         unsafe {
             call!(vendor, api.register, address as Raw, size, api::REGISTER_PORTABLE_AND_MAPPED)?;
-            let handle = self.own(address as Raw, api.unregister, true);
+            let handle = self.own(address as Raw, Kind::Registration, api.unregister);
             call!(vendor, api.device_address, &raw mut on_device, address as Raw, 0)?;
             Ok((on_device as u64, handle))
         }
@@ -230,11 +202,11 @@ impl<V: Vendor> Driver for Gpu<V> {
         let mut stream = 0;
         // SAFETY: as above.
         unsafe { call!(vendor, api.stream_create, &raw mut stream, api::STREAM_NON_BLOCKING)? };
-        Ok(self.own(stream, api.stream_destroy, false))
+        Ok(self.own(stream, Kind::Light, api.stream_destroy))
     }
 
     unsafe fn stream_from_raw(&self, raw: usize) -> Result<Handle> {
-        Ok(Arc::new(Resource { raw, release: None, waits: false, context: self.0.clone(), _owner: None }))
+        Ok(self.borrow(raw, None))
     }
 
     fn raw_stream(&self, stream: &Handle) -> Option<usize> {
@@ -243,8 +215,39 @@ impl<V: Vendor> Driver for Gpu<V> {
 
     fn wait_for_stream(&self, stream: &Handle) -> Result<()> {
         let (vendor, api) = self.enter()?;
+        self.before_wait(stream)?;
         // SAFETY: as above.
-        unsafe { call!(vendor, api.stream_synchronize, Self::raw(stream)?) }
+        unsafe { call!(vendor, api.stream_synchronize, Self::raw(stream)?) }?;
+        self.after_wait()
+    }
+
+    fn wait_for_stream_at_most(&self, stream: &Handle, limit: Duration) -> Result<bool> {
+        let (_vendor, api) = self.enter()?;
+        self.before_wait(stream)?;
+        let raw = Self::raw(stream)?;
+        let start = Instant::now();
+        // SAFETY: as above.
+        while unsafe { (api.stream_query.call)(raw) } == api::NOT_READY {
+            match start.elapsed() {
+                waited if waited >= limit => return Ok(false),
+                waited if waited < SPINNING => std::thread::yield_now(),
+                waited => std::thread::sleep(waited / 64),
+            }
+        }
+        // This reports any failure, and writes out what kernels have printed.
+        self.wait_for_stream(stream).map(|()| true)
+    }
+
+    fn is_capturing(&self, stream: &Handle) -> Result<bool> {
+        let stream = downcast::<Resource<V>>(stream)?;
+        // Only another library captures, on a stream of its own.
+        if stream.release.is_some() {
+            return Ok(false);
+        }
+        let (vendor, api) = self.enter()?;
+        let mut status = 0;
+        // SAFETY: as above.
+        unsafe { call!(vendor, api.stream_is_capturing, stream.raw, &raw mut status) }.map(|()| status != 0)
     }
 
     fn record(&self, stream: &Handle) -> Result<Handle> {
@@ -253,7 +256,7 @@ impl<V: Vendor> Driver for Gpu<V> {
         // SAFETY: as above.
         unsafe {
             call!(vendor, api.event_create, &raw mut event, 0)?;
-            let handle = self.own(event, api.event_destroy, false);
+            let handle = self.own(event, Kind::Light, api.event_destroy);
             call!(vendor, api.event_record, event, Self::raw(stream)?).map(|()| handle)
         }
     }
@@ -261,7 +264,8 @@ impl<V: Vendor> Driver for Gpu<V> {
     fn wait_for_event(&self, event: &Handle) -> Result<()> {
         let (vendor, api) = self.enter()?;
         // SAFETY: as above.
-        unsafe { call!(vendor, api.event_synchronize, Self::raw(event)?) }
+        unsafe { call!(vendor, api.event_synchronize, Self::raw(event)?) }?;
+        vendor.take_failure()
     }
 
     fn make_stream_wait(&self, stream: &Handle, event: &Handle) -> Result<()> {
@@ -301,8 +305,11 @@ impl<V: Vendor> Driver for Gpu<V> {
         // SAFETY: as above, and the image has been parsed, so the driver finds its end.
         unsafe { call!(vendor, api.module_load, &raw mut module, words.as_ptr().cast())? };
         let release = Some(api.module_unload);
-        let context = self.0.clone();
-        Ok(Arc::new(Resource { raw: module, release, waits: true, context, _owner: Some(Arc::new(words)) }))
+        let owner: Option<Handle> = Some(Arc::new(words));
+        let handle = Arc::new(Resource { raw: module, kind: Kind::Module, release, context: self.0.clone(), owner });
+        // SAFETY: the handle keeps the module.
+        unsafe { vendor.prepare_module(api, module, image) }?;
+        Ok(handle)
     }
 
     fn function(&self, module: &Handle, kernel: &Kernel) -> Result<Handle> {
@@ -311,13 +318,9 @@ impl<V: Vendor> Driver for Gpu<V> {
         let name = CString::new(&*kernel.name).map_err(|_| Error::Invalid("a kernel's name has a zero byte".into()))?;
         // SAFETY: as above.
         unsafe { call!(vendor, api.function, &raw mut raw, Self::raw(module)?, name.as_ptr())? };
-        Ok(Arc::new(Resource {
-            raw,
-            release: None,
-            waits: false,
-            context: self.0.clone(),
-            _owner: Some(module.clone()),
-        }))
+        // SAFETY: the function lasts as long as its module.
+        unsafe { vendor.prepare_kernel(raw, kernel) }?;
+        Ok(self.borrow(raw, Some(module.clone())))
     }
 
     unsafe fn launch(&self, stream: &Handle, function: &Handle, launch: Launch<'_>) -> Result<()> {
@@ -329,12 +332,4 @@ impl<V: Vendor> Driver for Gpu<V> {
     fn encode_tensor_map(&self, map: &TensorMap) -> Result<[u8; 128]> {
         self.enter()?.0.encode_tensor_map(map)
     }
-}
-
-/// # Safety
-/// `name` must be null or a C string.
-unsafe fn error_name(name: *const std::ffi::c_char, status: Status) -> String {
-    // SAFETY: the caller's promise.
-    let name = (!name.is_null()).then(|| unsafe { CStr::from_ptr(name) }.to_string_lossy());
-    format!("{} ({status})", name.as_deref().unwrap_or("an unknown error"))
 }

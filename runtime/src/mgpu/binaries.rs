@@ -37,11 +37,20 @@ impl Binary {
 }
 
 impl Context {
+    /// Has the code get `module`, which is on the first device, when it loads the bytes `token`.
+    pub fn provide(&self, token: Vec<u8>, module: Module) {
+        lock(&self.provided).insert(token, module);
+    }
+
     pub unsafe fn load_binary(&self, image: *const u8, size: usize) -> Result<*mut Binary> {
         lock(&self.retired).clear();
         // SAFETY: see the module's comment.
-        let images = gpu_opt_objects::unpack(unsafe { std::slice::from_raw_parts(image, size) })?;
-        let binary = Binary { images: images.into_iter().map(Image::into_owned).collect(), loaded: Mutex::default() };
+        let bytes = unsafe { std::slice::from_raw_parts(image, size) };
+        let provided = lock(&self.provided).get(bytes).cloned();
+        let images = gpu_opt_objects::unpack(provided.as_ref().map_or(bytes, Module::bytes))?;
+        let images = images.into_iter().map(Image::into_owned).collect();
+        let loaded = HashMap::from_iter(provided.map(|module| (0, Loaded { module, kernels: HashMap::new() })));
+        let binary = Binary { images, loaded: loaded.into() };
         binary.with_loaded(self, |_| Ok(()))?;
         Ok(Box::into_raw(Box::new(binary)))
     }

@@ -4,13 +4,14 @@ use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::sync::{Mutex, OnceLock};
 
+use corosensei::stack::DefaultStack;
 use gpu_opt_objects::{Image, best_for};
 
 use super::binaries::Binary;
 use super::memory::Registration;
-use super::running::Failure;
+use super::pauses::Failure;
 use crate::driver::lock;
-use crate::{Backend, Buffer, Device, Error, Result};
+use crate::{Backend, Buffer, Device, Error, Module, Result};
 
 const VARIABLE: &str = "GPU_OPT_DEVICE";
 
@@ -31,6 +32,10 @@ pub struct Context {
     pub(super) registered: Mutex<BTreeMap<u64, Registration>>,
     /// Binaries that the program is done with, which are still on a GPU.
     pub(super) retired: Mutex<Vec<Binary>>,
+    /// Modules that are on the first device already, by the bytes that the code gives in place of each.
+    pub(super) provided: Mutex<BTreeMap<Vec<u8>, Module>>,
+    /// Those on which no call is running.
+    pub(super) idle_stacks: Mutex<Vec<DefaultStack>>,
     /// The first failure of a call that could not stop the code which made it.
     pub(super) failure: Mutex<Option<Failure>>,
 }
@@ -65,6 +70,12 @@ impl Context {
 
     pub(super) fn device(&self) -> Result<Device> {
         self.device_for(&[])
+    }
+
+    /// Whether `address` is in memory that the program has allocated on a device.
+    pub(super) fn is_in_a_buffer(&self, address: u64) -> bool {
+        let buffers = lock(&self.buffers);
+        buffers.range(..=address).next_back().is_some_and(|(start, buffer)| address - start < buffer.size() as u64)
     }
 
     pub fn set_device(&self, ordinal: i32) -> Result<()> {

@@ -4,7 +4,10 @@
 
 use std::ffi::c_void;
 
+use gpu_opt_objects::Argument;
+
 use super::context::Context;
+use crate::driver::lock;
 use crate::{Dispatch, Error, Kernel, Result, Stream};
 
 impl Context {
@@ -16,7 +19,8 @@ impl Context {
         let dispatch = dispatch([gx, gy, gz], [bx, by, bz], shared)?;
         // SAFETY: see the module's comment.
         unsafe {
-            let blob = gather(&*kernel, arguments, Some(count))?;
+            let mut blob = gather(&*kernel, arguments, Some(count))?;
+            self.use_device_addresses(&*kernel, &mut blob);
             self.on(stream, |stream| (*kernel).launch_packed(stream, &dispatch, &blob))
         }
     }
@@ -29,8 +33,33 @@ impl Context {
         let dispatch = dispatch([gx, gy, gz], [bx, by, bz], shared)?.cluster(sizes("cluster", [cx, cy, cz])?);
         // SAFETY: see the module's comment.
         unsafe {
-            let blob = gather(&*kernel, arguments, None)?;
+            let mut blob = gather(&*kernel, arguments, None)?;
+            self.use_device_addresses(&*kernel, &mut blob);
             self.on(stream, |stream| (*kernel).launch_packed(stream, &dispatch, &blob))
+        }
+    }
+
+    /// A HIP device may know registered memory by another address than the host's, which is what the code passes.
+    fn use_device_addresses(&self, kernel: &Kernel, blob: &mut [u8]) {
+        if lock(&self.registered).is_empty() {
+            return;
+        }
+        let arguments = kernel.info().args.as_deref().unwrap_or_default();
+        let read = |blob: &[u8], argument: &Argument| {
+            let bytes = blob.get(argument.offset as usize..)?.get(..argument.size as usize)?;
+            let narrow = || Some(i32::from_le_bytes(bytes.try_into().ok()?) as u64);
+            bytes.try_into().map(u64::from_le_bytes).ok().or_else(narrow)
+        };
+        for (position, argument) in arguments.iter().enumerate().filter(|(_, it)| it.is_pointer() && it.size == 8) {
+            let Some(pointer) = read(blob, argument) else { continue };
+            // What is registered starts at a view's first element, which may be far past its pointer.
+            let memref = argument.source.as_ref().and_then(|source| source.memref.as_ref());
+            let passed = || read(blob, arguments.get(position + 1)?);
+            let offset = memref.and_then(|memref| memref.offset.map(|offset| offset as u64).or_else(passed));
+            let element_size = memref.and_then(|memref| memref.element_size).unwrap_or(0);
+            if let Some(shift) = self.shift_of(pointer.wrapping_add(offset.unwrap_or(0).wrapping_mul(element_size))) {
+                blob[argument.offset as usize..][..8].copy_from_slice(&pointer.wrapping_add(shift).to_le_bytes());
+            }
         }
     }
 }

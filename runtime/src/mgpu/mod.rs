@@ -9,16 +9,20 @@
 #![allow(unsafe_code, clippy::missing_safety_doc, missing_docs)]
 
 mod binaries;
+mod calls;
 mod context;
 mod functions;
 mod launches;
 mod memory;
+mod pauses;
 mod running;
 mod streams;
 mod tensor_maps;
 
 pub use self::binaries::Binary;
+pub use self::calls::Calling;
 pub use self::context::Context;
 pub use self::memory::Row;
-pub use self::running::{Failure, PackedFunction, USE_CONTEXT, symbols};
+pub use self::pauses::Failure;
+pub use self::running::{FAIL_ASSERTION, HostFunction, PackedFunction, USE_CONTEXT, symbols};
 pub use self::streams::EventSlot;

@@ -4,6 +4,7 @@
 
 use std::slice::from_raw_parts;
 
+use super::calls::{Made, note_made};
 use super::context::Context;
 use crate::driver::lock;
 use crate::{Error, Result, TensorElement, TensorMap};
@@ -39,6 +40,7 @@ impl Context {
         let buffer = device.stream()?.upload(&encoded)?;
         let address = buffer.address();
         lock(&self.buffers).insert(address, buffer);
+        note_made(Made::Buffer(address));
         Ok(address)
     }
 }

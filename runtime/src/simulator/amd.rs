@@ -23,7 +23,7 @@ impl Model for TargetId {
             max_grid: Chip::MAX_GRID,
             max_threads: u32::MAX.into(),
             max_shared_memory: Some(self.chip.workgroup_memory_limit()),
-            has_clusters: false,
+            max_cluster_size: 0,
         }
     }
 

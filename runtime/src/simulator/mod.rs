@@ -14,7 +14,7 @@ use gpu_opt_objects::{Image, Kernel, best_for};
 use gpu_opt_sim::{self as sim, Checks, Machine, Moment, PrintArguments, Timeline};
 
 use crate::driver::{Driver, Handle, Launch, Pattern, Properties, downcast, lock};
-use crate::queue::{Marker, Queue, Queues, time_between};
+use crate::queue::{Marker, OpenQueue, Queues, time_between};
 use crate::{Backend, Device, Error, Result, TensorMap, print};
 
 /// What differs between the vendors' simulated GPUs.
@@ -129,7 +129,7 @@ impl Work {
 }
 
 struct OrderedQueue {
-    queue: Arc<Queue>,
+    queue: OpenQueue,
     timeline: Mutex<Timeline>,
 }
 
@@ -219,6 +219,17 @@ impl Driver for Simulated {
         let stream = downcast::<OrderedQueue>(stream)?;
         let moment = lock(&stream.timeline).now().clone();
         self.work.wait_for(&moment, || stream.queue.wait())
+    }
+
+    fn wait_for_stream_at_most(&self, stream: &Handle, limit: Duration) -> Result<bool> {
+        let stream = downcast::<OrderedQueue>(stream)?;
+        let moment = lock(&stream.timeline).now().clone();
+        let _waiting = self.work.machine.waiting();
+        let outcome = stream.queue.wait_at_most(limit);
+        if outcome != Ok(false) {
+            self.work.machine.observe(&moment);
+        }
+        outcome
     }
 
     fn record(&self, stream: &Handle) -> Result<Handle> {

@@ -31,7 +31,7 @@ impl Model for Nvidia {
             max_threads: u64::MAX,
             // PTX does not say how much static memory it has, so the simulator checks this itself.
             max_shared_memory: None,
-            has_clusters: self.chip.has_clusters(),
+            max_cluster_size: self.chip.max_cluster_size(),
         }
     }
 

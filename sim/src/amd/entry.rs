@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use gpu_opt_objects::amd::Descriptor;
+use gpu_opt_objects::amd::{Chip, Descriptor};
 
 use super::hostcall::HostCalls;
 use super::loaded::Loaded;
@@ -14,7 +14,6 @@ use super::wave::{FloatMode, Setup, Wave};
 use crate::Result;
 use crate::engine::{Code, Context, Geometry, Place, Site, Subgroup};
 use crate::lanes::low_bits;
-use crate::limits::MAX_STACK_SIZE;
 use crate::memory::{Extent, Origin, window};
 use crate::unwritten::Word;
 
@@ -74,7 +73,7 @@ impl Entry {
         let all_vectors = field("next_free_vgpr") as usize;
         let vectors = descriptor.get("accum_offset").map_or(all_vectors, |first| all_vectors.min(first as usize));
         let has_scratch = field("enable_private_segment") != 0;
-        let stack_size = if field("uses_dynamic_stack") != 0 { MAX_STACK_SIZE } else { fixed_stack };
+        let stack_size = if field("uses_dynamic_stack") != 0 { Chip::MAX_DYNAMIC_STACK } else { fixed_stack };
         let axes = (0..3).filter(|&axis| field(&format!("system_sgpr_workgroup_id_{}", ["x", "y", "z"][axis])) != 0);
         let setup = Setup {
             object,

@@ -17,7 +17,7 @@ const SHARED_START: u64 = 1024;
 /// bits of a matrix descriptor.
 const SHARED_GAPS: u64 = 16 << 10;
 /// The most blocks in a cluster that every chip with clusters allows.
-const MAX_CLUSTER_SIZE: u64 = 8;
+const MAX_CLUSTER_SIZE: u64 = 16;
 
 pub(crate) struct Entry {
     pub(super) program: Arc<Program>,

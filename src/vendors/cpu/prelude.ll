@@ -336,6 +336,12 @@ define ptr addrspace(4) @cpu.amdgcn.implicitarg.ptr() {
   ret ptr addrspace(4) %result
 }
 
+; An assertion ends its wave only where a runtime has asked for that, and this one does not.
+define void @cpu.amdgcn.endpgm() {
+  call void @cpu.trap()
+  unreachable
+}
+
 define i32 @cpu.amdgcn.wavefrontsize() {
   %width = load i32, ptr @cpu.width
   ret i32 %width

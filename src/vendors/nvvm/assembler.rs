@@ -92,9 +92,10 @@ impl Assembler<'_> {
 
     fn with_ptxas(&self, program: &Path, ptx: &str, job: &Job<'_>) -> Result<(Vec<u8>, String)> {
         let failed = |why: String| Diagnostic::error(Kind::Tool, format!("ptxas failed for {}: {why}", self.chip));
-        let Outcome { status, cubin, log } = self.run(program, ptx, job).map_err(|error| {
-            failed(format!("cannot run `{}`: {error}", program.display())).at(job.module_location.clone())
-        })?;
+        let Outcome { status, cubin, log } =
+            job.options().cancellably(|| self.run(program, ptx, job))?.map_err(|error| {
+                failed(format!("cannot run `{}`: {error}", program.display())).at(job.module_location.clone())
+            })?;
         if status.success() {
             return Ok((cubin, log));
         }
