@@ -1,4 +1,4 @@
-"""Times the Python package: its import, a launch, a cached compile, and a sweep on Dask clusters of one and two workers."""
+"""Times the Python package: its import, a launch, a cached compile, and a sweep on one and two Dask workers."""
 
 import argparse
 import random

@@ -80,7 +80,7 @@ def cost(name: str, compiled: gpu_opt.Object, size: int, tiles: Tiles) -> float:
     a, b, c = np.random.default_rng(1).standard_normal((3, size, size), np.float32)
     kernel.launch(grid, block, a, b, c)
     np.testing.assert_allclose(c, a @ b, atol=1e-5 * size)
-    return device.stats()[0]["instructions"] if is_simulated else kernel.time(grid, block, a, b, c)
+    return float(device.stats()[0]["instructions"] if is_simulated else kernel.time(grid, block, a, b, c))
 
 
 def main() -> None:

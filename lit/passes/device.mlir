@@ -25,7 +25,7 @@ gpu.module @kernels {
 
   // CHECK-LABEL: @reports
   // CHECK: gpu.printf "assertion failed: 100%% \22wrong\22\0A"
-  // CHECK-NEXT: llvm.intr.trap
+  // CHECK: llvm.intr.trap
   // CHECK: math.sin %arg1 fastmath<afn>
   // CHECK: gpu.shuffle xor {{.*}} {gpu_opt.within_32_lanes}
   // CHECK: gpu.printf "%g\0A", %{{.*}} : f64

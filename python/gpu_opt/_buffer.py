@@ -64,7 +64,9 @@ class Buffer(_native.Buffer):
         """Work that was left running is waited for, so the result suits any stream."""
         wanted = self.__dlpack_device__() if dl_device is None else dl_device
         if wanted == _HOST and (copy or copy is None and self._device.backend != "cpu"):
-            return self.numpy().__dlpack__(**({} if max_version is None else {"max_version": max_version}))
+            # Before version 2.1, numpy does not know this keyword.
+            keywords: dict[str, Any] = {} if max_version is None else {"max_version": max_version}
+            return self.numpy().__dlpack__(**keywords)
         if self._device.backend == "simulator":
             raise BufferError("no other library can use the simulator's memory; `numpy()` gives a copy")
         if wanted != self.__dlpack_device__() or copy:

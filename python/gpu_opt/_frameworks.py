@@ -1,4 +1,4 @@
-"""What the native module and the wrappers for torch and JAX need to know of other libraries. It imports none of them."""
+"""What the native module and the wrappers for torch and JAX need to know of other libraries, without importing any."""
 
 import json
 import sys
@@ -68,7 +68,7 @@ class Wrapped:
         return {name: size(*arguments) if callable(size) else size for name, size in self._sizes.items()}
 
     def shapes_for(self, arguments: Sequence[Any], unknown_size: Callable[[], Any] | None = None) -> list[list[Any]]:
-        """Each result's shape. `unknown_size` gives a size that only the call will decide, if the framework has such."""
+        """Each result's shape. `unknown_size` gives a size that only the call will decide, if there is one."""
         if self._result_shapes is not None:
             given = [list(shape) for shape in self._result_shapes(*arguments)]
             if len(given) != len(self.results):

@@ -34,7 +34,7 @@ def jax_function(
 ) -> Callable[..., Any]:
     """`callee` as a function that `jax.jit` can trace. The options are those of `torch_op`.
 
-    JAX's arrays never change. So the function returns a new array for each that `callee` may write, and then the results.
+    JAX's arrays never change. So the function returns a new array for each that `callee` may write, then its results.
     """
     jax = importlib.import_module("jax")
     wrapped = Wrapped(callee, result_shapes, grid=grid, block=block, shared=shared, cluster=cluster)

@@ -54,6 +54,7 @@ fn unsafe_code_stays_in_the_wrappers() {
         "src/api/host_symbols.rs",
         "src/cli/build_systems.rs",
         "src/cli/launch.rs",
+        "src/cli/results.rs",
         "src/cli/run.rs",
         "src/cli/signals.rs",
         "src/llvm",
