@@ -45,6 +45,7 @@ pub use gpu_opt_objects as objects;
 pub use gpu_opt_objects::Promise;
 pub use gpu_opt_passes::{Diagnostic, Error, Kind, Location, Note, Result, Severity};
 pub use gpu_opt_runtime as runtime;
+pub use gpu_opt_tensors::{Plan, PlannedLaunch};
 pub use link::Link;
 pub use melior;
 pub use options::{CodeOptions, DeviceLibs, FpContract, Options, Payload, ProgramForm, Progress, ToolOptions};

@@ -4,7 +4,7 @@
 //! judge the compiler's.
 
 /// What a format has in place of its greatest numbers, or of its negative zero.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Specials {
     /// Infinities and NaNs, as in IEEE 754.
     Ieee,
@@ -17,7 +17,7 @@ pub enum Specials {
 }
 
 /// One of MLIR's float types.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Format {
     /// As MLIR spells it, such as `f8E4M3FN`.

@@ -129,6 +129,16 @@ void gpuOptAttributeVisitParts(MlirAttribute attribute, void (*visit)(MlirAttrib
                                              [&](Type part) { visit(wrap(Attribute(TypeAttr::get(part))), state); });
 }
 
+/// The bytes of dense numbers or of a dense resource, which the context owns. Null for anything else.
+MlirStringRef gpuOptAttributeGetStorage(MlirAttribute attribute) {
+  ArrayRef<char> storage;
+  if (auto dense = dyn_cast<DenseIntOrFPElementsAttr>(unwrap(attribute)))
+    storage = dense.getRawData();
+  if (auto resource = dyn_cast<DenseResourceElementsAttr>(unwrap(attribute)))
+    storage = resource.getData();
+  return {storage.data(), storage.size()};
+}
+
 /// Gives the contents of the builtin dialect's resource `name` to `sink`; false if there is none.
 bool gpuOptContextGetResource(MlirContext context, Bytes name, Sink sink) {
   auto *entry = DenseResourceElementsHandle::getManagerInterface(unwrap(context)).getBlobManager().lookup(name);

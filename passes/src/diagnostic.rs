@@ -112,6 +112,8 @@ pub enum Cause {
     DroppedChip,
     /// MLIR refused an entry of a target's `link` that is not a string.
     LinkEntryIsNoString,
+    /// MLIR met a dialect that it does not have.
+    UnknownDialect,
     /// MLIR could not pass a memref as a bare pointer.
     NoBarePointer,
     /// MLIR could not convert a `gpu.func`, and did not say why.

@@ -138,6 +138,8 @@ pub struct KernelStats {
     pub name: String,
     /// How often it was launched.
     pub launches: u64,
+    /// The blocks in all those launches.
+    pub blocks: u64,
     /// The lanes in each of its subgroups.
     pub subgroup_size: u32,
     /// The sums over its lines.

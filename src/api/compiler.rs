@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use gpu_opt_passes::mlir::external_pass;
 use gpu_opt_passes::{Diagnostic, Result, Severity};
+use gpu_opt_tensors::Plan;
 
 use super::diagnostics::{deny, merge_repeats, relocate};
 use crate::driver::{Pipeline, Run};
@@ -26,6 +27,8 @@ pub struct Output {
     pub program: Vec<u8>,
     /// The objects, by module and then by target.
     pub objects: Vec<Object>,
+    /// What each function on tensors has become.
+    pub plans: Vec<Plan>,
     /// Warnings and remarks.
     pub warnings: Vec<Diagnostic>,
     /// The passes that were chosen, a line for each thing that they ran on.
@@ -42,9 +45,9 @@ pub struct Output {
 }
 
 impl Output {
-    /// The objects' kernel tables.
+    /// The objects' kernel tables, and the plans.
     pub fn report(&self) -> Report {
-        Report::of(&self.objects)
+        Report { plans: self.plans.clone(), ..Report::of(&self.objects) }
     }
 }
 
@@ -162,7 +165,7 @@ impl Compiler {
         let timings = Timings::default();
         let mut run = Run::new(&self.registry, &self.shared, &self.options, &timings);
         let program = isolated(|| work(&mut run));
-        let Run { objects, mut warnings, chosen: chosen_passes, input_files, cache_hits, functions, .. } = run;
+        let Run { objects, mut warnings, chosen: chosen_passes, input_files, cache_hits, functions, plans, .. } = run;
         if self.options.program.deny_warnings {
             deny(&mut warnings);
         }
@@ -171,6 +174,7 @@ impl Compiler {
             Ok(program) => Ok(Output {
                 program,
                 objects,
+                plans,
                 warnings,
                 chosen_passes,
                 input_files: input_files.into_iter().collect(),

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use gpu_opt_objects::signature::{Argument, Prototype};
+use gpu_opt_passes::host::constants::{self, Detached};
 use gpu_opt_passes::host::functions::{interface_of, is_callable};
 use gpu_opt_passes::host::{Hooks, name_context};
 use gpu_opt_passes::mlir::{Context, Engine, Ir, Op};
@@ -30,6 +31,8 @@ pub(super) struct HostCode {
     engine: Option<Engine>,
     /// Boxed, since the code holds its address.
     context: Box<mgpu::Context>,
+    /// Those of a tensor program, whose address the code holds too.
+    _constants: Vec<u8>,
     /// Each function, or why it cannot be called.
     functions: IndexMap<String, Result<Arc<HostFunction>>>,
     /// The places at which the code uses the runtime, by their numbers.
@@ -55,7 +58,7 @@ impl HostCode {
     ) -> Result<Self> {
         let context = Box::new(mgpu::Context::new(device.clone()));
         let address = std::ptr::from_ref(&*context).expose_provenance();
-        let (engine, functions, sites) = isolated(|| {
+        let (engine, _constants, functions, sites) = isolated(|| {
             let mlir = Context::new(false);
             let ir = Ir::parse(&mlir, "", lowered)?;
             share_modules(&ir, modules, &context);
@@ -64,11 +67,14 @@ impl HostCode {
             let may_keep_things = host_symbols::may_keep_addresses(ir.root());
             let hooks = Hooks { use_context: mgpu::USE_CONTEXT, fail_assertion: mgpu::FAIL_ASSERTION };
             let sites = name_context(&ir, &hooks, address)?;
-            let engine = Engine::new(&ir, LEVEL, &host_symbols::resolve(ir.root(), libraries)?)?;
+            let mut symbols = host_symbols::resolve(ir.root(), libraries)?;
+            let constants = Detached::from(&ir)?.map_or(Vec::new(), |constants| constants.bytes().to_vec());
+            symbols.extend((!constants.is_empty()).then(|| (constants::SYMBOL.into(), constants.as_ptr().cast())));
+            let engine = Engine::new(&ir, LEVEL, &symbols)?;
             let functions = functions_of(ir.root(), &engine, may_keep_things)?;
-            Ok((engine, functions, sites))
+            Ok((engine, constants, functions, sites))
         })?;
-        let code = Self { engine: Some(engine), context, functions, sites, source: source.clone() };
+        let code = Self { engine: Some(engine), context, _constants, functions, sites, source: source.clone() };
         if let Some(engine) = &code.engine {
             // SAFETY: the constructors are those of the user's program, which they have asked to run.
             code.context.enter(|| unsafe { engine.initialize() }).map_err(|failure| code.explain(failure))?;

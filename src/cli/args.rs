@@ -102,4 +102,5 @@ pub enum Emit {
     Llvm,
     Bundle,
     HostObject,
+    Plan,
 }

@@ -31,6 +31,7 @@ pub fn run(args: &Args, console: &Console, jobserver: Option<jobserver::Client>)
             (ProgramForm::Omitted, format.or(Some(Payload::Bin)))
         }
         Emit::Mlir => (ProgramForm::Text, format),
+        Emit::Plan => (ProgramForm::Plan, format),
         Emit::Bytecode => (ProgramForm::Bytecode, format),
         Emit::HostObject => (ProgramForm::HostObject, format),
         Emit::Object if matches!(format, Some(Payload::Isa | Payload::Llvm)) => {
@@ -81,7 +82,7 @@ pub fn run(args: &Args, console: &Console, jobserver: Option<jobserver::Client>)
 
 fn pipeline(args: &Args, form: ProgramForm) -> Result<Pipeline, Failure> {
     let pipeline = args.passes.pipeline()?;
-    let wants_objects = matches!(form, ProgramForm::Omitted | ProgramForm::HostObject)
+    let wants_objects = matches!(form, ProgramForm::Omitted | ProgramForm::HostObject | ProgramForm::Plan)
         || args.records.wants_objects()
         || args.out_dir.is_some();
     Ok(if wants_objects { pipeline.compiling() } else { pipeline })
@@ -119,15 +120,18 @@ fn compile(
         if kind == Some(Kind::Usage) {
             return Err(Failure::Shown(Kind::Usage));
         }
-        if number > 0 && matches!(args.emit, Emit::Mlir | Emit::Bytecode) {
+        if number > 0 && matches!(args.emit, Emit::Mlir | Emit::Bytecode | Emit::Plan) {
             whole.program.extend(b"// -----\n");
         }
         let Ok(output) = outcome else { continue };
         for line in output.chosen_passes.iter().filter(|_| args.dump_pass_pipeline) {
             console.print(&format!("{line}\n"));
         }
-        whole.program.extend(output.program.into_iter().chain((args.emit == Emit::Mlir).then_some(b'\n')));
+        whole
+            .program
+            .extend(output.program.into_iter().chain(matches!(args.emit, Emit::Mlir | Emit::Plan).then_some(b'\n')));
         whole.objects.extend(output.objects);
+        whole.plans.extend(output.plans);
         whole.input_files.extend(output.input_files);
         whole.timings.extend(output.timings);
         whole.cache_hits += output.cache_hits;

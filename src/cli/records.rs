@@ -40,7 +40,7 @@ impl Records {
     }
 
     pub fn take(&self, output: &Output, start: Instant) -> Record<'_> {
-        let mut report = Report::of(if self.wants_objects() { &output.objects } else { &[] });
+        let mut report = if self.wants_objects() { output.report() } else { Report::of(&[]) };
         for entry in &mut report.objects {
             entry.contents.estimate_occupancy(self.block_size, 0);
         }

@@ -42,6 +42,7 @@ fn describe(kernel: &KernelStats) -> String {
     row("instructions", format!("{}, or {} over all threads", counts.instructions, counts.thread_instructions), |it| {
         it.instructions
     });
+    row("blocks", kernel.blocks.to_string(), |_| 0);
     row("by class", classes.join(", "), |_| 0);
     row("global memory", moved(counts.global_bytes_read, counts.global_bytes_written), |_| 0);
     row("workgroup memory", moved(counts.workgroup_bytes_read, counts.workgroup_bytes_written), |_| 0);

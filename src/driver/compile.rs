@@ -1,5 +1,6 @@
 //! `gpu-compile` and `gpu-module-to-binary`: the steps around the serializing of the modules.
 
+use gpu_opt_passes::host::constants::Detached;
 use gpu_opt_passes::host::functions::{INDEX_BITS as HOST_INDEX_BITS, describe_functions};
 use gpu_opt_passes::host::{self, Convention};
 use gpu_opt_passes::mlir::{Ir, Op};
@@ -36,6 +37,16 @@ impl Run<'_> {
         outcome
     }
 
+    fn lower_tensors(&mut self, ir: &mut Ir<'_>) -> Result<()> {
+        let mut passes = Vec::new();
+        for_each_module(ir, &mut |module| {
+            self.plans.extend(self.timings.time("tensors", || gpu_opt_tensors::lower(module, &mut passes))?);
+            Ok(())
+        })?;
+        self.chosen.extend((!passes.is_empty()).then(|| format!("tensors: {}", passes.join(","))));
+        Ok(())
+    }
+
     /// Serializes, and then checks the launches, which may use any of `conventions`.
     fn serialize_and_check(
         &mut self,
@@ -61,13 +72,17 @@ impl Run<'_> {
         if ir.root().children().iter().any(|op| op.name() == "builtin.module") {
             Lowering::new().always("gpu-flatten-modules").run(ir, HOST_INDEX_BITS, &mut Vec::new())?;
         }
+        self.lower_tensors(ir)?;
         self.lower_host(ir, &recipes::outlining())?;
+        if options.program.program_form == ProgramForm::Plan {
+            return Ok(());
+        }
         let is_device_code = |op: &Op<'_>| matches!(op.name(), "gpu.module" | "gpu.binary");
-        if !options.program.targets.is_empty() && !ir.root().walk().iter().any(is_device_code) {
+        if !options.program.targets.is_empty() && self.plans.is_empty() && !ir.root().walk().iter().any(is_device_code)
+        {
             let warning =
                 Diagnostic::warning(Kind::Input, "there is no kernel to compile, so everything runs on the host");
-            let help =
-                "use `gpu.launch`, or map loops with `--convert-linalg-to-parallel-loops --gpu-map-parallel-loops`";
+            let help = "use tensors or `gpu.launch`, or map loops with `--convert-linalg-to-parallel-loops --gpu-map-parallel-loops`";
             self.warnings.push(warning.at(ir.root().children().first().and_then(|op| op.location())).help(help));
         }
         if options.program.program_form == ProgramForm::Unlowered {
@@ -84,11 +99,15 @@ impl Run<'_> {
         ir.verify()?;
         // Some faults show only in translation, so find them here and not in the user's next tool.
         for_each_module(ir, &mut |module| {
-            if has_host_code(module) {
-                LlvmModule::translate(module.context(), module.root()).map(drop)
-            } else {
-                Ok(())
+            if !has_host_code(module) {
+                return Ok(());
             }
+            let constants = Detached::from(module)?;
+            LlvmModule::translate(module.context(), module.root())?;
+            if let Some(constants) = constants {
+                constants.restore();
+            }
+            Ok(())
         })
     }
 }

@@ -4,14 +4,22 @@ use std::collections::HashSet;
 
 use gpu_opt_objects::{Bundle, bundle, unpack};
 use gpu_opt_passes::host::TRANSLATABLE;
+use gpu_opt_passes::host::constants::Detached;
+use gpu_opt_passes::host::functions::TENSOR;
 use gpu_opt_passes::mlir::{AttributeExt, Ir, Op, TypeExt, ValueExt};
 use gpu_opt_passes::runner::lowering::check_lowered;
 use gpu_opt_passes::{Diagnostic, Kind, Result, bail};
 use melior::ir::TypeLike;
+use object::NativeEndian;
+use object::elf::{FileHeader64, SectionHeader64};
+use object::read::elf::FileHeader;
 
 use crate::llvm::{EmitPlan, Failure, FileKind, LlvmModule, MachineSpec};
 use crate::options::{Options, Payload};
 use crate::target::Shared;
+
+/// A linker puts a section with this name after the ordinary ones, so that gigabytes in it leave those in reach.
+const CONSTANTS_SECTION: &str = ".lrodata.gpu_opt";
 
 /// MLIR embeds only one object of a binary. Unless the program has chosen which, that one is made to hold them all,
 /// in containers one after another, of which a vendor's loader reads the first and our runtime picks the best.
@@ -86,6 +94,11 @@ pub(super) fn emit(ir: &Ir<'_>, shared: &Shared, options: &Options) -> Result<Ve
     }
     embed_every_object(ir);
     add_missing_routines(ir)?;
+    hide_main(ir)?;
+    let constants = Detached::from(ir)?;
+    if let Some(constants) = &constants {
+        constants.leave_a_section(ir, CONSTANTS_SECTION)?;
+    }
     let failed = |failure: Failure| {
         Diagnostic::error(Kind::Unsupported, format!("cannot compile the host side: {}", failure.first_line()))
     };
@@ -99,5 +112,33 @@ pub(super) fn emit(ir: &Ir<'_>, shared: &Shared, options: &Options) -> Result<Ve
         module.run_passes(machine, &format!("default<O{}>", spec.level))?;
         module.emit(machine, EmitPlan::whole(FileKind::Object), &options.code.mends)
     });
-    Ok(object.map_err(failed)?)
+    let mut object = object.map_err(failed)?;
+    if let Some(constants) = constants {
+        let lost = || Diagnostic::error(Kind::Internal, "the object has no section for the constants");
+        fill_section(&mut object, CONSTANTS_SECTION, constants.bytes()).ok_or_else(lost)?;
+    }
+    Ok(object)
+}
+
+/// Front ends name a model's function `main`, and so does the C program that calls it, through `_mlir_ciface_main`.
+fn hide_main(ir: &Ir<'_>) -> Result<()> {
+    for function in
+        ir.root().children().into_iter().filter(|op| op.has(TENSOR) && op.symbol().as_deref() == Some("main"))
+    {
+        function.set("linkage", ir.attributes().parse("#llvm.linkage<internal>")?);
+    }
+    Ok(())
+}
+
+/// Makes `contents` the section `name` of the ELF file `object`, by putting them at its end.
+fn fill_section(object: &mut Vec<u8>, name: &str, contents: &[u8]) -> Option<()> {
+    let header = FileHeader64::<NativeEndian>::parse(&object[..]).ok()?;
+    let (index, _) = header.sections(NativeEndian, &object[..]).ok()?.section_by_name(NativeEndian, name.as_bytes())?;
+    let position = header.e_shoff.get(NativeEndian) as usize + index.0 * size_of::<SectionHeader64<NativeEndian>>();
+    let end = object.len() as u64;
+    let (section, _) = object::from_bytes_mut::<SectionHeader64<NativeEndian>>(object.get_mut(position..)?).ok()?;
+    section.sh_offset.set(NativeEndian, end);
+    section.sh_size.set(NativeEndian, contents.len() as u64);
+    object.extend_from_slice(contents);
+    Some(())
 }

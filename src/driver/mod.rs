@@ -24,6 +24,7 @@ use gpu_opt_passes::mends::{self, Setting};
 use gpu_opt_passes::mlir::{Context, Ir, Op};
 use gpu_opt_passes::runner::registry::Pass;
 use gpu_opt_passes::{Cause, Diagnostic, Error, Kind, Location, Result};
+use gpu_opt_tensors::Plan;
 use indexmap::IndexSet;
 use melior::ir::operation::OperationLike;
 
@@ -50,6 +51,7 @@ pub(crate) struct Run<'a> {
     pub cache_hits: usize,
     /// For [`ProgramForm::Unlowered`]: the host functions, each with whether it is public.
     pub functions: Vec<(String, bool)>,
+    pub plans: Vec<Plan>,
     pub timings: &'a Timings,
 }
 
@@ -66,6 +68,7 @@ impl<'a> Run<'a> {
             input_files,
             cache_hits: 0,
             functions: Vec::new(),
+            plans: Vec::new(),
             timings,
         }
     }
@@ -101,7 +104,7 @@ impl<'a> Run<'a> {
         let timings = self.timings;
         let mut ir = timings
             .time("parse", || source.check().and_then(|()| Ir::parse(context, source.name(), source.bytes())))
-            .map_err(|error| source.blame_its_writer(error))?;
+            .map_err(|error| source.name_a_converter(source.blame_its_writer(error)))?;
         // As in `mlir-opt`, the module that is made around a later part is at the part's start.
         let is_implicit = || ir.root().melior().location().to_string().ends_with(":0:0)");
         for start in source.part_start.iter().filter(|_| is_implicit()) {
@@ -123,7 +126,7 @@ impl<'a> Run<'a> {
         };
         self.run(&mut ir, &steps, setting).map_err(|error| locate_failures(error, &start))?;
         timings.time("write", || match self.options.program.program_form {
-            ProgramForm::Text => ir.print(self.options.program.print),
+            ProgramForm::Text | ProgramForm::Plan => ir.print(self.options.program.print),
             ProgramForm::Bytecode => Ok(ir.root().to_bytecode()),
             ProgramForm::HostObject => {
                 host_object::emit(&ir, self.shared, self.options).map_err(|error| locate_failures(error, &start))

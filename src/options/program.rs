@@ -28,6 +28,8 @@ pub enum ProgramForm {
     Bytecode,
     /// A relocatable object for this machine's architecture, with the binaries embedded.
     HostObject,
+    /// MLIR text in which tensors have become kernels and launches, and nothing is lowered yet. There are no objects.
+    Plan,
     /// Nothing. The host's side is not lowered.
     Omitted,
     /// MLIR bytecode, in which the host's side is not lowered yet. It is empty if there is no host function.

@@ -6,6 +6,7 @@ mod table;
 mod text;
 
 use gpu_opt_objects::CodeObject;
+use gpu_opt_tensors::Plan;
 use serde::{Deserialize, Serialize};
 
 pub use self::diff::Diff;
@@ -19,6 +20,9 @@ pub struct Report {
     pub version: u32,
     /// The objects, in order.
     pub objects: Vec<ReportEntry>,
+    /// What each function on tensors has become.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub plans: Vec<Plan>,
 }
 
 /// One object in a [`Report`].
@@ -40,6 +44,6 @@ impl Report {
             module: Some(object.module.clone()).filter(|name| !name.is_empty()),
             contents: object.contents.clone(),
         };
-        Self { version: 1, objects: objects.iter().map(entry).collect() }
+        Self { version: 1, objects: objects.iter().map(entry).collect(), plans: Vec::new() }
     }
 }

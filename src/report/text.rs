@@ -82,7 +82,7 @@ impl fmt::Display for Report {
                 contents.kernels.iter().try_for_each(|kernel| write_details(f, contents, kernel))?;
             }
         }
-        Ok(())
+        self.plans.iter().try_for_each(|plan| write!(f, "\n{plan}"))
     }
 }
 

@@ -6,7 +6,7 @@ use std::io::Read;
 use std::path::Path;
 use std::sync::Arc;
 
-use gpu_opt_passes::{Diagnostic, Error, Kind, Location, Result};
+use gpu_opt_passes::{Cause, Diagnostic, Error, Kind, Location, Result};
 
 pub use self::scan::MAX_NESTING;
 use crate::support::input::{read_file, read_limited, unreadable};
@@ -69,6 +69,24 @@ impl Source {
         let cause = error.diagnostics().first().map(|first| first.message.clone());
         let help = "have the program that wrote it print text, as `str(module)` does, since text changes less";
         Diagnostic::error(Kind::Input, message).notes(cause).help(help).into()
+    }
+
+    /// `error` is why it could not be read. If that is a dialect of some front end's, this adds the tool that converts it.
+    pub(crate) fn name_a_converter(&self, error: Error) -> Error {
+        error.map(|diagnostic| {
+            let line = diagnostic
+                .location
+                .as_ref()
+                .filter(|_| diagnostic.has_cause(Cause::UnknownDialect))
+                .and_then(|at| self.line(at));
+            match line.and_then(|line| gpu_opt_tensors::converter_for(&String::from_utf8_lossy(line))) {
+                Some(advice) => {
+                    let message = "this is in a front end's own dialect, which gpu-opt does not read";
+                    Diagnostic::error(Kind::Input, message).at(diagnostic.location).help(advice)
+                }
+                None => diagnostic,
+            }
+        })
     }
 
     pub(crate) fn text(&self) -> Option<&[u8]> {

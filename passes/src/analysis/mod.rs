@@ -3,5 +3,5 @@
 pub(crate) mod aliases;
 pub(crate) mod escapes;
 pub mod groups;
-pub(crate) mod symbols;
+pub mod symbols;
 pub(crate) mod uses;

@@ -7,18 +7,20 @@ use indexmap::IndexSet;
 use crate::mlir::{AttributeExt, Op};
 
 /// The symbols defined directly in a module.
-pub(crate) struct Symbols<'a>(HashMap<String, Op<'a>>);
+pub struct Symbols<'a>(HashMap<String, Op<'a>>);
 
 impl<'a> Symbols<'a> {
+    /// Those of `module`.
     pub fn of(module: Op<'a>) -> Self {
         Self(module.children().into_iter().filter_map(|op| Some((op.symbol()?, op))).collect())
     }
 
+    /// The operation that defines `name`.
     pub fn get(&self, name: &str) -> Option<Op<'a>> {
         self.0.get(name).copied()
     }
 
-    pub fn insert(&mut self, name: String, op: Op<'a>) {
+    pub(crate) fn insert(&mut self, name: String, op: Op<'a>) {
         self.0.insert(name, op);
     }
 

@@ -9,6 +9,8 @@ use crate::mlir::{AttributeExt, Ir, Op, TypeExt, ValueExt};
 
 /// A host function's [`HostInterface`], as JSON.
 pub const INTERFACE: &str = "gpu_opt.interface";
+/// Marks a function that was on tensors, and each of its arguments that was one. Only kernels use those, and only to read.
+pub const TENSOR: &str = "gpu_opt.tensor";
 /// The width of the host's `index`.
 pub const INDEX_BITS: u32 = 64;
 
@@ -22,7 +24,9 @@ pub fn describe_functions(ir: &Ir<'_>, has_bare_pointers: bool) {
         let mut interface = HostInterface::default();
         for (position, parameter) in function.arguments().into_iter().enumerate() {
             let mut declared = declaration(parameter.ty(), has_bare_pointers, INDEX_BITS);
-            if declared.form != gpu_opt_objects::interface::Form::Value {
+            if is_tensor(function, position) {
+                declared.read_only = true;
+            } else if declared.form != gpu_opt_objects::interface::Form::Value {
                 declared.read_only = !all_uses(parameter, &symbols, true).into_iter().any(|it| it.may_write());
                 let on_host = all_uses(parameter, &symbols, false).into_iter().find(|it| it.needs_host_access());
                 interface.used_on_host.extend(on_host.map(|it| (position, line_of(it.user))));
@@ -37,8 +41,13 @@ pub fn describe_functions(ir: &Ir<'_>, has_bare_pointers: bool) {
     }
 }
 
+fn is_tensor(function: Op<'_>, position: usize) -> bool {
+    let all = function.attribute("arg_attrs").and_then(AttributeExt::as_array).unwrap_or_default();
+    all.get(position).and_then(|own| own.as_dictionary()).into_iter().flatten().any(|(name, _)| name == TENSOR)
+}
+
 /// Puts `interface` on `function`.
-pub fn set_interface<'a>(ir: &'a Ir<'_>, function: Op<'a>, interface: &HostInterface) {
+fn set_interface<'a>(ir: &'a Ir<'_>, function: Op<'a>, interface: &HostInterface) {
     function.set(INTERFACE, ir.attributes().string(serde_json::to_string(interface).unwrap_or_default()));
 }
 

@@ -1,5 +1,6 @@
 //! Passes over the host's side of a program.
 
+pub mod constants;
 mod contexts;
 mod copies;
 mod device_copies;

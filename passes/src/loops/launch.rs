@@ -5,7 +5,7 @@ use super::nest::Nest;
 use crate::Result;
 use crate::build::Builder;
 use crate::device::MAX_BLOCK_SIZE;
-use crate::mlir::{AffineResult, AttributeExt, Ir, NewOp, NewRegion, Op, Value, ValueExt};
+use crate::mlir::{AffineExpr, AttributeExt, Ir, NewOp, NewRegion, Op, Value, ValueExt};
 
 /// How many blocks or threads a loop gets if its length is not known before the launch.
 const DEFAULT_COUNT: i64 = 128;
@@ -19,8 +19,8 @@ fn ceiling(bound: Bound<'_>) -> Option<i64> {
     let source = value.definition()?;
     match source.name() {
         "affine.min" => {
-            let results = source.attribute("map")?.as_affine_results()?.into_iter();
-            results.filter_map(|it| if let AffineResult::Constant(number) = it { Some(number) } else { None }).min()
+            let results = source.attribute("map")?.as_affine_map()?.into_iter();
+            results.filter_map(|it| if let AffineExpr::Constant(number) = it { Some(number) } else { None }).min()
         }
         "arith.minsi" | "arith.minui" => source.operands().into_iter().filter_map(ValueExt::constant).min(),
         _ => value.constant(),

@@ -1,5 +1,6 @@
 //! Reads and makes attributes without melior's panics on empty or binary strings.
 
+use std::borrow::Cow;
 use std::fmt::Write;
 
 use melior::ir::TypeLike;
@@ -7,7 +8,7 @@ use melior::ir::attribute::AttributeLike;
 use mlir_sys::*;
 
 use super::ffi::{self, bytes, slice, text, visited, written};
-use super::{Context, DYNAMIC, Type, TypeExt};
+use super::{AffineExpr, Context, DYNAMIC, Type, TypeExt};
 use crate::{Kind, Result};
 
 /// An attribute.
@@ -29,17 +30,6 @@ pub(super) fn or_null(attribute: Option<Attribute<'_>>) -> MlirAttribute {
     attribute.map_or(MlirAttribute { ptr: std::ptr::null() }, |attribute| attribute.to_raw())
 }
 
-/// One result of an affine map.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum AffineResult {
-    /// The dimension with this number.
-    Dimension(usize),
-    /// A constant.
-    Constant(i64),
-    /// Any other expression.
-    Other,
-}
-
 /// Checked views of an attribute. Each is `None` for an attribute of another kind.
 pub trait AttributeExt<'a>: Copy {
     /// Its text, as MLIR prints it.
@@ -59,7 +49,13 @@ pub trait AttributeExt<'a>: Copy {
     /// A dictionary's entries.
     fn as_dictionary(self) -> Option<Vec<(String, Attribute<'a>)>>;
     /// An affine map's results.
-    fn as_affine_results(self) -> Option<Vec<AffineResult>>;
+    fn as_affine_map(self) -> Option<Vec<AffineExpr>>;
+    /// A float of at most 64 bits.
+    fn as_float(self) -> Option<f64>;
+    /// The one value that all dense elements have.
+    fn as_splat(self) -> Option<Attribute<'a>>;
+    /// The bytes of dense elements or of a dense resource, with a byte for each `i1`. A splat may have only one element.
+    fn as_elements(self) -> Option<Cow<'a, [u8]>>;
     /// A type attribute's type.
     fn as_type(self) -> Option<Type<'a>>;
     /// A symbol reference's names, outermost first.
@@ -133,20 +129,42 @@ impl<'a> AttributeExt<'a> for Attribute<'a> {
         })
     }
 
-    fn as_affine_results(self) -> Option<Vec<AffineResult>> {
-        // SAFETY: each accessor follows the test for its kind of attribute or expression, and each index is in range.
+    fn as_affine_map(self) -> Option<Vec<AffineExpr>> {
+        // SAFETY: it is tested to be a map, and each index is in range.
         unsafe {
             let map = self.is_affine_map().then(|| mlirAffineMapAttrGetValue(self.to_raw()))?;
-            let result = |n| match mlirAffineMapGetResult(map, n) {
-                dimension if mlirAffineExprIsADim(dimension) => {
-                    AffineResult::Dimension(mlirAffineDimExprGetPosition(dimension) as usize)
-                }
-                constant if mlirAffineExprIsAConstant(constant) => {
-                    AffineResult::Constant(mlirAffineConstantExprGetValue(constant))
-                }
-                _ => AffineResult::Other,
-            };
+            let result =
+                |n| AffineExpr::from_raw(mlirAffineMapGetResult(map, n), mlirAffineMapGetNumDims(map) as usize);
             Some((0..mlirAffineMapGetNumResults(map)).map(result).collect())
+        }
+    }
+
+    fn as_float(self) -> Option<f64> {
+        // SAFETY: it is a float.
+        self.is_float().then(|| unsafe { mlirFloatAttrGetValueDouble(self.to_raw()) })
+    }
+
+    fn as_splat(self) -> Option<Attribute<'a>> {
+        let raw = self.to_raw();
+        // SAFETY: it is tested to be dense, and to have one value.
+        unsafe {
+            let is_splat = mlirAttributeIsADenseElements(raw) && mlirDenseElementsAttrIsSplat(raw);
+            is_splat.then(|| Attribute::from_raw(mlirDenseElementsAttrGetSplatValue(raw)))
+        }
+    }
+
+    fn as_elements(self) -> Option<Cow<'a, [u8]>> {
+        let raw = self.to_raw();
+        // SAFETY: the context owns the storage, and each accessor follows the test for its kind of attribute.
+        unsafe {
+            if mlirAttributeIsADenseIntElements(raw)
+                && Type::from_raw(mlirAttributeGetType(raw)).element().bit_width() == Some(1)
+            {
+                let flag = |n| u8::from(mlirDenseElementsAttrGetBoolValue(raw, n));
+                return Some((0..mlirElementsAttrGetNumElements(raw) as isize).map(flag).collect());
+            }
+            let storage = ffi::gpuOptAttributeGetStorage(raw);
+            (!storage.data.is_null()).then(|| slice(storage).into())
         }
     }
 

@@ -168,6 +168,9 @@ impl Context {
 fn cause_of(message: &str) -> Option<Cause> {
     let signs = [
         ("`link` array must be strings", Cause::LinkEntryIsNoString),
+        ("unregistered dialect", Cause::UnknownDialect),
+        ("not found for custom op", Cause::UnknownDialect),
+        ("' is unknown", Cause::UnknownDialect),
         ("bare pointer", Cause::NoBarePointer),
         ("failed to legalize operation 'gpu.func'", Cause::IllegalKernel),
     ];

@@ -5,6 +5,7 @@
 
 #![allow(unsafe_code)]
 
+mod affine;
 mod attribute;
 pub mod cancellation;
 mod context;
@@ -19,7 +20,8 @@ mod payloads;
 mod printing;
 mod types;
 
-pub use attribute::{AffineResult, Attribute, AttributeExt, Attributes, quote};
+pub use affine::AffineExpr;
+pub use attribute::{Attribute, AttributeExt, Attributes, quote};
 pub use context::Context;
 pub use engine::{Engine, LIBRARY_FOLDER};
 pub use foreign::{bytecode_of, external_pass};

@@ -41,7 +41,7 @@ fn cause_among<'a>(left: &[Op<'a>]) -> Option<Op<'a>> {
 pub fn remedy_for_types(op: Op<'_>) -> Option<&'static str> {
     types_of(op).find_map(|ty| {
         if ty.is_tensor() {
-            Some("bufferize the program first, as with `--one-shot-bufferize=bufferize-function-boundaries`")
+            Some("a tensor belongs in a `func.func` of the host's, outside any kernel; use a memref or a vector here")
         } else if ty.is_vector() && ty.is_scalable_vector() {
             Some("give the vector a fixed size")
         } else if ty.is_mem_ref() && ty.strides_and_offset().is_none() {

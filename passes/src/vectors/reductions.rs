@@ -4,7 +4,7 @@ use melior::ir::TypeLike;
 
 use super::Site;
 use crate::build::{Builder, Combining};
-use crate::mlir::{AffineResult, AttributeExt, Op, Type, TypeExt, Value, ValueExt};
+use crate::mlir::{AffineExpr, AttributeExt, Op, Type, TypeExt, Value, ValueExt};
 
 /// `values` with the identity wherever the site's mask is off.
 fn without_masked<'a>(site: &Site<'a, '_>, mask: Value<'a>, values: Value<'a>) -> Value<'a> {
@@ -59,8 +59,8 @@ pub(super) fn lower_contraction(site: &Site<'_, '_>) {
 
     let maps = op.attribute("indexing_maps").and_then(AttributeExt::as_array).unwrap_or_default();
     let iterators = |operand: usize| {
-        let results = maps[operand].as_affine_results().unwrap_or_default().into_iter();
-        results.filter_map(|it| if let AffineResult::Dimension(n) = it { Some(n) } else { None }).collect::<Vec<_>>()
+        let results = maps[operand].as_affine_map().unwrap_or_default().into_iter();
+        results.filter_map(|it| if let AffineExpr::Operand(n) = it { Some(n) } else { None }).collect::<Vec<_>>()
     };
     // The iterators with their sizes: the result's first and in its order, and then those that are reduced.
     let mut space = Vec::new();

@@ -7,7 +7,7 @@ use melior::ir::TypeLike;
 
 use super::tiles::{Side, Tile};
 use super::{Site, is_memref_of_scalars, packs_as_an_array, staging, suits_vectors};
-use crate::mlir::{AffineResult, AttributeExt, Op, Type, TypeExt, ValueExt};
+use crate::mlir::{AffineExpr, AttributeExt, Op, Type, TypeExt, ValueExt};
 use crate::{Kind, Result, bail};
 
 /// The rank of a transfer's vector, if the transfer is permuted or passes over a dimension.
@@ -17,10 +17,10 @@ fn rank_if_out_of_order(op: Op<'_>) -> Option<usize> {
         "vector.transfer_write" => op.operands()[1],
         _ => return None,
     };
-    let map = op.attribute("permutation_map").and_then(AttributeExt::as_affine_results).unwrap_or_default();
+    let map = op.attribute("permutation_map").and_then(AttributeExt::as_affine_map).unwrap_or_default();
     let mut last_dimensions = (0..memref.ty().rank()).rev();
     let is_in_order = map.iter().rev().all(|source| match (source, last_dimensions.next()) {
-        (AffineResult::Dimension(dimension), expected) => Some(*dimension) == expected,
+        (AffineExpr::Operand(dimension), expected) => Some(*dimension) == expected,
         _ => true,
     });
     (!is_in_order).then_some(map.len())
@@ -57,14 +57,14 @@ pub(super) fn lower_transfer(site: &Site<'_, '_>) {
         return;
     }
     let shape = result.unwrap_or(value).ty().vector_shape();
-    let map = op.attribute("permutation_map").and_then(AttributeExt::as_affine_results).unwrap_or_default();
+    let map = op.attribute("permutation_map").and_then(AttributeExt::as_affine_map).unwrap_or_default();
     let in_bounds = op.attribute("in_bounds").and_then(AttributeExt::as_array).unwrap_or_default();
 
     // Each dimension of the vector is labelled with the memref's that it runs along. A broadcast gets a label of its own.
     let mut labelled = Vec::new();
     let mut sides = Vec::new();
     for (number, (source, length)) in map.into_iter().zip(shape).enumerate() {
-        let AffineResult::Dimension(dimension) = source else {
+        let AffineExpr::Operand(dimension) = source else {
             labelled.push((corner.len() + number, length));
             continue;
         };

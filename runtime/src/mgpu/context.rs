@@ -28,6 +28,8 @@ pub struct Context {
     others: Mutex<BTreeMap<u32, Device>>,
     /// By their addresses.
     pub(super) buffers: Mutex<BTreeMap<u64, Buffer>>,
+    /// Where constants are among those, by their device's number and their address on the host.
+    pub(super) constants: Mutex<BTreeMap<(u32, usize), u64>>,
     /// By their addresses on the host.
     pub(super) registered: Mutex<BTreeMap<u64, Registration>>,
     /// Binaries that the program is done with, which are still on a GPU.

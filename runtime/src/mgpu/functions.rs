@@ -31,6 +31,9 @@ macro_rules! mgpu_functions {
 
             mgpuMemAlloc(size: usize, stream: *const Stream, is_shared: u8) -> u64 = allocate;
             mgpuMemFree(address: u64, stream: *const Stream) -> () = free;
+            mgpuMemAllocAsync(size: usize, stream: *const Stream) -> u64 = allocate_in_order;
+            mgpuMemFreeAsync(address: u64, stream: *const Stream) -> () = free_in_order;
+            mgpuMemConstants(bytes: *const u8, size: usize) -> u64 = upload_once;
             mgpuMemcpy(to: u64, from: u64, size: usize, stream: *const Stream) -> () = copy;
             mgpuMemset32(to: u64, value: u32, count: usize, stream: *const Stream) -> () = fill_words;
             mgpuMemset16(to: u64, value: u16, count: usize, stream: *const Stream) -> () = fill_halves;

@@ -1,11 +1,11 @@
 //! A program's allocations, copies and fills, and the host's memory that it lets kernels use.
 
 use super::calls::{Made, note_gone, note_made, with_call};
-use super::context::Context;
+use super::context::{Context, ORDINAL};
 use super::pauses::wait_for;
 use super::streams::callers_stream;
 use crate::driver::{Handle, Pattern, lock};
-use crate::{Error, Result, Stream};
+use crate::{Buffer, Error, Result, Stream};
 
 /// A range of the host's memory that the device can reach.
 pub(super) struct Registration {
@@ -37,9 +37,54 @@ impl Context {
             let ordered = callers.and_then(|stream| with_call(|call| call.allocate_on(stream, size)));
             ordered.unwrap_or_else(|| device.allocate(size))
         }?;
+        Ok(self.keep(buffer))
+    }
+
+    /// Returns its address.
+    fn keep(&self, buffer: Buffer) -> u64 {
         let address = buffer.address();
         lock(&self.buffers).insert(address, buffer);
         note_made(Made::Buffer(address));
+        address
+    }
+
+    /// `None` for null.
+    fn give_up(&self, address: u64) -> Result<Option<Buffer>> {
+        note_gone(Made::Buffer(address));
+        match lock(&self.buffers).remove(&address) {
+            None if address != 0 => {
+                Err(Error::Invalid(format!("{address:#x} is not from `gpu.alloc`, or is already freed")))
+            }
+            buffer => Ok(buffer),
+        }
+    }
+
+    /// Takes memory from a pool, for use on `stream` alone until that has been waited for. It must not be null.
+    pub unsafe fn allocate_in_order(&self, size: usize, stream: *const Stream) -> Result<u64> {
+        // SAFETY: see the module's comment.
+        let stream = unsafe { &*stream };
+        let buffer = with_call(|call| call.allocate_on(stream, size)).unwrap_or_else(|| stream.allocate(size))?;
+        Ok(self.keep(buffer))
+    }
+
+    /// Frees memory after the work that `stream` holds, without a wait on a GPU. The stream must not be null.
+    pub unsafe fn free_in_order(&self, address: u64, stream: *const Stream) -> Result<()> {
+        // SAFETY: see the module's comment.
+        self.give_up(address)?.map_or(Ok(()), |buffer| unsafe { &*stream }.free(buffer))
+    }
+
+    /// The address on the device of `size` bytes that never change. They are copied there the first time.
+    pub unsafe fn upload_once(&self, bytes: *const u8, size: usize) -> Result<u64> {
+        let mut uploaded = lock(&self.constants);
+        let key = (ORDINAL.get(), bytes.addr());
+        if let Some(address) = uploaded.get(&key) {
+            return Ok(*address);
+        }
+        // SAFETY: see the module's comment.
+        let buffer = self.device()?.stream()?.upload(unsafe { std::slice::from_raw_parts(bytes, size) })?;
+        let address = buffer.address();
+        lock(&self.buffers).insert(address, buffer);
+        uploaded.insert(key, address);
         Ok(address)
     }
 
@@ -49,14 +94,9 @@ impl Context {
             // SAFETY: see the module's comment.
             unsafe { self.wait_for_stream(stream) }?;
         }
-        note_gone(Made::Buffer(address));
-        let buffer = lock(&self.buffers).remove(&address);
-        match (buffer, callers) {
+        match (self.give_up(address)?, callers) {
             // SAFETY: the caller's stream outlives the call.
             (Some(buffer), Some(callers)) => unsafe { &*callers }.free(buffer),
-            (None, _) if address != 0 => {
-                Err(Error::Invalid(format!("{address:#x} is not from `gpu.alloc`, or is already freed")))
-            }
             _ => Ok(()),
         }
     }

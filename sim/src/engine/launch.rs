@@ -195,6 +195,7 @@ impl Launch {
             all.push(KernelStats { name, subgroup_size, ..KernelStats::default() });
         }
         all[index].launches += launches;
+        all[index].blocks += launches * self.identity.geometry.clusters() * self.identity.geometry.blocks_in_cluster();
         all[index].add((0..).zip(counts).filter(|(_, counts)| counts.instructions > 0).map(|(number, counts)| {
             let site = code.site(number);
             (site.position, site.class, *counts)

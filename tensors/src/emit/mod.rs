@@ -1,0 +1,136 @@
+//! Writes kernels as MLIR that any target compiles. Each schedule has a file.
+
+mod elementwise;
+mod indices;
+mod memory;
+mod reduction;
+mod rows;
+mod scan;
+mod text;
+mod threads;
+mod transpose;
+mod vectors;
+mod writer;
+
+use std::collections::{BTreeSet, HashMap};
+
+pub use self::memory::WIDEST;
+pub use self::text::{Text, assigning, list};
+use self::threads::Grid;
+use self::transpose::Transposition;
+use self::vectors::Store;
+pub use self::writer::{Name, Writer};
+use crate::expr::{Expr, Tensor, set_place};
+use crate::graph::Graph;
+use crate::kernel::{Kernel, Role, Schedule};
+
+/// How to launch a kernel that has been written.
+pub struct Launch {
+    pub name: String,
+    pub kind: String,
+    pub grid: Grid,
+    /// Its first arguments, each with whether it is written.
+    pub tensors: Vec<(Tensor, bool)>,
+    /// The rest.
+    pub scalars: Vec<Expr>,
+    /// The lines of the source that it does the work of.
+    pub lines: BTreeSet<u32>,
+}
+
+/// The contents of a `gpu.module`. Kernels with the same code are one.
+#[derive(Default)]
+pub struct Kernels {
+    pub text: Text,
+    /// By their code.
+    names: HashMap<String, String>,
+}
+
+impl Kernels {
+    /// `None` if `kernel` has nothing to do.
+    pub fn add(&mut self, graph: &Graph, kernel: &Kernel) -> Option<Launch> {
+        let mut writer = Writer::default();
+        writer.place = graph[kernel.members[0].tensor].place.clone();
+        set_place(writer.place.clone());
+        let (kind, grid) = write_body(&mut writer, graph, kernel)?;
+        writer.line("gpu.return");
+        writer.line("}");
+
+        let mut parameters = Vec::new();
+        for (number, &is_written) in writer.tensors.values().enumerate() {
+            let access = if is_written { "" } else { ", llvm.readonly" };
+            parameters.push(format!("%t{number}: !llvm.ptr {{llvm.noalias{access}}}"));
+        }
+        parameters.extend(
+            writer
+                .parameters
+                .iter()
+                .enumerate()
+                .map(|(number, value)| format!("%h{number}: {}", value.ty().stored_as())),
+        );
+        let mut signature = format!("({})", list(parameters));
+        if !writer.arrays.is_empty() {
+            let arrays = writer.arrays.iter().enumerate().map(|(number, ty)| format!("%w{number} : {ty}"));
+            signature += &format!(" workgroup({})", list(arrays));
+        }
+        signature += &format!(" kernel attributes {{known_block_size = array<i32: {}, 1, 1>}} {{", grid.threads);
+
+        let lines = writer.text.places().map(|place| place.line).collect();
+        let number = self.names.len();
+        let name = self.names.entry(format!("{signature}{}", writer.text.without_places())).or_insert_with(|| {
+            let name = format!("{}_{number}", kind.replace(' ', "_"));
+            self.text.push_opening(format!("gpu.func @{name}{signature}"));
+            self.text.append(writer.text);
+            name
+        });
+        let tensors = writer.tensors.into_iter().collect();
+        Some(Launch {
+            name: name.clone(),
+            kind: kind.into(),
+            grid,
+            tensors,
+            scalars: writer.parameters.into_iter().collect(),
+            lines,
+        })
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.names.is_empty()
+    }
+}
+
+/// Returns the name of the schedule that it took.
+fn write_body(writer: &mut Writer, graph: &Graph, kernel: &Kernel) -> Option<(&'static str, Grid)> {
+    let space = &kernel.space;
+    let stores_with = |has_columns: bool| -> Vec<_> {
+        let stored = kernel
+            .members
+            .iter()
+            .filter(|member| graph[member.tensor].is_required && member.role.has_columns() == has_columns);
+        stored
+            .map(|member| Store { tensor: member.tensor, offset: kernel.offset_of(member.role), value: member.result })
+            .collect()
+    };
+    let row_stores = stores_with(false);
+    let stores = if space.columns == 0.into() { Vec::new() } else { stores_with(true) };
+    if space.rows == 0.into() || row_stores.is_empty() && stores.is_empty() {
+        return None;
+    }
+    let first = &kernel.members[0];
+    Some(match (kernel.schedule, first.role) {
+        (Schedule::Scan { is_reversed }, Role::Scan(combiner)) => {
+            ("scan", scan::write(writer, graph, *space, (first, combiner), is_reversed, &stores))
+        }
+        (Schedule::Reduction, _) => {
+            let kind = if space.is_across { "column reduction" } else { "row reduction" };
+            (kind, reduction::write(writer, graph, kernel, &stores, &row_stores))
+        }
+        (Schedule::Update { .. }, _) => ("update", elementwise::write(writer, graph, space, &row_stores)),
+        _ => match Transposition::find(space, &row_stores) {
+            Some(transposition) => ("transpose", transposition.write(writer, space, &row_stores)),
+            None => {
+                let has_loop = row_stores.iter().any(|store| store.value.has_loop());
+                (if has_loop { "loop" } else { "elementwise" }, elementwise::write(writer, graph, space, &row_stores))
+            }
+        },
+    })
+}
