@@ -130,15 +130,6 @@ module attributes {gpu.container_module} {
 
 // -----
 
-func.func @tensors_on_the_host(%n: index) -> tensor<?xf32> {
-  // CHECK: [[#@LINE+2]]:8: error: `tensor.empty` cannot be lowered for the host
-  // CHECK: help: bufferize the program first
-  %t = tensor.empty(%n) : tensor<?xf32>
-  return %t : tensor<?xf32>
-}
-
-// -----
-
 gpu.module @kernels {
   // CHECK: [[#@LINE+1]]:3: error: gfx942 has neither an instruction nor a routine for an operation here
   gpu.func @quadruple(%x: f128, %y: f128, %out: memref<f128>) kernel {

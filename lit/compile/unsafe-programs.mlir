@@ -61,7 +61,7 @@ func.func @over_warps(%x: f32, %out: memref<4xf32>) {
 // -----
 
 func.func @on_tensors(%in: tensor<4xf32>) -> tensor<4xf32> {
-  // CHECK: [[#@LINE+1]]:10: error: a mapped `scf.forall` must work on memrefs
+  // CHECK: [[#@LINE+1]]:10: error: cannot compile this `scf.forall`: the control flow around tensors is
   %out = scf.forall (%b) in (4) shared_outs(%all = %in) -> tensor<4xf32> {
     scf.forall.in_parallel {}
   } {mapping = [#gpu.block<x>]}

@@ -8,7 +8,7 @@ import pytest
 from programs import ROOT, run_script
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/tensors.md"])
 def test_a_pages_python_runs(page):
     blocks = re.findall(r"^```python\n(.*?)^```", (ROOT / page).read_text(), re.M | re.S)
     # `scripts/test-frameworks` runs the rest.

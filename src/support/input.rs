@@ -8,7 +8,7 @@ use std::sync::Arc;
 use gpu_opt_passes::{Diagnostic, Kind, Result};
 
 /// The most bytes in an input or a linked file.
-pub const MAX_INPUT_SIZE: u64 = 1 << 30;
+pub const MAX_INPUT_SIZE: u64 = 4 << 30;
 
 /// Bitcode to link in: a file, or bytes with a name for messages.
 #[derive(Clone, PartialEq, Eq)]

@@ -14,10 +14,7 @@ const CONVERTERS: [(&str, &str); 10] = [
     ("mhlo", "convert it to `linalg` first, with `mlir-hlo-opt --hlo-legalize-to-linalg`"),
     ("torch", FROM_TORCH),
     ("torch_c", FROM_TORCH),
-    (
-        "tm_tensor",
-        "convert it to loops first, with torch-mlir's `torch-mlir-opt --tm-tensor-bufferize --tm-tensor-to-loops`",
-    ),
+    ("tm_tensor", "export the model with torch-mlir's `output_type=\"tosa\"`, which has no such operation"),
     ("onnx", "convert it to TOSA first, with `onnx-mlir-opt --convert-onnx-to-tosa`"),
     ("tf", "convert it to TOSA first, with `tf-opt --tf-to-tosa-pipeline`"),
     ("tfl", "convert it to TOSA first, with `tosa-converter-for-tflite`"),

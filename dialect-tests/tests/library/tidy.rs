@@ -31,7 +31,7 @@ fn forbid(words: &[&str], within: &[&str], except: &[&str]) {
     }
 }
 
-const LIBRARIES: &[&str] = &["src", "passes/src", "objects/src", "runtime/src", "sim/src"];
+const LIBRARIES: &[&str] = &["src", "passes/src", "objects/src", "runtime/src", "sim/src", "tensors/src"];
 
 #[test]
 fn unsafe_code_stays_in_the_wrappers() {
@@ -78,7 +78,7 @@ fn only_the_command_prints_exits_or_panics() {
             "todo!",
             "unreachable!",
         ],
-        &["src", "passes/src", "runtime/src", "sim/src"],
+        &["src", "passes/src", "runtime/src", "sim/src", "tensors/src"],
         &["src/cli", "runtime/src/gpu/header_tests.rs"],
     );
     forbid(&["println!", ".unwrap()", "panic!", "std::fs", "std::env"], &["objects/src"], &[]);
@@ -94,6 +94,9 @@ const LAYERS: &[(&str, &[&str])] = &[
     ("passes/src/lib.rs", &[
         "runner", "mends", "amd", "nvidia", "loops", "host", "vectors", "scalars", "device", "analysis", "build", "mlir",
         "pipeline", "switches", "diagnostic",
+    ]),
+    ("tensors/src/lib.rs", &[
+        "module", "host", "plan", "emit", "fuse", "import", "converters", "graph", "kernel", "combiner", "expr", "ty",
     ]),
 ];
 

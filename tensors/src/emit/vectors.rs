@@ -4,11 +4,13 @@ use std::collections::HashSet;
 
 use super::memory::{WIDEST, runs_in};
 use super::writer::Writer;
-use crate::expr::{Expr, Tensor};
+use crate::expr::{Expr, Kind, Tensor};
 use crate::graph::{Cost, Graph};
 
 /// A thread takes no more elements at once than give it about this much to do, since each has its own code.
 pub const MOST_WORK: i64 = 4000;
+/// A GPU has no instruction that divides integers.
+const WORK_OF_A_DIVISION: usize = 150;
 /// A tensor that is this many times smaller than the work is in the cache, however it is read.
 const SMALL_SHARE: i64 = 16;
 
@@ -63,7 +65,10 @@ pub fn most_copies(roots: &[Expr]) -> i64 {
         return 1;
     }
     let cost = Cost::of(roots);
-    (MOST_WORK / (cost.size + cost.work).max(1) as i64).max(1)
+    let is_long_division =
+        |part: &Expr| matches!(*part.kind(), Kind::Quotient(_, by) | Kind::Remainder(_, by) if by.as_index().is_none());
+    let divisions = Expr::parts_of(roots).into_iter().filter(is_long_division).count();
+    (MOST_WORK / (cost.size + cost.work + divisions * WORK_OF_A_DIVISION).max(1) as i64).max(1)
 }
 
 /// How many neighbours along `variable`, of which there are `length`, a thread should take to compute `terms` and

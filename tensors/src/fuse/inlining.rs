@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::reductions;
+use super::{reductions, scans};
 use crate::expr::{Expr, Kind, Tensor, product};
 use crate::graph::{Cost, Definition, Graph, Node};
 
@@ -66,6 +66,7 @@ impl Inlining {
         graph[tensor].set_expressions(&absorbed);
 
         let mut kept = reductions::prepare(graph, tensor);
+        kept.extend(scans::prepare(graph, tensor));
         kept.extend(value_apart(graph, tensor));
         if is_worth_inlining(&graph[tensor], uses) {
             self.inlined.insert(tensor);

@@ -6,6 +6,7 @@
 mod grouping;
 mod inlining;
 mod reductions;
+mod scans;
 
 use self::grouping::Grouping;
 use self::inlining::Inlining;

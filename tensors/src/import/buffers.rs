@@ -53,8 +53,9 @@ impl<'a> Importer<'a, '_> {
         }
     }
 
-    /// A call of a function that is only declared, such as `printMemrefF32`. It gets memrefs for its tensors.
-    pub(super) fn call_outside(&mut self, op: Op<'a>) -> Result<Vec<Value>> {
+    /// Has the host run `op` with memrefs for its tensors. It reads a vector, or calls a function that is only declared,
+    /// such as `printMemrefF32`.
+    pub(super) fn with_memrefs(&mut self, op: Op<'a>) -> Result<Vec<Value>> {
         if self.element.is_some() || op.results().iter().any(is_tensor) {
             bail!(unsupported(op, "a function that is only declared cannot compute a tensor"));
         }

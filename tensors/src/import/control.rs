@@ -33,7 +33,7 @@ impl<'a> Importer<'a, '_> {
             bail!(unsupported(op, "a function on tensors must be called by its name"));
         };
         if !callee.has_body() {
-            return self.call_outside(op);
+            return self.with_memrefs(op);
         }
         if self.callers.contains(&callee) || self.callers.len() > MOST_CALLERS {
             bail!(unsupported(op, format!("calls on tensors cannot recur, nor be over {MOST_CALLERS} deep")));

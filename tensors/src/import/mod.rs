@@ -195,6 +195,7 @@ impl<'a, 's> Importer<'a, 's> {
             "func" => self.call(op)?,
             "linalg" => self.linalg(op)?.into_iter().map(Value::Tensor).collect(),
             "scf" => self.control_flow(op)?,
+            "vector" if op.name() == "vector.transfer_read" => self.with_memrefs(op)?,
             "tensor" => vec![self.tensor_operation(op)?],
             _ => bail!(crate::converters::advise(
                 unsupported(op, "it is not among the operations on tensors"),
