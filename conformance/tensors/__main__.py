@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
-from conformance.tensors import control, moves, reductions  # noqa: F401
+from conformance.tensors import control, moves, products, reductions  # noqa: F401
 from conformance.tensors.program import NUMPY_TYPES, STEPS, Program
 
 # Each program runs on one of these, in turn.
@@ -60,9 +60,9 @@ def complaint_about(program: Program, flags: list[str], folder: Path) -> str | N
         got = np.load(folder / f"results/result{number}.npy")
         if got.shape != expected.shape:
             return f"result {number} has the shape {got.shape}, not {expected.shape}"
-        wrong = np.argwhere(
-            ~np.atleast_1d(abs(got - expected.data) <= tolerance * np.abs(expected.data).max(initial=0))
-        )
+        largest = np.abs(np.nan_to_num(expected.data)).max(initial=0)
+        agrees = (abs(got - expected.data) <= tolerance * largest) | np.isnan(got) & np.isnan(expected.data)
+        wrong = np.argwhere(~np.atleast_1d(agrees))
         if len(wrong):
             first = tuple(wrong[0])[: got.ndim]
             return (

@@ -81,6 +81,8 @@ class Program:
         # Each with the error that it may have, as a share of its largest magnitude.
         self.results: list[tuple[Tensor, float]] = []
         self.names = 0
+        # What the next `linalg.generic` carries.
+        self.attribute = ""
 
     def name(self) -> str:
         self.names += 1
@@ -114,10 +116,15 @@ class Program:
         self.draw.shuffle(sizes)
         return sizes
 
-    def argument(self, shape: Sequence[int], element: str, low: int = -3, high: int = 3) -> Tensor:
+    def argument(
+        self, shape: Sequence[int], element: str, low: int = -3, high: int = 3, fixed: Sequence[int] = ()
+    ) -> Tensor:
+        """The sizes of the axes `fixed` are never dynamic."""
         data = np.asarray(self.numbers.integers(low, high, tuple(shape), endpoint=True))
         given = element if element in NUMPY_TYPES else "f32"
-        tensor = Tensor(self.name(), data, given, tuple(self.is_dynamic() for _ in shape))
+        tensor = Tensor(
+            self.name(), data, given, tuple(self.is_dynamic() and axis not in fixed for axis in range(len(shape)))
+        )
         self.arguments.append(tensor)
         return self.cast(tensor, element)
 
@@ -167,8 +174,10 @@ class Program:
         names = [self.name() for _ in outputs]
         elements = [self.name() for _ in operands]
         traits = f"{{indexing_maps = [{listed(maps)}], iterator_types = [{listed(kinds)}]}}"
+        attributes = f"attrs = {{{self.attribute}}} " if self.attribute else ""
+        self.attribute = ""
         self.lines.append(
-            f"{listed(names)} = linalg.generic {traits} {group('ins', inputs)} {group('outs', outputs)} {{"
+            f"{listed(names)} = linalg.generic {traits} {group('ins', inputs)} {group('outs', outputs)} {attributes}{{"
         )
         declared = [f"{name}: {tensor.element}" for name, (tensor, _) in zip(elements, operands, strict=True)]
         self.lines.append(f"^body({listed(declared)}):")

@@ -9,7 +9,7 @@ func.func @main() {
   %x_values = arith.constant dense<[5, 6]> : vector<2xi32>
   vector.store %x_values, %xs[%c0] : memref<2xi32>, vector<2xi32>
   %sizes = gpu.alloc host_shared () : memref<2xindex>
-  %size_values = arith.constant dense<[256, 256]> : vector<2xindex>
+  %size_values = arith.constant dense<[64, 64]> : vector<2xindex>
   vector.store %size_values, %sizes[%c0] : memref<2xindex>, vector<2xindex>
   %places = gpu.alloc host_shared () : memref<2xindex>
   %place_values = arith.constant dense<[0, 1]> : vector<2xindex>

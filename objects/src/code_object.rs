@@ -125,6 +125,7 @@ impl CodeObject {
         let nvidia = self.target.parse().ok();
         for kernel in &mut self.kernels {
             let threads = kernel.required_threads().or(block_size.map(u64::from));
+            let dynamic_shared_memory = dynamic_shared_memory.max(kernel.dynamic_shared_memory.unwrap_or(0).into());
             kernel.occupancy = amd
                 .and_then(|id| amd::occupancy::estimate(id.chip, kernel, threads, dynamic_shared_memory))
                 .or_else(|| nvidia::occupancy::estimate(nvidia?, kernel, threads, dynamic_shared_memory));

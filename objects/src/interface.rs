@@ -33,6 +33,9 @@ pub struct Interface {
     /// As [`Kernel::grid`].
     #[serde(skip_serializing_if = "Option::is_none")]
     pub grid: Option<GridBounds>,
+    /// As [`Kernel::dynamic_shared_memory`].
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub dynamic_shared_memory: Option<u32>,
     /// As [`Kernel::register_limit`].
     #[serde(skip_serializing_if = "Option::is_none")]
     pub register_limit: Option<u64>,
@@ -160,6 +163,7 @@ impl Interface {
         }
         kernel.reqd_workgroup_size = kernel.reqd_workgroup_size.or(self.block);
         kernel.grid = self.grid;
+        kernel.dynamic_shared_memory = self.dynamic_shared_memory;
         kernel.register_limit = self.register_limit;
         kernel.promises = self.promises;
         kernel.aligned_accesses = self.aligned_accesses;

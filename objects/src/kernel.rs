@@ -51,6 +51,9 @@ macro_rules! kernel {
             /// The grids that its code is right for, if it was compiled for one.
             #[serde(skip_serializing_if = "Option::is_none")]
             pub grid: Option<GridBounds>,
+            /// The least dynamic shared memory that it must be launched with. The runtime gives it that unasked.
+            #[serde(skip_serializing_if = "Option::is_none")]
+            pub dynamic_shared_memory: Option<u32>,
             /// The block size that the kernel's author expects.
             #[serde(skip_serializing_if = "Option::is_none")]
             pub workgroup_size_hint: Option<[u32; 3]>,

@@ -259,12 +259,7 @@ impl DeviceMap {
 }
 
 impl Buffer {
-    /// Memory that another library has allocated on `device`, and frees when `owner` is dropped.
-    ///
-    /// # Safety
-    /// The range must be valid for as long as `owner` lives.
-    #[allow(unsafe_code)]
-    pub unsafe fn from_raw(device: &Device, address: u64, size: usize, owner: impl Send + Sync + 'static) -> Self {
+    pub(crate) fn owned_by(owner: impl Send + Sync + 'static, device: &Device, address: u64, size: usize) -> Self {
         Self { address, size, memory: Arc::new(owner), device: device.clone() }
     }
 

@@ -19,6 +19,7 @@ mod cpu;
 mod device;
 mod driver;
 mod error;
+mod foreign;
 mod gpu;
 mod launch;
 #[doc(hidden)]

@@ -122,6 +122,8 @@ impl Kernel {
         pack: impl FnOnce(&Layout, &Dispatch) -> Result<Vec<u8>, objects::Error>,
     ) -> Result<()> {
         self.device.check_owns("stream", &stream.device)?;
+        let shared = dispatch.dynamic_shared_memory.max(self.info().dynamic_shared_memory.unwrap_or(0));
+        let dispatch = &dispatch.clone().dynamic_shared_memory(shared);
         launch::check(self.device.driver.properties(), self.info(), dispatch)?;
         let mut complete = dispatch.clone();
         for (kind, value) in self.device.driver.hidden_arguments(&self.handle) {

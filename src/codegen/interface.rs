@@ -43,6 +43,7 @@ pub(crate) fn describe(kernel: Global<'_>) -> Interface {
         promises: promises_of(kernel),
         block: json(kernel, names::BLOCK),
         grid: json(kernel, names::GRID),
+        dynamic_shared_memory: json(kernel, names::DYNAMIC_SHARED_MEMORY),
         register_limit: json(kernel, names::MAX_REGISTERS),
         types: kernel.parameters().into_iter().map(type_name).collect(),
         unused: parameters.filter(|(_, it)| it.value.users().is_empty()).map(|(number, _)| number).collect(),

@@ -37,10 +37,14 @@ impl Run<'_> {
         outcome
     }
 
-    fn lower_tensors(&mut self, ir: &mut Ir<'_>) -> Result<()> {
+    fn lower_tensors(&mut self, ir: &mut Ir<'_>, targets: &mut Targets) -> Result<()> {
         let mut passes = Vec::new();
         for_each_module(ir, &mut |module| {
-            self.plans.extend(self.timings.time("tensors", || gpu_opt_tensors::lower(module, &mut passes))?);
+            if !gpu_opt_tensors::is_needed(module) {
+                return Ok(());
+            }
+            let chips = targets.chips_for_products(module.context())?;
+            self.plans.extend(self.timings.time("tensors", || gpu_opt_tensors::lower(module, &chips, &mut passes))?);
             Ok(())
         })?;
         self.chosen.extend((!passes.is_empty()).then(|| format!("tensors: {}", passes.join(","))));
@@ -72,7 +76,7 @@ impl Run<'_> {
         if ir.root().children().iter().any(|op| op.name() == "builtin.module") {
             Lowering::new().always("gpu-flatten-modules").run(ir, HOST_INDEX_BITS, &mut Vec::new())?;
         }
-        self.lower_tensors(ir)?;
+        self.lower_tensors(ir, &mut targets)?;
         self.lower_host(ir, &recipes::outlining())?;
         if options.program.program_form == ProgramForm::Plan {
             return Ok(());

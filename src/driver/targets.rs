@@ -5,6 +5,8 @@ use std::sync::Arc;
 
 use gpu_opt_passes::mlir::{Attribute, AttributeExt, Context, Ir, Op};
 use gpu_opt_passes::{Diagnostic, Kind, Result};
+use gpu_opt_tensors::Chip;
+use indexmap::IndexMap;
 
 use crate::options::Options;
 use crate::target::TargetAttr;
@@ -54,6 +56,19 @@ impl Targets {
     /// The attributes for values of `--target`.
     pub fn attributes<'c>(&self, context: &'c Context, names: &[String]) -> Result<Vec<Attribute<'c>>> {
         names.iter().map(|name| self.registry.attribute(context, name, &self.options)).collect()
+    }
+
+    /// The facts about the targets that a new module will have. If any are unknown, its code must suit them all.
+    pub fn chips_for_products(&mut self, context: &Context) -> Result<Vec<Chip>> {
+        let program = &self.options.program;
+        let names = if program.targets.is_empty() { &program.default_targets } else { &program.targets };
+        let mut chips = Vec::new();
+        for attribute in self.attributes(context, names)? {
+            let target = self.resolve(context, attribute)?.target;
+            chips.push(target.as_llvm_target().map(|target| target.profile.products.clone()));
+        }
+        let known: Option<IndexMap<_, _>> = chips.into_iter().map(|chip| chip.map(|chip| (chip.name.clone(), chip))).collect();
+        Ok(known.filter(|chips| !chips.is_empty()).map_or(vec![Chip::portable()], |chips| chips.into_values().collect()))
     }
 
     /// The target for one of `module`'s attributes, with any diagnostics at the module.

@@ -43,6 +43,8 @@ pub(crate) struct Profile {
     /// What to do about needing more.
     pub workgroup_memory_remedy: &'static str,
     pub controls: Controls,
+    /// What the products of tensor programs may use.
+    pub products: gpu_opt_tensors::Chip,
     pub machine: MachineSpec,
     pub fallback: Fallback,
     /// Its own passes among those of the short list; `None` if it always takes LLVM's whole pipeline.

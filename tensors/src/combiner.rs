@@ -17,10 +17,22 @@ const KNOWN: [&str; 15] = [
 impl Combiner {
     pub const FLOAT_SUM: Self = Self("arith.addf");
     pub const FLOAT_MAXIMUM: Self = Self("arith.maximumf");
+    /// It passes over a NaN.
+    pub const GREATEST_NUMBER: Self = Self("arith.maxnumf");
+    pub const INTEGER_SUM: Self = Self("arith.addi");
     pub const UNSIGNED_MAXIMUM: Self = Self("arith.maxui");
 
     pub fn named(name: &str) -> Option<Self> {
         KNOWN.into_iter().find(|known| *known == name).map(Self)
+    }
+
+    pub fn is_float_maximum(self) -> bool {
+        self == Self::FLOAT_MAXIMUM || self == Self::GREATEST_NUMBER
+    }
+
+    /// Whether it asks if all, or any, of some conditions hold.
+    pub fn is_logical(self) -> bool {
+        matches!(self.0, "arith.andi" | "arith.ori")
     }
 
     pub fn apply(self, left: Expr, right: Expr) -> Expr {

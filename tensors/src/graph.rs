@@ -7,6 +7,7 @@ use indexmap::IndexSet;
 use crate::combiner::Combiner;
 use crate::expr::{Expr, Kind, Place, Tensor, product};
 use crate::kernel::Kernel;
+use crate::requests::TileRequest;
 use crate::ty::Ty;
 
 #[derive(Clone)]
@@ -33,6 +34,9 @@ pub enum Definition {
     /// Each element by itself.
     Map(Expr),
     Reduction(Reduction),
+    /// A reduction that is to be computed in tiles.
+    Product(Product),
+    Attention(Box<Attention>),
     /// Each element combines `term` over the indices along `axis` up to its own, or from its own on if `is_reversed`.
     Scan {
         term: Expr,
@@ -51,6 +55,55 @@ pub struct Reduction {
     pub combiner: Combiner,
     pub axes: Vec<Expr>,
     pub sizes: Vec<Expr>,
+    /// What the source asks for, should it be a product.
+    pub tile: Option<TileRequest>,
+}
+
+impl Reduction {
+    pub fn new(term: Expr, combiner: Combiner, axes: Vec<Expr>, sizes: Vec<Expr>) -> Self {
+        Self { term, combiner, axes, sizes, tile: None }
+    }
+}
+
+/// What a dimension of a product's result is. Only the left factor depends on a row, and only the right one on a column.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Side {
+    Batch,
+    Row,
+    Column,
+}
+
+/// Each element sums the product of `factors` over the `depth` values of `step`.
+#[derive(Clone)]
+pub struct Product {
+    /// In the type of the sum.
+    pub factors: [Expr; 2],
+    /// For each dimension.
+    pub sides: Vec<Side>,
+    pub step: Expr,
+    pub depth: Expr,
+    pub tile: Option<TileRequest>,
+}
+
+/// Each element sums `value` over the `length` values of `position`, weighted by the softmax of `score`.
+#[derive(Clone)]
+pub struct Attention {
+    pub query: Expr,
+    pub key: Expr,
+    pub value: Expr,
+    /// In terms of `dot`, which stands for the sum of `query` times `key` over the `features` values of `feature`.
+    pub score: Expr,
+    pub dot: Expr,
+    /// The type that the weights are rounded to.
+    pub weight: Ty,
+    /// For each dimension. A row is a query.
+    pub sides: Vec<Side>,
+    pub position: Expr,
+    pub length: Expr,
+    pub feature: Expr,
+    pub features: Expr,
+    /// Whether a row whose scores are all minus infinity has weights of 0, and not NaN.
+    pub masked_rows_are_zero: bool,
 }
 
 /// For all the values of `axes`, `value` goes to `indices`.
@@ -79,6 +132,8 @@ impl Node {
             Definition::Map(term) | Definition::Scan { term, .. } | Definition::Reduction(Reduction { term, .. }) => {
                 vec![*term]
             }
+            Definition::Product(product) => product.factors.into(),
+            Definition::Attention(attention) => vec![attention.query, attention.key, attention.value, attention.score],
             Definition::Update(update) => [&[update.value], &update.indices[..]].concat(),
         }
     }
@@ -89,6 +144,10 @@ impl Node {
             Definition::Given | Definition::Constant(_) => {}
             Definition::Map(term) | Definition::Scan { term, .. } | Definition::Reduction(Reduction { term, .. }) => {
                 *term = new[0]
+            }
+            Definition::Product(product) => product.factors = [new[0], new[1]],
+            Definition::Attention(attention) => {
+                [attention.query, attention.key, attention.value, attention.score] = [new[0], new[1], new[2], new[3]];
             }
             Definition::Update(update) => {
                 update.value = new[0];
@@ -103,6 +162,13 @@ impl Node {
             Definition::Reduction(Reduction { axes, sizes, .. }) => {
                 ([&self.axes[..], axes].concat(), [&self.shape[..], sizes].concat())
             }
+            Definition::Product(Product { step, depth, .. }) => {
+                ([&self.axes[..], &[*step]].concat(), [&self.shape[..], &[*depth]].concat())
+            }
+            Definition::Attention(attention) => {
+                let Attention { position, feature, length, features, .. } = **attention;
+                ([&self.axes[..], &[position, feature]].concat(), [&self.shape[..], &[length, features]].concat())
+            }
             Definition::Update(Update { axes, sizes, .. }) => (axes.clone(), sizes.clone()),
             _ => (self.axes.clone(), self.shape.clone()),
         }
@@ -114,6 +180,12 @@ impl Node {
 pub enum Value {
     Tensor(Tensor),
     Scalar(Expr),
+}
+
+impl Value {
+    pub fn as_tensor(self) -> Option<Tensor> {
+        if let Self::Tensor(tensor) = self { Some(tensor) } else { None }
+    }
 }
 
 /// A value with its type as the source has it, but with `memref` for `tensor`.

@@ -75,6 +75,8 @@ pub enum Schedule {
     Scan {
         is_reversed: bool,
     },
+    /// Its first member is a product or attention, whose `value` stands for a sum. There is a row for each element.
+    Tiles,
     /// Its one member takes over the memory of `base`, and each row's value goes to `offset`.
     Update {
         base: Tensor,

@@ -1,13 +1,14 @@
 //! Compiles functions on tensors to `gpu.module`s and host functions, which the rest of `gpu-opt` then compiles as it
-//! would a user's. Knows no vendor.
+//! would a user's. Knows no vendor, only the facts in a [`Chip`].
 //!
 //! ```text
-//! import → graph → fuse → emit (a schedule for each kernel) → host (memory and launches)
+//! import → graph → fuse → emit (a schedule, or tiles, for each kernel) → host (memory and launches)
 //! ```
 //!
 //! This crate is a part of `gpu-opt`, which pins its exact version. Use what `gpu-opt` re-exports: the hidden items
 //! here can change in any release.
 
+mod chip;
 mod combiner;
 mod converters;
 mod emit;
@@ -19,6 +20,8 @@ mod import;
 mod kernel;
 mod module;
 mod plan;
+mod requests;
+mod tiling;
 mod ty;
 
 use gpu_opt_passes::Result;
@@ -27,6 +30,8 @@ use gpu_opt_passes::mlir::Ir;
 use gpu_opt_passes::runner::lowering::Lowering;
 
 #[doc(hidden)]
+pub use self::chip::{Chip, Family, Instruction};
+#[doc(hidden)]
 pub use self::converters::converter_for;
 pub use self::plan::{Plan, PlannedLaunch};
 
@@ -34,15 +39,20 @@ pub use self::plan::{Plan, PlannedLaunch};
 const FROM_TOSA: &str = "func.func(tosa-optional-decompositions,tosa-infer-shapes,tosa-make-broadcastable,\
                          tosa-to-linalg-named,tosa-to-scf,tosa-to-linalg,tosa-to-arith{include-apply-rescale},tosa-to-tensor),cse";
 
-/// Replaces each function on tensors in `ir`, and says what it has become. `chosen` gets upstream's passes that ran.
+/// Whether [`lower`] has anything to do in `ir`.
 #[doc(hidden)]
-pub fn lower(ir: &mut Ir<'_>, chosen: &mut Vec<String>) -> Result<Vec<Plan>> {
-    if module::functions_on_tensors(ir.root()).is_empty() {
-        return Ok(Vec::new());
-    }
+pub fn is_needed(ir: &Ir<'_>) -> bool {
+    !module::functions_on_tensors(ir.root()).is_empty() || requests::asks_for_products(ir.root())
+}
+
+/// Replaces each function on tensors in `ir` with code for all of `chips`, and says what it has become. `chosen` gets
+/// upstream's passes that ran.
+#[doc(hidden)]
+pub fn lower(ir: &mut Ir<'_>, chips: &[Chip], chosen: &mut Vec<String>) -> Result<Vec<Plan>> {
+    requests::move_into_bodies(ir);
     let preparation = Lowering::new().when(&["tosa.*"], FROM_TOSA).when(&["linalg.*"], "linalg-generalize-named-ops");
     preparation.run(ir, INDEX_BITS, chosen)?;
-    let plans = module::replace_functions(ir)?;
+    let plans = module::replace_functions(ir, chips)?;
     ir.verify()?;
     Ok(plans)
 }

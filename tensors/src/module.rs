@@ -3,11 +3,12 @@
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
-use gpu_opt_passes::Result;
+use gpu_opt_passes::{Result, bail};
 use gpu_opt_passes::analysis::symbols::Symbols;
 use gpu_opt_passes::host::constants;
 use gpu_opt_passes::mlir::{AttributeExt, Ir, Op, TypeExt};
 
+use crate::chip::Chip;
 use crate::emit::{Kernels, Text, list};
 use crate::expr::Scope;
 use crate::fuse::fuse;
@@ -27,7 +28,7 @@ fn visibility(function: Op<'_>) -> String {
     function.attribute("sym_visibility").and_then(AttributeExt::as_string).unwrap_or("public".into())
 }
 
-pub fn replace_functions(ir: &Ir<'_>) -> Result<Vec<Plan>> {
+pub fn replace_functions(ir: &Ir<'_>, chips: &[Chip]) -> Result<Vec<Plan>> {
     let root = ir.root();
     let functions = functions_on_tensors(root);
     let mut shared = Shared { symbols: Symbols::of(root), constants: Constants::default(), kept: Vec::new() };
@@ -35,7 +36,7 @@ pub fn replace_functions(ir: &Ir<'_>) -> Result<Vec<Plan>> {
     let calls = root.find("func.call").into_iter().filter(|call| has_tensors(*call));
     let inlined: HashSet<_> = calls.flat_map(Op::symbol_references).flatten().collect();
 
-    let mut kernels = Kernels::default();
+    let mut kernels = Kernels::new(chips);
     let mut text = Text::default();
     let mut plans = Vec::new();
     for &function in &functions {
@@ -51,10 +52,13 @@ pub fn replace_functions(ir: &Ir<'_>) -> Result<Vec<Plan>> {
                 given_shapes.insert(tensor, imported.graph[tensor].shape.clone());
             }
         }
-        fuse(&mut imported.graph, &mut imported.body, &imported.equal_sizes);
+        fuse(&mut imported.graph, &mut imported.body, &imported.equal_sizes, chips);
         let heading =
             Heading { name, visibility: visibility(function), place: function.location().map(Rc::new), given_shapes };
         let (own, plan) = host::write_function(&heading, &imported.graph, &imported.body, &mut kernels, &module);
+        if let Some(refusal) = kernels.refusal {
+            bail!(refusal);
+        }
         text.append(own);
         plans.push(plan);
     }

@@ -31,6 +31,9 @@ pub struct PlannedLaunch {
     pub kernel: String,
     /// Its schedule, such as `elementwise` or `row reduction`.
     pub kind: String,
+    /// For a product or attention: its tiles and its instructions, with the targets that have each choice.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub choices: Vec<String>,
     /// The lines of the source whose work it does.
     pub lines: Vec<u32>,
     /// The blocks in its grid.
@@ -61,7 +64,7 @@ fn reason(graph: &Graph, kernel: &Kernel) -> String {
         Obstacle::OtherThreads => format!("{reader} needs elements that other threads compute"),
         Obstacle::OtherShape => format!("{reader} shares its work out in another way"),
         Obstacle::LaterKernel => format!("{reader} also needs a later kernel"),
-        Obstacle::Loops => format!("{reader} would put a loop for each element in a reduction"),
+        Obstacle::Loops => format!("{reader} would add a loop for each of its elements"),
         Obstacle::Size => format!("{reader} would make it too large"),
     }
 }
@@ -80,6 +83,7 @@ impl PlannedLaunch {
         Self {
             kernel: launch.name.clone(),
             kind: launch.kind.clone(),
+            choices: launch.choices.clone(),
             lines: launch.lines.iter().copied().collect(),
             blocks: figure(launch.grid.blocks),
             threads: launch.grid.threads as u32,
@@ -123,6 +127,9 @@ impl fmt::Display for Plan {
             writeln!(f, "  {}: {} of {}", launch.kernel, launch.kind, launch.span())?;
             let [blocks, read, written] = [launch.blocks, launch.bytes_read, launch.bytes_written].map(shown);
             writeln!(f, "    {blocks} blocks of {} threads, {read} bytes read, {written} written", launch.threads)?;
+            for choice in &launch.choices {
+                writeln!(f, "    {choice}")?;
+            }
             writeln!(f, "    it ends because {}", launch.ends_because)?;
         }
         Ok(())

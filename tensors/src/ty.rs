@@ -5,6 +5,9 @@ use std::fmt;
 use gpu_opt_objects::float::{self, Format};
 use gpu_opt_objects::signature::Scalar;
 
+/// The widest access to memory, in bytes. Every tensor starts at a multiple of this.
+pub const WIDEST: i64 = 16;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Ty {
     Integer(u32),
@@ -47,6 +50,11 @@ impl Ty {
 
     pub fn is_float(self) -> bool {
         matches!(self, Self::Float(_))
+    }
+
+    /// Whether the number whose bits are all 0 is zero.
+    pub fn has_zero(self) -> bool {
+        self != Self::Float(float::E8M0)
     }
 
     /// The bits of the float `value`.

@@ -40,6 +40,7 @@ fn unsafe_code_stays_in_the_wrappers() {
         "runtime/src/call",
         "runtime/src/cpu",
         "runtime/src/driver.rs",
+        "runtime/src/foreign.rs",
         "runtime/src/gpu",
         "runtime/src/mgpu",
         "runtime/src/module.rs",
@@ -96,7 +97,8 @@ const LAYERS: &[(&str, &[&str])] = &[
         "pipeline", "switches", "diagnostic",
     ]),
     ("tensors/src/lib.rs", &[
-        "module", "host", "plan", "emit", "fuse", "import", "converters", "graph", "kernel", "combiner", "expr", "ty",
+        "module", "host", "plan", "emit", "fuse", "tiling", "import", "converters", "graph", "kernel", "requests",
+        "chip", "combiner", "expr", "ty",
     ]),
 ];
 

@@ -234,6 +234,24 @@ impl Chip {
         self.0.design.multiplies_eight_bytes_a_lane
     }
 
+    /// Whether it also has MFMA that takes sixteen bytes, or eight halves.
+    #[doc(hidden)]
+    pub fn multiplies_sixteen_bytes_a_lane(self) -> bool {
+        self.0.design.multiplies_sixteen_bytes_a_lane
+    }
+
+    /// Whether its MFMA takes as many `bf16` as `f16`.
+    #[doc(hidden)]
+    pub fn multiplies_four_bf16_a_lane(self) -> bool {
+        self.0.design.multiplies_four_bf16_a_lane
+    }
+
+    /// Whether it has MFMA on `f32` that is cut to the precision of tf32.
+    #[doc(hidden)]
+    pub fn multiplies_xf32(self) -> bool {
+        self.0.design.multiplies_xf32
+    }
+
     /// The constant in an access to global memory is less than this, either way.
     #[doc(hidden)]
     pub fn offset_reach(self) -> u64 {

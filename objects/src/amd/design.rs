@@ -42,6 +42,9 @@ pub(super) struct Design {
     pub matrix_core: Option<MatrixCore>,
     pub multiplies_double_matrices: bool,
     pub multiplies_eight_bytes_a_lane: bool,
+    pub multiplies_sixteen_bytes_a_lane: bool,
+    pub multiplies_four_bf16_a_lane: bool,
+    pub multiplies_xf32: bool,
     pub offset_reach: u64,
     pub preloads_arguments: bool,
     pub sgpr_steps: Option<&'static [u64]>,
@@ -70,6 +73,9 @@ pub(super) const GFX6: Design = Design {
     matrix_core: None,
     multiplies_double_matrices: false,
     multiplies_eight_bytes_a_lane: false,
+    multiplies_sixteen_bytes_a_lane: false,
+    multiplies_four_bf16_a_lane: false,
+    multiplies_xf32: false,
     offset_reach: 1 << 12,
     preloads_arguments: false,
     sgpr_steps: Some(&[48, 56, 64, 72, 80]),
@@ -89,6 +95,7 @@ pub(super) const CDNA1: Design = Design { matrix_core: Some(MatrixCore::Mfma), .
 
 pub(super) const CDNA2: Design = Design {
     multiplies_double_matrices: true,
+    multiplies_four_bf16_a_lane: true,
     preloads_arguments: true,
     has_unified_registers: true,
     max_waves: 8,
@@ -101,10 +108,11 @@ pub(super) const CDNA2: Design = Design {
 /// What CDNA3 and CDNA4 have in common. Their 8-bit floats differ.
 pub(super) const CDNA3_AND_4: Design = Design { has_flat_stack: true, multiplies_eight_bytes_a_lane: true, ..CDNA2 };
 
-pub(super) const CDNA3: Design = Design { has_fnuz_floats: true, ..CDNA3_AND_4 };
+pub(super) const CDNA3: Design = Design { has_fnuz_floats: true, multiplies_xf32: true, ..CDNA3_AND_4 };
 
 pub(super) const CDNA4: Design = Design {
     workgroup_memory_kib: 160,
+    multiplies_sixteen_bytes_a_lane: true,
     has_ocp_floats: true,
     has_four_bit_floats: true,
     has_three_input_logic: true,

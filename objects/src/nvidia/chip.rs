@@ -137,6 +137,18 @@ impl Chip {
         self.design().has_redux
     }
 
+    /// Whether it has `cp.async`, and `mma.sync` on 32 bytes of depth and on doubles.
+    #[doc(hidden)]
+    pub fn has_pipelined_products(self) -> bool {
+        self.design().has_pipelined_products
+    }
+
+    /// Whether code for it, with its suffix, may use `wgmma`.
+    #[doc(hidden)]
+    pub fn has_wgmma(self) -> bool {
+        self.design().has_wgmma && self.variant == Variant::Exact
+    }
+
     /// Whether it converts to and from E4M3 and E5M2.
     #[doc(hidden)]
     pub fn has_eight_bit_floats(self) -> bool {
@@ -187,6 +199,13 @@ impl Chip {
     /// Whether the barriers that a block uses limit how many blocks fit.
     pub(crate) fn counts_barriers(self) -> bool {
         self.design().counts_barriers
+    }
+
+    /// The chips that run its PTX.
+    #[doc(hidden)]
+    pub fn devices_served(self) -> impl Iterator<Item = Self> {
+        let all = CHIPS.iter().map(|facts| Self::new(facts.sm, Variant::Portable));
+        all.filter(move |&device| self.ptx_fit(device).is_some())
     }
 
     /// How closely PTX for this chip suits `device`, higher being closer; `None` if it does not run there.

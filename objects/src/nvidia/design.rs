@@ -4,6 +4,8 @@
 pub(super) struct Design {
     pub least_useful_ptx: u32,
     pub has_redux: bool,
+    pub has_pipelined_products: bool,
+    pub has_wgmma: bool,
     pub has_eight_bit_floats: bool,
     pub max_cluster_size: u32,
     pub register_partitions: u64,
@@ -18,6 +20,8 @@ pub(super) struct Design {
 pub(super) const EARLY: Design = Design {
     least_useful_ptx: 63,
     has_redux: false,
+    has_pipelined_products: false,
+    has_wgmma: false,
     has_eight_bit_floats: false,
     max_cluster_size: 0,
     register_partitions: 4,
@@ -31,19 +35,20 @@ pub(super) const EARLY: Design = Design {
 pub(super) const PASCAL_100: Design = Design { register_partitions: 2, ..EARLY };
 
 pub(super) const AMPERE: Design =
-    Design { has_redux: true, reserved_shared_memory: 1024, shared_memory_unit: 128, ..EARLY };
+    Design { has_redux: true, has_pipelined_products: true, reserved_shared_memory: 1024, shared_memory_unit: 128, ..EARLY };
 
 pub(super) const ADA: Design = Design { has_eight_bit_floats: true, ..AMPERE };
 
 pub(super) const HOPPER: Design = Design {
     least_useful_ptx: 80,
+    has_wgmma: true,
     max_cluster_size: 16,
     counts_barriers: true,
     counts_reserved_shared_memory: true,
     ..ADA
 };
 
-pub(super) const BLACKWELL: Design = Design { has_compatibility_records: true, ..HOPPER };
+pub(super) const BLACKWELL: Design = Design { has_wgmma: false, has_compatibility_records: true, ..HOPPER };
 
 /// The Blackwells that are not for data centres.
 pub(super) const SMALL_BLACKWELL: Design = Design { max_cluster_size: 8, ..BLACKWELL };

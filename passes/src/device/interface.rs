@@ -35,13 +35,15 @@ pub const SOURCES: &str = "gpu_opt.sources";
 pub const BLOCK: &str = "gpu_opt.block";
 /// The grids that a kernel is right for, as JSON.
 pub const GRID: &str = "gpu_opt.grid";
+/// The bytes of dynamic shared memory that each launch of a kernel must have.
+pub const DYNAMIC_SHARED_MEMORY: &str = "gpu_opt.dynamic_shared_memory";
 /// The numbers of the source's arguments that are accessed only within [`SMALL_BUFFER_SIZE`] of their pointers, as JSON.
 pub const SMALL_BUFFERS: &str = "gpu_opt.small_buffers";
 /// In bytes.
 pub const SMALL_BUFFER_SIZE: u64 = (1 << 31) - (1 << 24);
 
 /// The attributes that are noted here for LLVM.
-const NOTED: [&str; 4] = [SOURCES, BLOCK, GRID, SMALL_BUFFERS];
+const NOTED: [&str; 5] = [SOURCES, BLOCK, GRID, DYNAMIC_SHARED_MEMORY, SMALL_BUFFERS];
 /// The attributes that users write.
 const TUNING: [&str; 6] = [ASSUME, FP_CONTRACT, FAST_MATH, MAX_REGISTERS, WAVES_PER_EU, PRELOAD_ARGUMENTS];
 /// Marks the operation that brings a launch's attributes into its kernel.

@@ -19,6 +19,8 @@ pub(crate) mod services;
 pub(crate) mod shuffle;
 mod subgroup;
 pub mod units;
+#[doc(hidden)]
+pub mod variants;
 pub(crate) mod words;
 
 pub(crate) use alignment::assume_aligned;

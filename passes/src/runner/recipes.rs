@@ -36,6 +36,11 @@ pub fn host_lowering(bare_kernels: bool, bare_host: bool) -> Lowering {
         .always("reconcile-unrealized-casts,gpu-fit-launch-arguments")
 }
 
+/// Keeps the code that a tensor program's kernels have for the target called `name`.
+pub fn own_variant(name: &str) -> Lowering {
+    Lowering::new().when(&["scf.execute_region"], format!("gpu-keep-variant{{target={name}}}"))
+}
+
 /// Brings a `gpu.module` down to what a vendor's own steps take: structured control flow, scalars, 1-D vectors,
 /// plain memrefs, 32-bit shuffles, and subgroup reductions, broadcasts and matrix operations.
 pub fn device_preparation(subgroup_size: u32) -> Lowering {

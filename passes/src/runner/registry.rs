@@ -76,6 +76,8 @@ pub static PASSES: &[Pass] = &[
         "Fold a gpu.launch's block sizes, and keep its tuning attributes through outlining"),
     pass("gpu-infer-launch-bounds", &[], host::infer_launch_bounds,
         "Record on each kernel the block sizes that it is launched with"),
+    pass("gpu-keep-variant", &["target"], device::variants::keep_variant,
+        "Keep one target's code in the kernels of a tensor program that have code for several"),
     pass("gpu-describe-kernels", &["assume", "bare-pointers", "index-bitwidth"], device::describe_kernels,
         "Note each kernel's argument types and promises, for the kernel table"),
     pass("gpu-map-memory-spaces", &["to"], memory_spaces::map,

@@ -20,12 +20,14 @@ pub(super) fn build(gpu: LlvmTarget, shared_memory: u64, permute_reach: u32) -> 
     let profile = Profile {
         name: format!("{}:{}", cpu::DEVICE, gpu.profile.name),
         // The host has none of the instructions for narrow floats.
-        lowering: recipes::narrow_floats("gpu-expand-narrow-floats")
+        lowering: recipes::own_variant(cpu::DEVICE)
+            .then(recipes::narrow_floats("gpu-expand-narrow-floats"))
             .then(gpu.profile.lowering.clone())
             .always(LINE_TABLES),
         machine: MachineSpec::host(gpu.profile.machine.level),
         // The kernel table has a section of its own.
         controls: Controls { carry: None, ..gpu.profile.controls.clone() },
+        products: gpu_opt_tensors::Chip { name: Some(cpu::DEVICE.into()), ..gpu_opt_tensors::Chip::portable() },
         fallback: Fallback::default(),
         passes: None,
         alternatives: &[],

@@ -9,6 +9,7 @@ mod log;
 mod option_files;
 mod packager;
 mod pipelines;
+mod products;
 mod ptxas;
 mod target;
 mod toolkit;

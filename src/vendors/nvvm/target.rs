@@ -80,7 +80,7 @@ pub(super) fn build(attribute: &Parameters<'_>, options: &Options, toolkit: Arc<
         name: chip.to_string(),
         alternatives: &["sm_75", "sm_80", "sm_89", "sm_90a", "sm_100a", "sm_120a"],
         dialects: DIALECTS,
-        lowering: Lowering::new().always(&common.description_pass).then(lowering(
+        lowering: recipes::own_variant(&chip.to_string()).always(&common.description_pass).then(lowering(
             chip,
             allows_tf32,
             &common.conversion_options,
@@ -92,6 +92,7 @@ pub(super) fn build(attribute: &Parameters<'_>, options: &Options, toolkit: Arc<
         workgroup_memory_limit: Chip::MAX_STATIC_SHARED_MEMORY,
         workgroup_memory_remedy: "take the rest as dynamic shared memory, with `gpu.dynamic_shared_memory` and a size at the launch",
         controls: CONTROLS,
+        products: super::products::facts_of(chip, allows_tf32),
         machine: machine(requested.unwrap_or(chip.usual_ptx_version())),
         fallback: Fallback { machines: later_versions.map(machine).collect(), signs: super::log::TOO_OLD },
         passes: Some(&super::code_generator::PASSES),

@@ -7,6 +7,7 @@ mod libraries;
 mod linker;
 mod packager;
 mod pipelines;
+mod products;
 mod target;
 
 use std::sync::Arc;

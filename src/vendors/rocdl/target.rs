@@ -11,7 +11,7 @@ use super::code_generator::RocdlGenerator;
 use super::libraries::Libraries;
 use super::linker::{MathModes, RocdlLinker, VERSION_FLAG};
 use super::packager::HsacoPackager;
-use super::{DIALECTS, TRIPLE};
+use super::{DIALECTS, TRIPLE, products};
 use crate::codegen::pass_lists;
 use crate::llvm::{FileKind, LineTables, LlvmModule, MachineSpec};
 use crate::mends::{division, three_input_logic};
@@ -35,11 +35,12 @@ pub(super) fn build(attribute: &Parameters<'_>, options: &Options, libraries: Li
     if chip.has_three_input_logic() && options.code.mends.is_on("three-input-logic") {
         features += &format!(",-{}", three_input_logic::FEATURE);
     }
+    let allows_tf32 = options.code.allow_tf32 || options.code.fast_math || attribute.has_flag("fast");
     let profile = Profile {
         name: hardware.id.to_string(),
         alternatives: &["gfx90a", "gfx942", "gfx950", "gfx1100", "gfx1201", "gfx1250"],
         dialects: DIALECTS,
-        lowering: Lowering::new()
+        lowering: recipes::own_variant(&products::name_of(&hardware))
             .always(&common.description_pass)
             .then(lowering(&hardware, &common.conversion_options)),
         architecture: common.architecture,
@@ -49,6 +50,7 @@ pub(super) fn build(attribute: &Parameters<'_>, options: &Options, libraries: Li
         workgroup_memory_limit: chip.workgroup_memory_limit(),
         workgroup_memory_remedy: "use smaller tiles",
         controls: super::controls::of(chip),
+        products: products::facts_of(&hardware, allows_tf32),
         machine: MachineSpec {
             triple: TRIPLE.into(),
             chip: chip.to_string(),

@@ -5,10 +5,7 @@ use std::rc::Rc;
 
 use super::writer::{Name, Writer};
 use crate::expr::{Expr, Kind, Tensor};
-use crate::ty::Ty;
-
-/// The widest access. Every tensor starts at a multiple of this.
-pub const WIDEST: i64 = 16;
+use crate::ty::{Ty, WIDEST};
 
 /// An array in workgroup memory.
 pub struct Array {
@@ -58,7 +55,7 @@ impl Writer {
     }
 
     /// The constant is added last, so that the instruction can hold it.
-    fn address(&mut self, tensor: Tensor, ty: Ty, offset: Expr, is_written: bool) -> Name {
+    pub(super) fn address(&mut self, tensor: Tensor, ty: Ty, offset: Expr, is_written: bool) -> Name {
         let entry = self.tensors.entry(tensor);
         let mut address = format!("%t{}", entry.index());
         *entry.or_default() |= is_written;

@@ -1,25 +1,30 @@
-//! Writes kernels as MLIR that any target compiles. Each schedule has a file.
+//! Writes kernels as MLIR. Each schedule has a file, and only those in `tiles` depend on the chip.
 
 mod elementwise;
 mod indices;
+mod intrinsics;
 mod memory;
 mod reduction;
 mod rows;
 mod scan;
 mod text;
 mod threads;
+mod tiles;
 mod transpose;
 mod vectors;
 mod writer;
 
 use std::collections::{BTreeSet, HashMap};
 
-pub use self::memory::WIDEST;
+use gpu_opt_passes::Diagnostic;
+use indexmap::IndexSet;
+
 pub use self::text::{Text, assigning, list};
 use self::threads::Grid;
 use self::transpose::Transposition;
 use self::vectors::Store;
 pub use self::writer::{Name, Writer};
+use crate::chip::Chip;
 use crate::expr::{Expr, Tensor, set_place};
 use crate::graph::Graph;
 use crate::kernel::{Kernel, Role, Schedule};
@@ -28,6 +33,7 @@ use crate::kernel::{Kernel, Role, Schedule};
 pub struct Launch {
     pub name: String,
     pub kind: String,
+    pub choices: Vec<String>,
     pub grid: Grid,
     /// Its first arguments, each with whether it is written.
     pub tensors: Vec<(Tensor, bool)>,
@@ -37,21 +43,48 @@ pub struct Launch {
     pub lines: BTreeSet<u32>,
 }
 
+/// What a schedule has made of a kernel's body.
+struct Written {
+    kind: &'static str,
+    grid: Grid,
+    /// What it chose for each chip, if that differs.
+    choices: Vec<String>,
+}
+
 /// The contents of a `gpu.module`. Kernels with the same code are one.
 #[derive(Default)]
 pub struct Kernels {
     pub text: Text,
+    /// Why the first kernel that could not be written was left out.
+    pub refusal: Option<Diagnostic>,
+    chips: Vec<Chip>,
     /// By their code.
     names: HashMap<String, String>,
+    globals: IndexSet<String>,
 }
 
 impl Kernels {
+    pub fn new(chips: &[Chip]) -> Self {
+        Self { chips: chips.into(), ..Self::default() }
+    }
+
     /// `None` if `kernel` has nothing to do.
     pub fn add(&mut self, graph: &Graph, kernel: &Kernel) -> Option<Launch> {
         let mut writer = Writer::default();
         writer.place = graph[kernel.members[0].tensor].place.clone();
         set_place(writer.place.clone());
-        let (kind, grid) = write_body(&mut writer, graph, kernel)?;
+        let Written { kind, grid, choices } = match write_body(&mut writer, graph, kernel, &self.chips)? {
+            Ok(written) => written,
+            Err(refusal) => {
+                self.refusal.get_or_insert(refusal.at(writer.place.as_deref().cloned()));
+                return None;
+            }
+        };
+        for global in &writer.globals {
+            if self.globals.insert(global.clone()) {
+                self.text.push(global, &writer.place);
+            }
+        }
         writer.line("gpu.return");
         writer.line("}");
 
@@ -86,6 +119,7 @@ impl Kernels {
         Some(Launch {
             name: name.clone(),
             kind: kind.into(),
+            choices,
             grid,
             tensors,
             scalars: writer.parameters.into_iter().collect(),
@@ -98,8 +132,8 @@ impl Kernels {
     }
 }
 
-/// Returns the name of the schedule that it took.
-fn write_body(writer: &mut Writer, graph: &Graph, kernel: &Kernel) -> Option<(&'static str, Grid)> {
+/// `None` if there is nothing to write.
+fn write_body(writer: &mut Writer, graph: &Graph, kernel: &Kernel, chips: &[Chip]) -> Option<Result<Written, Diagnostic>> {
     let space = &kernel.space;
     let stores_with = |has_columns: bool| -> Vec<_> {
         let stored = kernel
@@ -116,7 +150,8 @@ fn write_body(writer: &mut Writer, graph: &Graph, kernel: &Kernel) -> Option<(&'
         return None;
     }
     let first = &kernel.members[0];
-    Some(match (kernel.schedule, first.role) {
+    let (kind, grid) = match (kernel.schedule, first.role) {
+        (Schedule::Tiles, _) => return Some(tiles::write(writer, graph, kernel, &row_stores, chips)),
         (Schedule::Scan { is_reversed }, Role::Scan(combiner)) => {
             ("scan", scan::write(writer, graph, *space, (first, combiner), is_reversed, &stores))
         }
@@ -132,5 +167,6 @@ fn write_body(writer: &mut Writer, graph: &Graph, kernel: &Kernel) -> Option<(&'
                 (if has_loop { "loop" } else { "elementwise" }, elementwise::write(writer, graph, space, &row_stores))
             }
         },
-    })
+    };
+    Some(Ok(Written { kind, grid, choices: Vec::new() }))
 }

@@ -2,10 +2,11 @@
 
 use std::collections::HashSet;
 
-use super::memory::{WIDEST, runs_in};
+use super::memory::runs_in;
 use super::writer::Writer;
 use crate::expr::{Expr, Kind, Tensor};
 use crate::graph::{Cost, Graph};
+use crate::ty::WIDEST;
 
 /// A thread takes no more elements at once than give it about this much to do, since each has its own code.
 pub const MOST_WORK: i64 = 4000;

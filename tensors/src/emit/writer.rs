@@ -36,6 +36,8 @@ pub struct Writer {
     pub parameters: IndexSet<Expr>,
     /// The type of each array in workgroup memory. They are `%w0` and so on.
     pub arrays: Vec<String>,
+    /// What the module must declare for it.
+    pub globals: IndexSet<String>,
 }
 
 impl Writer {

@@ -295,6 +295,16 @@ impl Expr {
         }
     }
 
+    /// Neither may be negative.
+    pub fn exclusive_or(self, other: Self) -> Self {
+        match (self.as_index(), other.as_index()) {
+            (Some(own), Some(others)) => (own ^ others).into(),
+            (Some(0), _) => other,
+            (_, Some(0)) => self,
+            _ => self.combined("arith.xori", other),
+        }
+    }
+
     /// Whether it is at least `other`. Their difference must not overflow.
     pub fn at_least(self, other: impl Into<Self>) -> Self {
         let other = other.into();

@@ -75,6 +75,9 @@ impl Operation {
             ("arith.extui", &[range]) if range.0 >= 0 => Some(range),
             ("arith.extui", _) => Some((0, i64::MAX >> (63 - self.operands[0].ty().bits()))),
             ("arith.select", &[_, a, b]) => Some((a.0.min(b.0), a.1.max(b.1))),
+            ("arith.xori", &[a, b]) if a.0.min(b.0) >= 0 && a.1.max(b.1) > 0 => {
+                Some((0, i64::MAX >> (a.1.max(b.1).leading_zeros() - 1)))
+            }
             ("arith.minsi", &[a, b]) => Some((a.0.min(b.0), a.1.min(b.1))),
             ("arith.maxsi", &[a, b]) => Some((a.0.max(b.0), a.1.max(b.1))),
             _ => None,

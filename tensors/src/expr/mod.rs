@@ -84,7 +84,7 @@ pub enum Kind {
         indices: Vec<Expr>,
         guard: Expr,
     },
-    /// The same by its offset in elements, once its tensor is known to be in memory.
+    /// The same by its offset in elements, once its tensor is known to be in memory. With a false guard its bits are 0.
     Load {
         tensor: Tensor,
         offset: Expr,

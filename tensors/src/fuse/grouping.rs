@@ -8,6 +8,7 @@ use super::reductions::{space_of, term_in};
 use crate::expr::{Expr, Tensor, delinearize, linearize, product};
 use crate::graph::{Cost, Definition, Graph, Node};
 use crate::kernel::{Kernel, Member, Obstacle, Role, Schedule, Space};
+use crate::ty::Ty;
 
 /// These keep a kernel within a chip's registers and its limit on arguments.
 const MOST_PARTS: usize = 1500;
@@ -114,6 +115,7 @@ impl Grouping {
             let is_related = !kernel.inputs.is_disjoint(inputs)
                 || self.homes_of(&kernel.inputs).iter().any(|home| producers.contains(home));
             if *turn >= earliest
+                && kernel.schedule != Schedule::Tiles
                 && (is_tiny || is_related)
                 && kernel.space.count() == product(&sizes)
                 && let Ok(kernel) = with_member(graph, kernel, tensor)
@@ -153,6 +155,8 @@ fn alone(graph: &Graph, tensor: Tensor) -> Kernel {
                 graph.with_loads(term.at(&node.axes, &indices, true.into())),
             )
         }
+        Definition::Product(product) => return in_tiles(graph, tensor, product.factors[0].ty()),
+        Definition::Attention(_) => return in_tiles(graph, tensor, node.ty),
         Definition::Update(update) => {
             space = Space::new(product(&update.sizes), 1.into());
             let indices = delinearize(space.row, &update.sizes);
@@ -166,6 +170,18 @@ fn alone(graph: &Graph, tensor: Tensor) -> Kernel {
     kernel.inputs = Expr::tensors_in(&[value, kernel.offset_of(role)]);
     kernel.members.push(new_member(tensor, role, value));
     kernel
+}
+
+/// The same for a product or attention, whose sums have the type `sum`.
+fn in_tiles(graph: &Graph, tensor: Tensor, sum: Ty) -> Kernel {
+    let value = Expr::variable(sum);
+    Kernel {
+        schedule: Schedule::Tiles,
+        space: Space::new(graph[tensor].count(), 1.into()),
+        members: vec![Member { tensor, role: Role::Row, value, result: value.resized(graph[tensor].ty, true) }],
+        inputs: graph.inputs_of(tensor),
+        left_out: None,
+    }
 }
 
 fn new_member(tensor: Tensor, role: Role, value: Expr) -> Member {
@@ -203,9 +219,9 @@ fn role_in(space: &Space, count: Expr) -> Result<Role, Obstacle> {
 fn with_member(graph: &Graph, kernel: &Kernel, tensor: Tensor) -> Result<Kernel, Obstacle> {
     let node = &graph[tensor];
     let (mut kernel, role, value) = match (&node.definition, kernel.schedule) {
-        (&Definition::Map(body), Schedule::Elementwise | Schedule::Reduction | Schedule::Scan { .. }) => {
+        (&Definition::Map(body), Schedule::Elementwise | Schedule::Reduction | Schedule::Scan { .. } | Schedule::Tiles) => {
             let role = role_in(&kernel.space, node.count())?;
-            if role == Role::Full && body.has_loop() {
+            if (role == Role::Full || kernel.schedule == Schedule::Tiles) && body.has_loop() {
                 return Err(Obstacle::Loops);
             }
             if role == Role::Row && matches!(kernel.schedule, Schedule::Scan { .. }) {

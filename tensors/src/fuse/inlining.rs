@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::{reductions, scans};
+use super::{products, reductions, scans};
 use crate::expr::{Expr, Kind, Tensor, product};
 use crate::graph::{Cost, Definition, Graph, Node};
 
@@ -20,6 +20,8 @@ struct Uses {
     /// Whether some read takes each element many times.
     is_repeated: bool,
     is_combined: bool,
+    /// Whether a product takes it, as it is or widened.
+    is_a_factor: bool,
 }
 
 pub struct Inlining {
@@ -38,12 +40,20 @@ impl Inlining {
             }
             let parts = Expr::parts_of(&consumer.expressions());
             let has_loop = parts.iter().any(|part| matches!(*part.kind(), Kind::Loop(..)));
+            let multiplies = match &consumer.definition {
+                Definition::Reduction(reduction) => products::factors_of(reduction).is_some(),
+                Definition::Attention(_) => true,
+                _ => false,
+            };
+            let passes_factors_on = uses[tensor.0].is_a_factor && only_widens(consumer);
             for read in parts {
                 let Some(producer) = read.tensor() else { continue };
                 let own = &mut uses[producer.0];
                 own.is_needed = true;
                 own.reads += 1;
-                own.is_repeated |= has_loop || repeats(consumer, read, &graph[producer]);
+                let is_repeated = repeats(consumer, read, &graph[producer]);
+                own.is_repeated |= has_loop || is_repeated;
+                own.is_a_factor |= multiplies && is_repeated || passes_factors_on;
                 own.is_combined |= matches!(consumer.definition, Definition::Reduction(_) | Definition::Scan { .. });
             }
         }
@@ -65,10 +75,11 @@ impl Inlining {
         });
         graph[tensor].set_expressions(&absorbed);
 
-        let mut kept = reductions::prepare(graph, tensor);
+        let mut kept = Vec::from_iter(products::prepare(graph, tensor));
+        kept.extend(reductions::prepare(graph, tensor));
         kept.extend(scans::prepare(graph, tensor));
         kept.extend(value_apart(graph, tensor));
-        if is_worth_inlining(&graph[tensor], uses) {
+        if is_worth_inlining(&graph[tensor], uses) && !(uses.is_a_factor && is_an_epilogue(graph, tensor)) {
             self.inlined.insert(tensor);
         } else {
             kept.push(tensor);
@@ -85,6 +96,20 @@ fn repeats(consumer: &Node, read: Expr, producer: &Node) -> bool {
     let is_window = matches!(consumer.definition, Definition::Reduction(_))
         && product(&sizes).estimate() > producer.count().estimate().saturating_mul(2);
     is_broadcast || is_window || consumer.region != producer.region
+}
+
+/// Whether it does nothing to the numbers that it moves but make them wider.
+fn only_widens(node: &Node) -> bool {
+    let Definition::Map(body) = node.definition else { return false };
+    let is_widening = |part: &Expr| part.as_operation().is_some_and(|operation| operation.name.starts_with("arith.ext"));
+    Cost::of(&[body]).work <= body.parts().into_iter().filter(is_widening).count()
+}
+
+/// Whether `tensor` is better computed with its producer than in a product's tiles, which could then not be plain copies.
+fn is_an_epilogue(graph: &Graph, tensor: Tensor) -> bool {
+    let node = &graph[tensor];
+    let is_computed = |input: &Tensor| !matches!(graph[*input].definition, Definition::Given | Definition::Constant(_));
+    !only_widens(node) && graph.inputs_of(tensor).iter().any(|input| is_computed(input) && graph[*input].count() == node.count())
 }
 
 fn is_worth_inlining(node: &Node, uses: Uses) -> bool {

@@ -3,19 +3,23 @@
 //! First each cheap or singly used producer is put into its consumers' expressions. The tensors that are left are then
 //! grouped: one joins a kernel if each thread needs only what it has itself computed there.
 
+mod attention;
 mod grouping;
 mod inlining;
+mod products;
 mod reductions;
 mod scans;
 
 use self::grouping::Grouping;
 use self::inlining::Inlining;
+use crate::chip::Chip;
 use crate::expr::{Expr, set_place};
 use crate::graph::{Definition, Graph, Region, Statement};
 
 /// `equal_sizes` has sizes, each with another that may stand for it.
-pub fn fuse(graph: &mut Graph, body: &mut Region, equal_sizes: &[(Expr, Expr)]) {
+pub fn fuse(graph: &mut Graph, body: &mut Region, equal_sizes: &[(Expr, Expr)], chips: &[Chip]) {
     unify_sizes(graph, equal_sizes);
+    attention::recognize(graph, chips);
     let mut inlining = Inlining::new(graph);
     fuse_region(graph, body, &mut inlining);
 }

@@ -138,12 +138,7 @@ fn split(graph: &mut Graph, tensor: Tensor, reduction: &Reduction, space: &Space
     let term = reduction.term.at(&reduction.axes, &delinearize(column, &reduction.sizes), is_there);
     let term = is_there.select(term, reduction.combiner.identity(node.ty));
 
-    let definition = Definition::Reduction(Reduction {
-        term,
-        combiner: reduction.combiner,
-        axes: vec![within],
-        sizes: vec![length],
-    });
+    let definition = Definition::Reduction(Reduction::new(term, reduction.combiner, vec![within], vec![length]));
     let mut partial = Node { definition, is_required: false, ..node };
     partial.shape.insert(position, pieces);
     partial.axes.insert(position, piece);
@@ -151,6 +146,6 @@ fn split(graph: &mut Graph, tensor: Tensor, reduction: &Reduction, space: &Space
     let partial = graph.add(partial);
     let term = Expr::read(partial, node.ty, indices, true.into());
     graph[tensor].definition =
-        Definition::Reduction(Reduction { term, combiner: reduction.combiner, axes: vec![piece], sizes: vec![pieces] });
+        Definition::Reduction(Reduction::new(term, reduction.combiner, vec![piece], vec![pieces]));
     partial
 }

@@ -34,7 +34,7 @@ pub fn prepare(graph: &mut Graph, tensor: Tensor) -> Vec<Tensor> {
     let mut step = Node { is_required: false, ..node.clone() };
     step.shape[axis] = pieces;
     step.axes[axis] = piece;
-    step.definition = Definition::Reduction(Reduction { term, combiner, axes: vec![within], sizes: vec![length] });
+    step.definition = Definition::Reduction(Reduction::new(term, combiner, vec![within], vec![length]));
     let totals = graph.add(step.clone());
     let total = Expr::read(totals, node.ty, step.axes.clone(), true.into());
     let running =

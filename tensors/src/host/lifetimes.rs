@@ -3,14 +3,11 @@
 use std::collections::{HashMap, HashSet};
 
 use crate::expr::Tensor;
-use crate::graph::{Region, Statement, Typed, Value};
+use crate::graph::{Region, Statement, Typed};
 use crate::kernel::Schedule;
 
 pub fn tensors_among(values: &[Typed]) -> Vec<Tensor> {
-    values
-        .iter()
-        .filter_map(|typed| if let Value::Tensor(tensor) = typed.value { Some(tensor) } else { None })
-        .collect()
+    values.iter().filter_map(|typed| typed.value.as_tensor()).collect()
 }
 
 /// The tensors whose memory `statement` takes over, or else copies.

@@ -1,10 +1,10 @@
 //! Gives each tensor its memory on the device, and takes it back. All of that is ordered on the function's one stream.
 
 use super::{CONSTANTS, Host, STREAM};
-use crate::emit::{Name, WIDEST};
+use crate::emit::Name;
 use crate::expr::{Expr, Tensor, product};
 use crate::graph::Definition;
-use crate::ty::Ty;
+use crate::ty::{Ty, WIDEST};
 
 /// No allocation is larger, so that no offset in one overflows.
 const MOST_BYTES: f64 = (1_u64 << 56) as f64;

@@ -2,6 +2,7 @@
 
 use gpu_opt_passes::mlir::{self, Op, TypeExt, ValueExt};
 use gpu_opt_passes::{Result, bail};
+use melior::ir::TypeLike;
 
 use super::{Importer, host_type, is_tensor, unsupported};
 use crate::expr::Expr;
@@ -23,6 +24,28 @@ impl<'a> Importer<'a, '_> {
             bail!(unsupported(op, "its memref must be ranked, and have the default layout"));
         }
         Ok(self.pass_all(&[name])?.remove(0))
+    }
+
+    /// Compiles a `linalg.generic` on memrefs as one on copies of them, and copies its results back.
+    pub(super) fn generic_on_memrefs(&mut self, op: Op<'a>) -> Result<()> {
+        let mut values = Vec::new();
+        for name in op.operands() {
+            if !name.ty().is_mem_ref() {
+                values.push(self.operand(name)?);
+                continue;
+            }
+            let memref = self.plain_memref(op, name)?;
+            let tensor = self.given(op, name)?;
+            self.state(Statement::FromMemref { memref, tensor });
+            values.push(Value::Tensor(tensor));
+        }
+        let outputs = op.operand_groups().pop().unwrap_or_default();
+        for (&name, result) in outputs.iter().zip(self.generic(op, &values, outputs.len())?) {
+            let memref = self.plain_memref(op, name)?;
+            let tensor = self.require(result);
+            self.state(Statement::ToMemref { tensor, memref, is_given: true });
+        }
+        Ok(())
     }
 
     pub(super) fn bufferization(&mut self, op: Op<'a>) -> Result<Vec<Value>> {

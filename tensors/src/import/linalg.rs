@@ -1,6 +1,6 @@
 //! The `linalg` dialect. Upstream has made a `linalg.generic` of each named operation that is one.
 
-use gpu_opt_passes::mlir::{AffineExpr, AttributeExt, Op};
+use gpu_opt_passes::mlir::{self, AffineExpr, AttributeExt, Op};
 use gpu_opt_passes::{Result, bail};
 
 use super::reductions::Folding;
@@ -9,6 +9,7 @@ use super::{Importer, axes_for, is_tensor, unsupported, used};
 use crate::combiner::Combiner;
 use crate::expr::{Expr, Tensor, product};
 use crate::graph::Value;
+use crate::requests;
 
 /// One operand of a `linalg.generic`, with the formulas for its indices.
 struct Operand {
@@ -19,7 +20,11 @@ struct Operand {
 impl<'a> Importer<'a, '_> {
     pub(super) fn linalg(&mut self, op: Op<'a>) -> Result<Vec<Tensor>> {
         match op.name() {
-            "linalg.generic" | "linalg.map" if op.results().iter().any(is_tensor) => self.generic(op),
+            "linalg.generic" | "linalg.map" if op.results().iter().any(is_tensor) => {
+                let values = op.operands().into_iter().map(|name| self.operand(name)).collect::<Result<Vec<_>>>()?;
+                self.generic(op, &values, op.results().len())
+            }
+            "linalg.generic" if requests::is_for_the_device(op) => self.generic_on_memrefs(op).map(|()| Vec::new()),
             "linalg.softmax" => Ok(vec![self.softmax(op)?]),
             "linalg.pack" => Ok(vec![self.pack(op)?]),
             "linalg.unpack" => Ok(vec![self.unpack(op)?]),
@@ -27,11 +32,14 @@ impl<'a> Importer<'a, '_> {
         }
     }
 
-    fn operands_of_generic(&self, op: Op<'a>) -> Result<(Vec<Operand>, usize)> {
+    pub(super) fn operand(&self, name: mlir::Value<'a>) -> Result<Value> {
+        if is_tensor(&name) { self.value(name) } else { Ok(Value::Scalar(self.scalar(name)?)) }
+    }
+
+    fn operands_of_generic(&self, op: Op<'a>, values: &[Value]) -> (Vec<Operand>, usize) {
         let maps = op.attribute("indexing_maps").and_then(AttributeExt::as_array);
         let mut operands = Vec::new();
-        for (position, name) in op.operands().into_iter().enumerate() {
-            let value = if is_tensor(&name) { self.value(name)? } else { Value::Scalar(self.scalar(name)?) };
+        for (position, &value) in values.iter().enumerate() {
             let map = match (&maps, value) {
                 (Some(maps), _) => maps[position].as_affine_map().unwrap_or_default(),
                 (None, Value::Tensor(tensor)) => (0..self.shape(tensor).len()).map(AffineExpr::Operand).collect(),
@@ -41,7 +49,7 @@ impl<'a> Importer<'a, '_> {
         }
         let iterators = op.attribute("iterator_types").and_then(AttributeExt::as_array);
         let dimensions = iterators.map_or_else(|| operands[0].map.len(), |iterators| iterators.len());
-        Ok((operands, dimensions))
+        (operands, dimensions)
     }
 
     /// The size of each loop. Every operand that has it as a dimension must agree, and the others must be large enough.
@@ -77,12 +85,13 @@ impl<'a> Importer<'a, '_> {
         Ok(sizes)
     }
 
-    fn generic(&mut self, op: Op<'a>) -> Result<Vec<Tensor>> {
-        let (operands, dimensions) = self.operands_of_generic(op)?;
+    /// `values` stand for the operands of `op`, of which the last `results` are its results' first values.
+    pub(super) fn generic(&mut self, op: Op<'a>, values: &[Value], results: usize) -> Result<Vec<Tensor>> {
+        let (operands, dimensions) = self.operands_of_generic(op, values);
         let sizes = self.loop_sizes(op, &operands, dimensions)?;
         let axes = axes_for(&sizes);
         let indices = used(&axes, &sizes);
-        let (inputs, outputs) = operands.split_at(operands.len() - op.results().len());
+        let (inputs, outputs) = operands.split_at(operands.len() - results);
         let mut arguments = Vec::new();
         for input in inputs {
             arguments.push(match input.value {
@@ -92,7 +101,7 @@ impl<'a> Importer<'a, '_> {
                 Value::Scalar(scalar) => scalar,
             });
         }
-        let bases = op.operands()[inputs.len()..].iter().map(|&name| self.tensor(name)).collect::<Result<Vec<_>>>()?;
+        let bases: Vec<_> = outputs.iter().filter_map(|output| output.value.as_tensor()).collect();
         let olds: Vec<_> = bases.iter().map(|&base| Expr::variable(self.graph[base].ty)).collect();
         let (steps, assertions) = self.element_body(op, &[&arguments[..], &olds].concat(), &indices)?;
 
@@ -145,6 +154,7 @@ impl<'a> Importer<'a, '_> {
                 carried,
                 steps: own_steps,
                 assertions: &assertions,
+                tile: requests::tile_of(op, &self.callers)?,
             };
             for (&own, tensor) in together.iter().zip(self.fold(&folding)) {
                 results[own] = tensor;

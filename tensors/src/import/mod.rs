@@ -23,6 +23,7 @@ pub use self::constants::Constants;
 pub use self::reductions::nested_loops;
 use crate::expr::{self, Expr, Kind, Place, Tensor};
 use crate::graph::{Cost, Definition, Graph, Node, Region, Statement, Typed, Value};
+use crate::requests;
 use crate::ty::Ty;
 
 /// Past this many expressions, a program is refused. Calls that each make two more can reach any number.
@@ -94,10 +95,10 @@ pub fn is_tensor(value: &mlir::Value<'_>) -> bool {
     value.ty().is_tensor()
 }
 
-/// Whether `op`, or anything in it, takes or makes a tensor.
+/// Whether `op`, or anything in it, takes or makes a tensor, or is to be compiled as if it did.
 pub fn has_tensors(op: Op<'_>) -> bool {
     let has_own = |op: Op<'_>| op.operands().iter().chain(&op.results()).chain(&op.arguments()).any(is_tensor);
-    op.walk().into_iter().any(has_own)
+    op.walk().into_iter().any(|op| has_own(op) || requests::is_for_the_device(op))
 }
 
 /// The type that stands for `ty` in host code.
@@ -346,12 +347,17 @@ impl<'a, 's> Importer<'a, 's> {
         kept
     }
 
+    /// A tensor of the shape and the elements of `name`, which a statement or a caller gives.
+    fn given(&mut self, op: Op<'a>, name: mlir::Value<'a>) -> Result<Tensor> {
+        let size = |size: Option<u64>| size.map_or_else(Expr::host_size, |size| (size as i64).into());
+        let shape: Vec<_> = declared_shape(op, name)?.into_iter().map(size).collect();
+        Ok(self.define(shape, element_type(op, name.ty())?, Vec::new(), Definition::Given))
+    }
+
     /// What stands for `name`, which a statement or a caller gives.
     fn receive(&mut self, op: Op<'a>, name: mlir::Value<'a>) -> Result<Typed> {
         let value = if is_tensor(&name) {
-            let size = |size: Option<u64>| size.map_or_else(Expr::host_size, |size| (size as i64).into());
-            let shape: Vec<_> = declared_shape(op, name)?.into_iter().map(size).collect();
-            Value::Tensor(self.define(shape, element_type(op, name.ty())?, Vec::new(), Definition::Given))
+            Value::Tensor(self.given(op, name)?)
         } else {
             Value::Scalar(Expr::host(Ty::parse(&name.ty().to_text())))
         };

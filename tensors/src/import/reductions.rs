@@ -6,6 +6,7 @@ use super::{Importer, axes_for, used};
 use crate::combiner::Combiner;
 use crate::expr::{Expr, Loop, Tensor};
 use crate::graph::{Definition, Reduction};
+use crate::requests::TileRequest;
 
 /// For each element of the results: start with `firsts`, and take `steps` for all the values of `axes` in order.
 pub(super) struct Folding<'b> {
@@ -18,6 +19,7 @@ pub(super) struct Folding<'b> {
     pub firsts: Vec<Expr>,
     pub steps: Vec<Expr>,
     pub assertions: &'b Assertions,
+    pub tile: Option<TileRequest>,
 }
 
 /// Loops over `axes`, the first outermost.
@@ -114,7 +116,7 @@ impl Importer<'_, '_> {
     /// An element of a new tensor that combines `term` over the axes of `folding`.
     pub(super) fn reduction(&mut self, folding: &Folding<'_>, combiner: Combiner, term: Expr) -> Expr {
         let term = folding.assertions.guarding(term);
-        let reduction = Reduction { term, combiner, axes: folding.axes.clone(), sizes: folding.sizes.clone() };
+        let reduction = Reduction { term, combiner, axes: folding.axes.clone(), sizes: folding.sizes.clone(), tile: folding.tile };
         let tensor = self.define(
             folding.shape.clone(),
             term.ty(),
@@ -144,7 +146,7 @@ impl Importer<'_, '_> {
         let mut shape = self.shape(source);
         let mut axes = axes_for(&shape);
         let term = self.read(source, &used(&axes, &shape));
-        let reduction = Reduction { term, combiner, axes: vec![axes.remove(axis)], sizes: vec![shape.remove(axis)] };
+        let reduction = Reduction::new(term, combiner, vec![axes.remove(axis)], vec![shape.remove(axis)]);
         self.define(shape, term.ty(), axes, Definition::Reduction(reduction))
     }
 }
