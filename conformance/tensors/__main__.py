@@ -17,6 +17,7 @@ from conformance.tensors.program import NUMPY_TYPES, STEPS, Program
 
 # Each program runs on one of these, in turn.
 USUAL_DEVICES = ["sim:sm_80", "sim:gfx942", "sim:sm_90a", "sim:gfx1100", "sim:gfx1201", "sim:gfx90a", "cpu"]
+USUAL_DEVICES += ["sim:gfx950", "sim:sm_75"]
 SECONDS = 300
 
 
@@ -53,8 +54,12 @@ def complaint_about(program: Program, flags: list[str], folder: Path) -> str | N
         done = subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=SECONDS)
     except subprocess.TimeoutExpired:
         return f"takes over {SECONDS} seconds"
-    # A kernel with dozens of dynamic sizes may keep some in the lanes of a vector register.
-    if done.returncode or done.stderr.count("warning") > done.stderr.count("scalar registers"):
+    # A kernel with dozens of dynamic sizes, or with a tile that it has been told to take, may spill. Any kernel may keep
+    # a few scalars in the lanes of a vector register.
+    may_spill = program.dynamic_share > 0 or "gpu_opt.tile" in program.text()
+    if done.returncode or done.stderr.count("warning") > done.stderr.count(
+        "` spills " if may_spill else "scalar registers"
+    ):
         return f"exits with {done.returncode}: {done.stderr.partition(chr(10))[0]}"
     for number, (expected, tolerance) in enumerate(program.results):
         got = np.load(folder / f"results/result{number}.npy")

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from conformance.tensors.moves import padded
+from conformance.tensors.moves import padded, transpose
 from conformance.tensors.program import LIMITS, Array, Program, Tensor, arith, dimensions, step
 
 # The type of the factors, and that of their sum.
@@ -204,15 +204,15 @@ def attention(program: Program, x: Tensor, _: list[Tensor]) -> Tensor | None:
         axes = draw.sample(axes, len(axes)) if draw.random() < 0.3 else axes
         return program.argument([sizes[name] for name in axes], element, fixed=[axes.index(fixed)]), axes
 
-    def product(factors: list[Operand], shape: list[int]) -> Tensor:
-        formula = f"{letters(factors[0][1])},{letters(factors[1][1])}->abc"
-        data = np.einsum(formula, factors[0][0].data, factors[1][0].data)
-        return multiplied(program, 4, factors, result_like(program, factors, dimensions(range(3)), shape, total), data)
+    def product(factors: list[Operand], order: str = "abc") -> Tensor:
+        data = np.einsum(
+            f"{letters(factors[0][1])},{letters(factors[1][1])}->{order}", factors[0][0].data, factors[1][0].data
+        )
+        axes = dimensions(["abc".index(letter) for letter in order])
+        return multiplied(program, 4, factors, result_like(program, factors, axes, data.shape, total), data)
 
     sizes = {"d0": heads, "d1": queries, "d2": keys, "d3": features}
-    dots = product(
-        [operand(["d0", "d1", "d3"], sizes, "d3"), operand(["d0", "d2", "d3"], sizes, "d3")], [heads, queries, keys]
-    )
+    dots = product([operand(["d0", "d1", "d3"], sizes, "d3"), operand(["d0", "d2", "d3"], sizes, "d3")])
     scores = masked(program, dots, 1 / 16, draw.choice(["none", "causal", "causal", "late", "bias"]))
     with np.errstate(invalid="ignore"):
         powers = np.exp(scores.data - scores.data.max(-1, keepdims=True))
@@ -223,5 +223,7 @@ def attention(program: Program, x: Tensor, _: list[Tensor]) -> Tensor | None:
     )
     weights = program.mapped(weights, element, lambda weight: program.convert(weight, total, element), weights.data)
     values = operand(["d0", "d3", "d2"], {"d0": heads, "d3": keys, "d2": columns}, "d2")
-    program.give(product([(weights, ["d0", "d1", "d3"]), values], [heads, queries, columns]), tolerance)
+    result = product([(weights, ["d0", "d1", "d3"]), values], draw.choice(["abc", "abc", "acb"]))
+    turned = transpose(program, result, []) if draw.random() < 0.4 else None
+    program.give(turned or result, tolerance)
     return x

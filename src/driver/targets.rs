@@ -67,8 +67,11 @@ impl Targets {
             let target = self.resolve(context, attribute)?.target;
             chips.push(target.as_llvm_target().map(|target| target.profile.products.clone()));
         }
-        let known: Option<IndexMap<_, _>> = chips.into_iter().map(|chip| chip.map(|chip| (chip.name.clone(), chip))).collect();
-        Ok(known.filter(|chips| !chips.is_empty()).map_or(vec![Chip::portable()], |chips| chips.into_values().collect()))
+        let known: Option<IndexMap<_, _>> =
+            chips.into_iter().map(|chip| chip.map(|chip| (chip.name.clone(), chip))).collect();
+        Ok(known
+            .filter(|chips| !chips.is_empty())
+            .map_or(vec![Chip::portable()], |chips| chips.into_values().collect()))
     }
 
     /// The target for one of `module`'s attributes, with any diagnostics at the module.

@@ -11,6 +11,8 @@ pub struct Chip {
     pub static_workgroup_memory: u64,
     /// Whether it can copy to workgroup memory without passing through registers.
     pub copies_asynchronously: bool,
+    /// The intrinsic for its own power of two in `f32`, which gives 0 in place of a denormal.
+    pub quick_exp2: Option<&'static str>,
     /// Its matrix instructions, the fastest first.
     pub instructions: Vec<Instruction>,
 }
@@ -23,6 +25,7 @@ impl Chip {
             workgroup_memory: 32 << 10,
             static_workgroup_memory: 32 << 10,
             copies_asynchronously: false,
+            quick_exp2: None,
             instructions: Vec::new(),
         }
     }

@@ -66,6 +66,8 @@ pub struct Member {
     pub value: Expr,
     /// `value` itself, or a variable for what the terms are combined to.
     pub result: Expr,
+    /// Where its element goes, if its dimensions are in another order than the kernel's.
+    pub permuted: Option<Expr>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -110,13 +112,17 @@ impl Kernel {
         self.members.iter().find(|member| member.tensor == tensor)
     }
 
-    /// Where a member's own element is.
+    /// Where the own element of a member with `role` is, unless that is permuted.
     pub fn offset_of(&self, role: Role) -> Expr {
         match self.schedule {
             Schedule::Update { offset, .. } => offset,
             _ if role.has_columns() => self.space.offset(),
             _ => self.space.row,
         }
+    }
+
+    pub fn offset_in(&self, member: &Member) -> Expr {
+        member.permuted.unwrap_or_else(|| self.offset_of(member.role))
     }
 
     pub fn values(&self) -> Vec<Expr> {

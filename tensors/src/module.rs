@@ -3,10 +3,10 @@
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
-use gpu_opt_passes::{Result, bail};
 use gpu_opt_passes::analysis::symbols::Symbols;
 use gpu_opt_passes::host::constants;
 use gpu_opt_passes::mlir::{AttributeExt, Ir, Op, TypeExt};
+use gpu_opt_passes::{Result, bail};
 
 use crate::chip::Chip;
 use crate::emit::{Kernels, Text, list};

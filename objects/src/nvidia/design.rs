@@ -34,8 +34,13 @@ pub(super) const EARLY: Design = Design {
 
 pub(super) const PASCAL_100: Design = Design { register_partitions: 2, ..EARLY };
 
-pub(super) const AMPERE: Design =
-    Design { has_redux: true, has_pipelined_products: true, reserved_shared_memory: 1024, shared_memory_unit: 128, ..EARLY };
+pub(super) const AMPERE: Design = Design {
+    has_redux: true,
+    has_pipelined_products: true,
+    reserved_shared_memory: 1024,
+    shared_memory_unit: 128,
+    ..EARLY
+};
 
 pub(super) const ADA: Design = Design { has_eight_bit_floats: true, ..AMPERE };
 

@@ -22,9 +22,11 @@ pub(crate) fn keep_variant(ir: &mut Ir<'_>, options: &PassOptions) -> Result<()>
         if regions.is_empty() {
             continue;
         }
-        let Some(own) = regions.iter().copied().find(|&region| targets_of(region).iter().any(|name| name == target)) else {
+        let Some(own) = regions.iter().copied().find(|&region| targets_of(region).iter().any(|name| name == target))
+        else {
             let served: Vec<_> = regions.into_iter().flat_map(targets_of).collect();
-            let error = kernel.error(Kind::Target, format!("this kernel has code for {}, but not for {target}", served.join(", ")));
+            let error = kernel
+                .error(Kind::Target, format!("this kernel has code for {}, but not for {target}", served.join(", ")));
             bail!(error.help("make the plan again with this target among its targets, or with none"));
         };
         own.remove(TARGETS);

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use gpu_opt_objects::cpu;
 use gpu_opt_passes::runner::recipes;
+use gpu_opt_tensors::Chip;
 
 use super::linker::CpuLinker;
 use super::packager::LibraryPackager;
@@ -14,6 +15,9 @@ use crate::target::{Controls, Fallback, LlvmTarget, Profile};
 /// The line tables let the runtime say which barrier or trap it was.
 const LINE_TABLES: &str =
     "gpu-flatten-locations,ensure-debug-info-scope-on-llvm-func{emission-kind=DebugDirectivesOnly}";
+
+/// The workgroup memory that products may count on, whichever of the usual chips the host stands for.
+const TILE_MEMORY: u64 = 48 << 10;
 
 /// `shared_memory` is the most for a block, static and dynamic together. `permute_reach` is in lanes.
 pub(super) fn build(gpu: LlvmTarget, shared_memory: u64, permute_reach: u32) -> LlvmTarget {
@@ -27,7 +31,12 @@ pub(super) fn build(gpu: LlvmTarget, shared_memory: u64, permute_reach: u32) -> 
         machine: MachineSpec::host(gpu.profile.machine.level),
         // The kernel table has a section of its own.
         controls: Controls { carry: None, ..gpu.profile.controls.clone() },
-        products: gpu_opt_tensors::Chip { name: Some(cpu::DEVICE.into()), ..gpu_opt_tensors::Chip::portable() },
+        products: Chip {
+            name: Some(cpu::DEVICE.into()),
+            workgroup_memory: gpu.profile.workgroup_memory_limit.min(TILE_MEMORY),
+            static_workgroup_memory: TILE_MEMORY,
+            ..Chip::portable()
+        },
         fallback: Fallback::default(),
         passes: None,
         alternatives: &[],

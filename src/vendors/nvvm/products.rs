@@ -27,12 +27,18 @@ fn instructions_of(chip: Chip, allows_tf32: bool) -> Vec<Instruction> {
     if !chip.has_pipelined_products() {
         return instructions;
     }
-    for (factors, form, operand, types) in FORMS.into_iter().filter(|(factors, ..)| allows_tf32 || factors[0] != "f32") {
+    for (factors, form, operand, types) in FORMS.into_iter().filter(|(factors, ..)| allows_tf32 || factors[0] != "f32")
+    {
         // Factors of mixed signs would need a later version of PTX.
         if chip.has_wgmma() && !types.is_empty() {
             instructions.push(Instruction { family: Family::Wgmma, factors, name: types.into(), operand });
         }
-        instructions.push(Instruction { family: Family::MmaSync, factors, name: format!("llvm.nvvm.mma.{form}"), operand });
+        instructions.push(Instruction {
+            family: Family::MmaSync,
+            factors,
+            name: format!("llvm.nvvm.mma.{form}"),
+            operand,
+        });
     }
     let name = "llvm.nvvm.mma.m8n8k4.row.col.f64".into();
     instructions.push(Instruction { family: Family::DoubleMmaSync, factors: ["f64"; 2], name, operand: ("f64", 8) });
@@ -45,6 +51,7 @@ pub(super) fn facts_of(chip: Chip, allows_tf32: bool) -> gpu_opt_tensors::Chip {
         workgroup_memory: workgroup_memory_of(chip),
         static_workgroup_memory: Chip::MAX_STATIC_SHARED_MEMORY,
         copies_asynchronously: chip.has_pipelined_products(),
+        quick_exp2: Some("llvm.nvvm.ex2.approx.ftz.f32"),
         instructions: instructions_of(chip, allows_tf32),
     }
 }

@@ -56,20 +56,30 @@ pub(super) fn facts_of(hardware: &Hardware, allows_tf32: bool) -> gpu_opt_tensor
     let chip = hardware.id.chip;
     let (family, prefix, forms) = match (chip.matrix_core(), hardware.wave_size) {
         (Some(MatrixCore::Mfma), _) => (Family::Mfma, "mfma", mfma_forms(chip, allows_tf32)),
-        (Some(MatrixCore::Wmma), 32) => {
-            (Family::Wmma, "wmma", wmma_forms(chip, [("vector<16xf16>", 32), ("vector<16xi16>", 32)], ("vector<4xi32>", 16)))
-        }
-        (Some(MatrixCore::Wmma2), 32) => {
-            (Family::Wmma2, "wmma", wmma_forms(chip, [("vector<8xf16>", 16), ("vector<8xi16>", 16)], ("vector<2xi32>", 8)))
-        }
+        (Some(MatrixCore::Wmma), 32) => (
+            Family::Wmma,
+            "wmma",
+            wmma_forms(chip, [("vector<16xf16>", 32), ("vector<16xi16>", 32)], ("vector<4xi32>", 16)),
+        ),
+        (Some(MatrixCore::Wmma2), 32) => (
+            Family::Wmma2,
+            "wmma",
+            wmma_forms(chip, [("vector<8xf16>", 16), ("vector<8xi16>", 16)], ("vector<2xi32>", 8)),
+        ),
         _ => (Family::Mfma, "", Vec::new()),
     };
-    let instruction = |(factors, name, operand): Form| Instruction { family, factors, name: format!("llvm.amdgcn.{prefix}.{name}"), operand };
+    let instruction = |(factors, name, operand): Form| Instruction {
+        family,
+        factors,
+        name: format!("llvm.amdgcn.{prefix}.{name}"),
+        operand,
+    };
     gpu_opt_tensors::Chip {
         name: Some(name_of(hardware)),
         workgroup_memory: chip.workgroup_memory_limit(),
         static_workgroup_memory: chip.workgroup_memory_limit(),
         copies_asynchronously: false,
+        quick_exp2: Some("llvm.amdgcn.exp2.f32"),
         instructions: forms.into_iter().map(instruction).collect(),
     }
 }
@@ -77,5 +87,9 @@ pub(super) fn facts_of(hardware: &Hardware, allows_tf32: bool) -> gpu_opt_tensor
 /// Features such as `xnack` change nothing here, but the size of a wave does.
 pub(super) fn name_of(hardware: &Hardware) -> String {
     let chip = hardware.id.chip;
-    if hardware.wave_size == chip.wave_sizes()[0] { chip.to_string() } else { format!("{chip}-wave{}", hardware.wave_size) }
+    if hardware.wave_size == chip.wave_sizes()[0] {
+        chip.to_string()
+    } else {
+        format!("{chip}-wave{}", hardware.wave_size)
+    }
 }

@@ -133,7 +133,12 @@ impl Kernels {
 }
 
 /// `None` if there is nothing to write.
-fn write_body(writer: &mut Writer, graph: &Graph, kernel: &Kernel, chips: &[Chip]) -> Option<Result<Written, Diagnostic>> {
+fn write_body(
+    writer: &mut Writer,
+    graph: &Graph,
+    kernel: &Kernel,
+    chips: &[Chip],
+) -> Option<Result<Written, Diagnostic>> {
     let space = &kernel.space;
     let stores_with = |has_columns: bool| -> Vec<_> {
         let stored = kernel
@@ -141,7 +146,7 @@ fn write_body(writer: &mut Writer, graph: &Graph, kernel: &Kernel, chips: &[Chip
             .iter()
             .filter(|member| graph[member.tensor].is_required && member.role.has_columns() == has_columns);
         stored
-            .map(|member| Store { tensor: member.tensor, offset: kernel.offset_of(member.role), value: member.result })
+            .map(|member| Store { tensor: member.tensor, offset: kernel.offset_in(member), value: member.result })
             .collect()
     };
     let row_stores = stores_with(false);

@@ -13,6 +13,8 @@ use crate::ty::Ty;
 /// An SSA value's, with its `%`.
 pub type Name = String;
 
+const NO_UNROLLING: &str = "{loop_annotation = #llvm.loop_annotation<unroll = <disable = true>>}";
+
 #[derive(Default)]
 pub(super) struct Scope {
     values: HashMap<Expr, Name>,
@@ -38,6 +40,8 @@ pub struct Writer {
     pub arrays: Vec<String>,
     /// What the module must declare for it.
     pub globals: IndexSet<String>,
+    /// Whether its loops are already unrolled as far as the registers allow.
+    pub forbids_unrolling: bool,
 }
 
 impl Writer {
@@ -152,7 +156,7 @@ impl Writer {
             let steps = writer.values(&steps);
             writer.yield_values(&steps, &types);
         });
-        self.line("}");
+        self.line(if self.forbids_unrolling { format!("}} {NO_UNROLLING}") } else { "}".into() });
         results
     }
 

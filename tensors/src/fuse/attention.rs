@@ -39,6 +39,25 @@ pub fn recognize(graph: &mut Graph, chips: &[Chip]) {
     }
 }
 
+/// If `tensor` is attention whose innermost dimension is not one of columns, makes it a view of one whose is, and returns
+/// that. Its stores are then of neighbours, and a transposition that follows it costs nothing.
+pub fn prepare(graph: &mut Graph, tensor: Tensor) -> Option<Tensor> {
+    let mut node = Node { is_required: false, ..graph[tensor].clone() };
+    let Definition::Attention(attention) = &mut node.definition else { return None };
+    let mut order: Vec<_> = (0..node.axes.len()).collect();
+    order.sort_by_key(|&axis| attention.sides[axis] == Side::Column);
+    if order.is_sorted() {
+        return None;
+    }
+    attention.sides = order.iter().map(|&axis| attention.sides[axis]).collect();
+    node.axes = order.iter().map(|&axis| node.axes[axis]).collect();
+    node.shape = order.iter().map(|&axis| node.shape[axis]).collect();
+    let indices = node.axes.clone();
+    let ordered = graph.add(node);
+    graph[tensor].definition = Definition::Map(Expr::read(ordered, graph[ordered].ty, indices, true.into()));
+    Some(ordered)
+}
+
 /// For each tensor, those that read it and are themselves needed.
 fn consumers_in(graph: &Graph) -> Vec<Vec<Tensor>> {
     let mut consumers = vec![Vec::new(); graph.nodes.len()];
@@ -115,7 +134,9 @@ fn as_quotient(value: Expr) -> Option<[Expr; 2]> {
         _ => None,
     };
     match value.operands_of("arith.mulf") {
-        Some([dividend, factor] | [factor, dividend]) if let Some(divisor) = reciprocal_of(factor) => Some([dividend, divisor]),
+        Some([dividend, factor] | [factor, dividend]) if let Some(divisor) = reciprocal_of(factor) => {
+            Some([dividend, divisor])
+        }
         _ => value.operands_of("arith.divf"),
     }
 }
@@ -219,7 +240,8 @@ impl<'g> Matcher<'g> {
         };
         let is_zero = |value: Expr| bare(value).as_float() == Some(0.0);
         let score = self.score_in(if is_zero(then) { otherwise } else { then }, keys)?;
-        let is_guard = (is_zero(then) || is_zero(otherwise)) && self.finds_masked_rows(condition, is_zero(then), score, keys)?;
+        let is_guard =
+            (is_zero(then) || is_zero(otherwise)) && self.finds_masked_rows(condition, is_zero(then), score, keys)?;
         is_guard.then_some((score, true))
     }
 
@@ -233,7 +255,11 @@ impl<'g> Matcher<'g> {
                 _ => part,
             });
             let cost = Cost::of(&[larger]);
-            if larger == score || cost.reads > LARGEST_MASK.reads || cost.work > LARGEST_MASK.work || cost.size > LARGEST_MASK.size {
+            if larger == score
+                || cost.reads > LARGEST_MASK.reads
+                || cost.work > LARGEST_MASK.work
+                || cost.size > LARGEST_MASK.size
+            {
                 return score;
             }
             score = larger;

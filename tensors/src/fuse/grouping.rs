@@ -178,7 +178,13 @@ fn in_tiles(graph: &Graph, tensor: Tensor, sum: Ty) -> Kernel {
     Kernel {
         schedule: Schedule::Tiles,
         space: Space::new(graph[tensor].count(), 1.into()),
-        members: vec![Member { tensor, role: Role::Row, value, result: value.resized(graph[tensor].ty, true) }],
+        members: vec![Member {
+            tensor,
+            role: Role::Row,
+            value,
+            result: value.resized(graph[tensor].ty, true),
+            permuted: None,
+        }],
         inputs: graph.inputs_of(tensor),
         left_out: None,
     }
@@ -186,7 +192,7 @@ fn in_tiles(graph: &Graph, tensor: Tensor, sum: Ty) -> Kernel {
 
 fn new_member(tensor: Tensor, role: Role, value: Expr) -> Member {
     let result = if matches!(role, Role::Row | Role::Full) { value } else { Expr::variable(value.ty()) };
-    Member { tensor, role, value, result }
+    Member { tensor, role, value, result, permuted: None }
 }
 
 /// `kernel`, which is elementwise, as the start of one that reduces over `space`.
@@ -218,8 +224,12 @@ fn role_in(space: &Space, count: Expr) -> Result<Role, Obstacle> {
 /// `kernel`, computing `tensor` too.
 fn with_member(graph: &Graph, kernel: &Kernel, tensor: Tensor) -> Result<Kernel, Obstacle> {
     let node = &graph[tensor];
+    let mut permuted = None;
     let (mut kernel, role, value) = match (&node.definition, kernel.schedule) {
-        (&Definition::Map(body), Schedule::Elementwise | Schedule::Reduction | Schedule::Scan { .. } | Schedule::Tiles) => {
+        (
+            &Definition::Map(body),
+            Schedule::Elementwise | Schedule::Reduction | Schedule::Scan { .. } | Schedule::Tiles,
+        ) => {
             let role = role_in(&kernel.space, node.count())?;
             if (role == Role::Full || kernel.schedule == Schedule::Tiles) && body.has_loop() {
                 return Err(Obstacle::Loops);
@@ -227,7 +237,10 @@ fn with_member(graph: &Graph, kernel: &Kernel, tensor: Tensor) -> Result<Kernel,
             if role == Role::Row && matches!(kernel.schedule, Schedule::Scan { .. }) {
                 return Err(Obstacle::OtherShape);
             }
-            (kernel.clone(), role, element_at(graph, node, body, kernel.offset_of(role)))
+            let indices = permutation_in(graph, kernel, node, body);
+            permuted = indices.as_ref().map(|indices| linearize(indices, &node.shape));
+            let indices = indices.unwrap_or_else(|| delinearize(kernel.offset_of(role), &node.shape));
+            (kernel.clone(), role, graph.with_loads(body.at(&node.axes, &indices, true.into())))
         }
         (Definition::Reduction(reduction), Schedule::Elementwise | Schedule::Reduction) => {
             let space = space_of(graph, node, reduction);
@@ -254,7 +267,7 @@ fn with_member(graph: &Graph, kernel: &Kernel, tensor: Tensor) -> Result<Kernel,
     let value = value
         .rewrite(|_, part| part.tensor().and_then(|source| kernel.member(source)).map_or(part, |member| member.result));
     kernel.inputs = inputs;
-    kernel.members.push(new_member(tensor, role, value));
+    kernel.members.push(Member { permuted, ..new_member(tensor, role, value) });
 
     let reductions = kernel.members.iter().filter(|member| matches!(member.role, Role::Reduce(_))).count();
     let is_too_large = kernel.inputs.len() + kernel.members.len() > MOST_TENSORS
@@ -263,9 +276,34 @@ fn with_member(graph: &Graph, kernel: &Kernel, tensor: Tensor) -> Result<Kernel,
     if is_too_large { Err(Obstacle::Size) } else { Ok(kernel) }
 }
 
+/// If `kernel` is in tiles, and `body` reads its results with their outer dimensions in another order: the indices in
+/// `node` of what is made of each. Heads are put back after attention in this way.
+fn permutation_in(graph: &Graph, kernel: &Kernel, node: &Node, body: Expr) -> Option<Vec<Expr>> {
+    let is_of_a_member = |read: &Expr| read.tensor().is_some_and(|tensor| kernel.member(tensor).is_some());
+    let read = body.accesses().into_iter().find(is_of_a_member).filter(|_| kernel.schedule == Schedule::Tiles)?;
+    let source = kernel.offset_in(kernel.member(read.tensor()?)?);
+    let offset = graph.with_loads(read).offset()?;
+    let strides = node.axes.iter().map(|&axis| offset.stride_along(axis)).collect::<Option<Vec<_>>>()?;
+    // It is a permutation if each stride is the product of the sizes that have smaller ones.
+    let mut unplaced: Vec<_> = (0..strides.len()).filter(|&axis| node.shape[axis] != 1.into()).collect();
+    let innermost = *unplaced.last()?;
+    let mut indices = vec![Expr::from(0); strides.len()];
+    let mut stride = Expr::from(1);
+    let mut is_in_order = true;
+    while let Some(position) = unplaced.iter().rposition(|&axis| strides[axis] == stride) {
+        let axis = unplaced.remove(position);
+        is_in_order &= position == unplaced.len();
+        indices[axis] =
+            if unplaced.is_empty() { source.over(stride) } else { source.over(stride).modulo(node.shape[axis]) };
+        stride = stride * node.shape[axis];
+    }
+    let is_plain = is_in_order && source == kernel.space.row;
+    (unplaced.is_empty() && strides[innermost] == 1.into() && !is_plain).then_some(indices)
+}
+
 /// Whether `load`, in a tensor with the role `role`, is of the element of `member` that the same thread computes.
 fn is_own_element(kernel: &Kernel, member: &Member, role: Role, load: Expr) -> bool {
     let is_the_only_one = !member.role.has_columns() && kernel.space.rows == 1.into();
     let is_in_reach = role != Role::Row || !member.role.has_columns();
-    is_the_only_one || is_in_reach && load.offset() == Some(kernel.offset_of(member.role))
+    is_the_only_one || is_in_reach && load.offset() == Some(kernel.offset_in(member))
 }

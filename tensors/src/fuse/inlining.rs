@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::{products, reductions, scans};
+use super::{attention, products, reductions, scans};
 use crate::expr::{Expr, Kind, Tensor, product};
 use crate::graph::{Cost, Definition, Graph, Node};
 
@@ -76,6 +76,7 @@ impl Inlining {
         graph[tensor].set_expressions(&absorbed);
 
         let mut kept = Vec::from_iter(products::prepare(graph, tensor));
+        kept.extend(attention::prepare(graph, tensor));
         kept.extend(reductions::prepare(graph, tensor));
         kept.extend(scans::prepare(graph, tensor));
         kept.extend(value_apart(graph, tensor));
@@ -101,7 +102,8 @@ fn repeats(consumer: &Node, read: Expr, producer: &Node) -> bool {
 /// Whether it does nothing to the numbers that it moves but make them wider.
 fn only_widens(node: &Node) -> bool {
     let Definition::Map(body) = node.definition else { return false };
-    let is_widening = |part: &Expr| part.as_operation().is_some_and(|operation| operation.name.starts_with("arith.ext"));
+    let is_widening =
+        |part: &Expr| part.as_operation().is_some_and(|operation| operation.name.starts_with("arith.ext"));
     Cost::of(&[body]).work <= body.parts().into_iter().filter(is_widening).count()
 }
 
@@ -109,7 +111,8 @@ fn only_widens(node: &Node) -> bool {
 fn is_an_epilogue(graph: &Graph, tensor: Tensor) -> bool {
     let node = &graph[tensor];
     let is_computed = |input: &Tensor| !matches!(graph[*input].definition, Definition::Given | Definition::Constant(_));
-    !only_widens(node) && graph.inputs_of(tensor).iter().any(|input| is_computed(input) && graph[*input].count() == node.count())
+    !only_widens(node)
+        && graph.inputs_of(tensor).iter().any(|input| is_computed(input) && graph[*input].count() == node.count())
 }
 
 fn is_worth_inlining(node: &Node, uses: Uses) -> bool {

@@ -3,6 +3,7 @@
 use crate::combiner::Combiner;
 use crate::expr::{Expr, Tensor, delinearize, product};
 use crate::graph::{Definition, Graph, Node, Product, Reduction, Side};
+use crate::tiling::product::Matrices;
 use crate::tiling::{BLOCKS_AT_ONCE, Results};
 use crate::ty::Ty;
 
@@ -32,7 +33,7 @@ pub fn at_step(expr: Expr, reduction: &Reduction, step: Expr) -> Expr {
     expr.at(&reduction.axes, &delinearize(step, &reduction.sizes), true.into())
 }
 
-fn as_product(node: &Node, reduction: &Reduction) -> Option<Product> {
+fn as_product(graph: &Graph, node: &Node, reduction: &Reduction) -> Option<Product> {
     let mut factors = factors_of(reduction).filter(|factors| !factors.iter().any(|factor| factor.has_loop()))?;
     // The columns are on the side of the results' innermost dimension, so that neighbours are stored together.
     let is_in = |factors: [Expr; 2], axis: Expr| factors.map(|factor| factor.depends_on(axis));
@@ -57,15 +58,27 @@ fn as_product(node: &Node, reduction: &Reduction) -> Option<Product> {
     }
     let step = Expr::axis(depth);
     let sum = if node.ty.bits() < 32 { Ty::I32 } else { node.ty };
-    let factors = factors.map(|factor| at_step(factor, reduction, step).resized(sum, true));
-    Some(Product { factors, sides, step, depth, tile: reduction.tile })
+    // The axes of the sum may be walked in any order. Each is tried as the innermost.
+    let orders = (0..reduction.axes.len()).map(|turns| {
+        let mut turned = reduction.clone();
+        turned.axes.rotate_right(turns);
+        turned.sizes.rotate_right(turns);
+        let factors = factors.map(|factor| at_step(factor, &turned, step).resized(sum, true));
+        Product { factors, sides: sides.clone(), step, depth, tile: reduction.tile }
+    });
+    let locality = |product: &Product| {
+        let [left, right] = Matrices::new(graph, node, product).operands.map(|operand| operand.locality());
+        (u8::from(left.1) + u8::from(right.1), left.0 + right.0)
+    };
+    let orders: Vec<_> = orders.collect();
+    if orders.len() == 1 { orders.into_iter().next() } else { orders.into_iter().rev().max_by_key(locality) }
 }
 
 /// Makes a [`Product`] of `tensor`, if it is one. If that is split, returns the tensor of partial sums.
 pub fn prepare(graph: &mut Graph, tensor: Tensor) -> Option<Tensor> {
     let node = graph[tensor].clone();
     let Definition::Reduction(reduction) = &node.definition else { return None };
-    let whole = as_product(&node, reduction)?;
+    let whole = as_product(graph, &node, reduction)?;
     let Some(pieces) = pieces_for(&node, &whole) else {
         graph[tensor].definition = Definition::Product(whole);
         return None;
@@ -89,7 +102,8 @@ pub fn prepare(graph: &mut Graph, tensor: Tensor) -> Option<Tensor> {
         ..node.clone()
     });
     let term = Expr::read(partial, node.ty, axes, true.into());
-    graph[tensor].definition = Definition::Reduction(Reduction::new(term, reduction.combiner, vec![piece], vec![pieces]));
+    graph[tensor].definition =
+        Definition::Reduction(Reduction::new(term, reduction.combiner, vec![piece], vec![pieces]));
     Some(partial)
 }
 

@@ -116,7 +116,8 @@ impl Importer<'_, '_> {
     /// An element of a new tensor that combines `term` over the axes of `folding`.
     pub(super) fn reduction(&mut self, folding: &Folding<'_>, combiner: Combiner, term: Expr) -> Expr {
         let term = folding.assertions.guarding(term);
-        let reduction = Reduction { term, combiner, axes: folding.axes.clone(), sizes: folding.sizes.clone(), tile: folding.tile };
+        let reduction =
+            Reduction { term, combiner, axes: folding.axes.clone(), sizes: folding.sizes.clone(), tile: folding.tile };
         let tensor = self.define(
             folding.shape.clone(),
             term.ty(),

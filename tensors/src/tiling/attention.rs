@@ -16,8 +16,8 @@ use crate::ty::Ty;
 const THREADS_PER_QUERY: i64 = 2;
 /// The widest heads.
 const MOST_FEATURES: i64 = 256;
-/// The bytes of a thread's registers that may hold scores, sums, and tiles that are on their way.
-const MOST_HELD_BYTES: i64 = 640;
+/// The bytes of a thread's registers that may hold scores, sums, factors, and tiles that are on their way.
+const MOST_HELD_BYTES: i64 = 672;
 /// A row of a tile is a multiple of this many bytes.
 const SHORTEST_ROW: i64 = 64;
 
@@ -48,6 +48,8 @@ pub struct Method {
     pub transfers: [Transfer; 3],
     /// Where the weights pass through workgroup memory, unless they can stay in registers.
     pub weights: Option<Layout>,
+    /// As [`Chip::quick_exp2`], if the scores are `f32`.
+    pub quick_exp2: Option<&'static str>,
     /// In bytes.
     pub memory: i64,
 }
@@ -77,17 +79,24 @@ impl Heads {
 
     /// The queries in each block, and each chip's method. `None` if some chip has no room for any.
     pub fn choose(&self, chips: &[Chip]) -> Option<(i64, Vec<Method>)> {
+        self.choose_within(chips, MOST_HELD_BYTES)
+    }
+
+    /// The same, if a thread may hold `room` bytes in its registers.
+    pub fn choose_within(&self, chips: &[Chip], room: i64) -> Option<(i64, Vec<Method>)> {
         let [batches, queries, _] = self.results.estimates();
         let fills_a_chip = batches.saturating_mul(queries / 128) >= 2 * BLOCKS_AT_ONCE;
         let mut all = [128, 64, 32].into_iter().filter(|&rows| rows < 128 || fills_a_chip);
-        all.find_map(|rows| Some((rows, chips.iter().map(|chip| self.method(chip, rows)).collect::<Option<_>>()?)))
+        all.find_map(|rows| {
+            Some((rows, chips.iter().map(|chip| self.method(chip, rows, room)).collect::<Option<_>>()?))
+        })
     }
 
     pub fn threads_for(rows: i64) -> i64 {
         rows * THREADS_PER_QUERY
     }
 
-    fn method(&self, chip: &Chip, rows: i64) -> Option<Method> {
+    fn method(&self, chip: &Chip, rows: i64, room: i64) -> Option<Method> {
         let threads = Self::threads_for(rows);
         let weights = Operand { value: Expr::variable(self.weight), ..self.queries };
         let all = Cores::all_for(chip, &[[self.queries, self.keys], [weights, self.values]], self.sum);
@@ -95,14 +104,18 @@ impl Heads {
         let features = rounded_up(self.queries.depth.size, SHORTEST_ROW / cores.size())?;
         let columns = rounded_up(self.results.column.size, 32)?;
 
+        let quick_exp2 = chip.quick_exp2.filter(|_| self.sum == Ty::F32);
         let length = self.keys.line.size.estimate();
         let fewest = (SHORTEST_ROW / cores.size()).max(16);
         [64, 32, 16].into_iter().filter(|&keys| keys == fewest || keys > fewest && keys < 2 * length).find_map(|keys| {
-            let transfers = [
+            let mut transfers = [
                 Transfer::new(chip, &cores, LEFT, self.queries, [rows, features], threads),
                 Transfer::new(chip, &cores, RIGHT, self.keys, [keys, features], threads),
                 Transfer::new(chip, &cores, RIGHT, self.values, [columns, keys], threads),
             ];
+            if cores.interleaves_its_sums() {
+                transfers[2] = transfers[2].interleaved();
+            }
             let weights = (!cores.multiplies_its_own_sums()).then(|| Layout::new(cores.factors[LEFT], rows, keys));
             let tiles = transfers.iter().map(|transfer| transfer.layout).chain(weights);
             let part_bytes = cores.lanes() / THREADS_PER_QUERY * columns * self.sum.size();
@@ -110,9 +123,9 @@ impl Heads {
 
             let in_registers = transfers[1..].iter().filter(|transfer| !transfer.is_asynchronous);
             let on_the_way = in_registers.map(|transfer| transfer.layout.bytes() / threads).max().unwrap_or(0);
-            let held = (keys + columns) * self.sum.size() / THREADS_PER_QUERY + on_the_way;
-            let fits = memory as u64 <= chip.workgroup_memory && held <= MOST_HELD_BYTES;
-            fits.then(|| Method { cores: cores.clone(), keys, columns, transfers, weights, memory })
+            let held = (keys + columns) * self.sum.size() / THREADS_PER_QUERY + on_the_way + cores.operand_bytes();
+            let fits = memory as u64 <= chip.workgroup_memory && held <= room;
+            fits.then(|| Method { cores: cores.clone(), keys, columns, transfers, weights, quick_exp2, memory })
         })
     }
 }

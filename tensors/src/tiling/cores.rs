@@ -50,7 +50,8 @@ impl Cores {
             if takes_right_first(instruction.family) {
                 names.reverse();
             }
-            let takes = |pair: &[Operand; 2]| [LEFT, RIGHT].iter().all(|&side| taken_as(&pair[side], names[side]).is_some());
+            let takes =
+                |pair: &[Operand; 2]| [LEFT, RIGHT].iter().all(|&side| taken_as(&pair[side], names[side]).is_some());
             let factors = names.map(Ty::parse);
             if pairs.iter().all(takes) && sum_of(factors[LEFT]) == sum {
                 all.push(Self { instruction: Some(instruction.clone()), factors, sum });
@@ -110,9 +111,23 @@ impl Cores {
         }
     }
 
+    /// About how many bytes of factors a thread holds while it multiplies.
+    pub fn operand_bytes(&self) -> i64 {
+        8 * self.instruction.as_ref().map_or(self.size(), |instruction| instruction.operand.1.into())
+    }
+
     /// Whether each thread's sums, once rounded, are just the part of a left factor that it must hold.
     pub fn multiplies_its_own_sums(&self) -> bool {
-        matches!(self.family(), Some(Family::MmaSync | Family::Wgmma)) && self.size() == 2
+        match self.family() {
+            Some(Family::MmaSync | Family::Wgmma | Family::Wmma2) => self.size() == 2,
+            Some(Family::Mfma) => self.size() <= 4,
+            _ => false,
+        }
+    }
+
+    /// Whether it then has its terms in the order of [`Layout::is_interleaved`](super::layout::Layout::is_interleaved).
+    pub fn interleaves_its_sums(&self) -> bool {
+        self.family() == Some(Family::Mfma) && self.size() == 2
     }
 
     /// Whether a multiplication goes on reading its tiles while the threads take their next step.

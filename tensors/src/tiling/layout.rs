@@ -22,11 +22,13 @@ pub struct Layout {
     /// Neighbouring rows change places in every second group of this many. That parts threads which write short rows
     /// this far apart.
     pub exchanged_every: Option<i64>,
+    /// Whether, in each 32 columns, four of the first 16 alternate with four of the last.
+    pub is_interleaved: bool,
 }
 
 impl Layout {
     pub fn new(ty: Ty, rows: i64, columns: i64) -> Self {
-        Self { ty, rows, columns, run_bytes: WIDEST, exchanged_every: None }
+        Self { ty, rows, columns, run_bytes: WIDEST, exchanged_every: None, is_interleaved: false }
     }
 
     /// The bytes in one row of a panel.
@@ -57,7 +59,15 @@ impl Layout {
         self.start_of_row(row, column) + column.modulo(self.panel_columns()) * self.ty.size()
     }
 
-    /// An element's offset in bytes.
+    /// The column at which the elements of `column` are kept.
+    pub fn column_for(&self, column: Expr) -> Expr {
+        if !self.is_interleaved {
+            return column;
+        }
+        column.over(32) * 32 + column.over(4).modulo(4) * 8 + column.over(16).modulo(2) * 4 + column.modulo(4)
+    }
+
+    /// The offset in bytes of what is kept at a row and a column.
     pub fn offset(&self, row: Expr, column: Expr) -> Expr {
         let run_bytes = self.run_bytes.min(self.row_bytes());
         let byte = column.modulo(self.panel_columns()) * self.ty.size();
@@ -66,7 +76,9 @@ impl Layout {
             Some(group) => row.over(2) * 2 + row.modulo(2).exclusive_or(row.over(group).modulo(2)),
             None => row,
         };
-        self.start_of_row(place, column) + byte.over(run_bytes).exclusive_or(swizzle) * run_bytes + byte.modulo(run_bytes)
+        self.start_of_row(place, column)
+            + byte.over(run_bytes).exclusive_or(swizzle) * run_bytes
+            + byte.modulo(run_bytes)
     }
 }
 
@@ -86,7 +98,8 @@ mod tests {
             let mut layout = Layout::new(ty, 16 * rng.i64(1..3), 32 * rng.i64(1..7) / ty.size());
             layout.exchanged_every = (layout.row_bytes() == 64 && rng.bool()).then_some(WIDEST / ty.size());
             let offset = |row: i64, column: i64| layout.offset(row.into(), column.into()).as_index().unwrap();
-            let all: HashSet<_> = (0..layout.rows * layout.columns).map(|n| offset(n / layout.columns, n % layout.columns)).collect();
+            let all: HashSet<_> =
+                (0..layout.rows * layout.columns).map(|n| offset(n / layout.columns, n % layout.columns)).collect();
             assert_eq!(all, (0..layout.rows * layout.columns).map(|n| n * ty.size()).collect());
             let column = rng.i64(0..layout.columns);
             let runs: HashSet<_> = (8..16).map(|row| offset(row, column) % BANK_BYTES / WIDEST).collect();

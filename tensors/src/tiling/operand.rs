@@ -48,6 +48,8 @@ pub struct Source {
     pub along: Direction,
     /// How many of those one load can take.
     pub width: i64,
+    /// Whether that is as many as the widest access holds, both as they are loaded and as they are then.
+    pub is_widest: bool,
 }
 
 /// `value` before it was widened, and whether that was done without a sign.
@@ -114,19 +116,35 @@ impl Operand {
         let most = WIDEST / self.ty().size();
         let is_main = |load: &Expr| load.depends_on(self.line.variable) && load.depends_on(self.depth.variable);
         let Some(load) = self.value.accesses().into_iter().rfind(is_main) else {
-            return Source { along: Direction::Depth, width: self.depth.whole_width(most) };
+            return Source { along: Direction::Depth, width: self.depth.whole_width(most), is_widest: false };
         };
-        let along = if self.reach(load, self.line) < self.reach(load, self.depth) { Direction::Lines } else { Direction::Depth };
+        let most = most.min(WIDEST / load.ty().size());
+        let along = if self.reach(load, self.line) < self.reach(load, self.depth) {
+            Direction::Lines
+        } else {
+            Direction::Depth
+        };
         let axis = self.axis(along);
         let width = widths_up_to(axis.whole_width(most)).find(|&width| takes_runs(load, axis, width));
-        Source { along, width: width.unwrap_or(1) }
+        Source { along, width: width.unwrap_or(1), is_widest: width == Some(most) }
+    }
+
+    /// How well its loads coalesce: the elements in each, and whether those of neighbouring threads are near.
+    pub fn locality(&self) -> (i64, bool) {
+        let source = self.source();
+        let axis = self.axis(source.along);
+        (source.width, self.value.accesses().into_iter().all(|load| self.reach(load, axis) <= 2))
     }
 
     /// How far `load` moves in memory as a subgroup's lanes go along `axis`.
     fn reach(&self, load: Expr, axis: Axis) -> i64 {
         let offset = load.offset().unwrap_or(load);
         let at = |step: i64| {
-            offset.substitute(&[(axis.variable, step.into()), (self.line.variable, 0.into()), (self.depth.variable, 0.into())])
+            offset.substitute(&[
+                (axis.variable, step.into()),
+                (self.line.variable, 0.into()),
+                (self.depth.variable, 0.into()),
+            ])
         };
         let steps = axis.size.estimate().clamp(2, 32) - 1;
         let distance = at(steps) - at(0);

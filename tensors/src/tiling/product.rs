@@ -25,7 +25,7 @@ const MOST_SUM_BYTES_ALONE: i64 = 512;
 /// With more loads than this in a step, a thread makes them in a loop.
 const MOST_LOADS: i64 = 16;
 /// Where tiles pass through registers, a second block must fit beside the first, to work while that one waits.
-const MEMORY_FOR_TWO_BLOCKS: i64 = 32 << 10;
+const BLOCKS_TO_HIDE_LOADS: i64 = 2;
 
 /// A product as matrices.
 #[derive(Clone, Copy)]
@@ -124,8 +124,9 @@ impl Matrices {
         for (row_bytes, stages) in pipelines_of(chip, &cores) {
             let depth = request.and_then(|request| request.depth).unwrap_or(row_bytes / cores.size());
             let stages = request.and_then(|request| request.stages).unwrap_or(stages);
-            let transfers = [(LEFT, shape.rows), (RIGHT, shape.columns)]
-                .map(|(side, lines)| Transfer::new(chip, &cores, side, self.operands[side], [lines, depth], shape.threads));
+            let transfers = [(LEFT, shape.rows), (RIGHT, shape.columns)].map(|(side, lines)| {
+                Transfer::new(chip, &cores, side, self.operands[side], [lines, depth], shape.threads)
+            });
             let tiles: i64 = transfers.iter().map(|transfer| transfer.layout.bytes()).sum();
             let memory = (stages * tiles).max(part[0] * shape.columns * self.sum.size());
             let most_loads = if sum_bytes > MOST_SUM_BYTES { MOST_LOADS / 2 } else { MOST_LOADS };
@@ -137,12 +138,12 @@ impl Matrices {
         let is_apt = |method: &&Method| {
             method.depth < 2 * whole_depth
                 && method.transfers.iter().all(|transfer| transfer.loads_per_thread() <= method.most_loads)
-                && (chip.copies_asynchronously || method.memory <= MEMORY_FOR_TWO_BLOCKS)
+                && (method.is_copied_whole() || (BLOCKS_TO_HIDE_LOADS * method.memory) as u64 <= chip.workgroup_memory)
         };
         let method = methods.iter().find(is_apt).or(methods.iter().min_by_key(|method| method.depth))?;
 
-        let holds_no_tiles = matches!(cores.family(), Some(Family::MmaSync | Family::Wgmma))
-            && method.transfers.iter().all(|transfer| transfer.is_asynchronous && transfer.run * cores.size() == WIDEST);
+        let holds_no_tiles =
+            matches!(cores.family(), Some(Family::MmaSync | Family::Wgmma)) && method.is_copied_whole();
         let room = if holds_no_tiles { MOST_SUM_BYTES_ALONE } else { MOST_SUM_BYTES };
         (sum_bytes <= room || must_serve).then(|| method.clone())
     }
@@ -151,7 +152,7 @@ impl Matrices {
 /// The bytes along the depth of each step, and the stages, the best first.
 fn pipelines_of(chip: &Chip, cores: &Cores) -> Vec<(i64, i64)> {
     match cores.family() {
-        Some(Family::Wgmma) => vec![(128, 4), (64, 4)],
+        Some(Family::Wgmma) => vec![(128, 4), (128, 3), (64, 4)],
         Some(Family::MmaSync) => vec![(128, 3), (64, 3), (64, 2)],
         Some(Family::Mfma | Family::Wmma | Family::Wmma2) => vec![(128, 2), (64, 2)],
         _ if chip.copies_asynchronously => vec![(64, 3), (64, 2)],
@@ -164,15 +165,27 @@ impl Shape {
         Self { rows, columns, threads: if rows * columns >= 128 * 128 { 256 } else { 128 } }
     }
 
-    /// The squarest parts into which `cores` can divide it.
+    /// The parts into which `cores` can divide it with the fewest reads of workgroup memory.
     fn part_for(self, cores: &Cores) -> Option<[i64; 2]> {
         let parts = self.threads / cores.lanes();
         let divisions = (0..=parts.ilog2()).map(|power| [self.rows / (parts >> power), self.columns >> power]);
-        divisions.filter(|&part| cores.can_make(part)).min_by_key(|[rows, columns]| rows + columns)
+        let reads = |&[rows, columns]: &[i64; 2]| match cores.family() {
+            // A thread holds several steps of each of its rows.
+            None => 2 * rows + columns,
+            // It reads the right tile again for each instruction's rows.
+            Some(Family::Wgmma) => rows,
+            Some(_) => rows + columns,
+        };
+        divisions.filter(|&part| cores.can_make(part)).min_by_key(reads)
     }
 }
 
 impl Method {
+    /// Whether both tiles bypass the registers, in the widest pieces.
+    fn is_copied_whole(&self) -> bool {
+        self.transfers.iter().all(|transfer| transfer.is_asynchronous && transfer.run * self.cores.size() == WIDEST)
+    }
+
     /// How many steps before its turn a tile is fetched.
     pub fn lead(&self) -> i64 {
         self.stages - 1 - self.steps_in_flight()

@@ -27,7 +27,14 @@ pub struct Transfer {
 
 impl Transfer {
     /// For tiles of `lines` by `depth`, of the factor `side` of `cores`.
-    pub fn new(chip: &Chip, cores: &Cores, side: usize, operand: Operand, [lines, depth]: [i64; 2], threads: i64) -> Self {
+    pub fn new(
+        chip: &Chip,
+        cores: &Cores,
+        side: usize,
+        operand: Operand,
+        [lines, depth]: [i64; 2],
+        threads: i64,
+    ) -> Self {
         let operand = operand.widened(cores.factors[side]);
         let size = cores.size();
         let source = operand.source();
@@ -36,16 +43,25 @@ impl Transfer {
             Direction::Depth => Layout::new(operand.ty(), lines, depth),
             Direction::Lines => Layout::new(operand.ty(), depth, lines),
         };
-        let mut transfer =
-            Self { source, along, layout, run: source.width, rows: 1, goes_down: false, is_asynchronous: false, threads };
+        let mut transfer = Self {
+            source,
+            along,
+            layout,
+            run: source.width,
+            rows: 1,
+            goes_down: false,
+            is_asynchronous: false,
+            threads,
+        };
         if along == source.along {
             transfer.is_asynchronous =
                 chip.copies_asynchronously && operand.is_plain() && source.width * size >= FEWEST_COPIED_BYTES;
-        } else if source.width * size == WIDEST {
+        } else if source.is_widest {
             // Each thread transposes a piece in its registers.
             transfer.rows = source.width;
-            transfer.run = WIDEST / size;
-            if size < 4 || transfer.pieces() < threads {
+            transfer.run = if size < 4 { WIDEST / 2 } else { WIDEST } / size;
+            // Shorter runs keep more threads busy. With more than 16 in a row, a subgroup would load half sectors.
+            while transfer.pieces() < threads && transfer.run * size > (layout.row_bytes() / 16).max(size).max(4) {
                 transfer.run /= 2;
             }
             if layout.row_bytes() == BANK_BYTES / 2 && !cores.is_asynchronous() {
@@ -56,7 +72,24 @@ impl Transfer {
             transfer.run = WIDEST / size;
             transfer.goes_down = true;
         }
+        // Lanes that multiply in registers read along one row, or two short ones, so a swizzle would only cost addresses.
+        if cores.family().is_none()
+            && !transfer.goes_down
+            && (along == Direction::Lines || layout.row_bytes() < BANK_BYTES)
+        {
+            transfer.layout.run_bytes = BANK_BYTES;
+        }
         transfer
+    }
+
+    /// The same with an [interleaved](Layout::is_interleaved) layout.
+    pub fn interleaved(mut self) -> Self {
+        self.layout.is_interleaved = true;
+        self.run = self.run.min(4);
+        if self.along == self.source.along {
+            self.source.width = self.run;
+        }
+        self
     }
 
     pub fn pieces(&self) -> i64 {

@@ -9,7 +9,7 @@ use super::cores::{Left, Multiplier, Places};
 use super::epilogue::{Block, Epilogue};
 use super::memory::{Memory, Tile};
 use super::staging::{Copies, Stager};
-use super::{Written, for_each_chip};
+use super::{Variant, Written, for_each_chip, without_added_zero};
 use crate::chip::Chip;
 use crate::combiner::Combiner;
 use crate::emit::threads::Grid;
@@ -22,12 +22,21 @@ use crate::tiling::operand::Direction;
 const MOST_LOADS: i64 = 8;
 
 /// `None` if some chip has no room for it.
-pub fn write(writer: &mut Writer, chips: &[Chip], heads: &Heads, masked_rows_are_zero: bool, epilogue: &Epilogue) -> Option<Written> {
-    let (rows, methods) = heads.choose(chips)?;
+pub fn write(
+    writer: &mut Writer,
+    chips: &[Chip],
+    heads: &Heads,
+    masked_rows_are_zero: bool,
+    epilogue: &Epilogue,
+) -> Option<Written> {
+    // It was known to fit before its producers were inlined. They may need a few more registers.
+    let (rows, methods) = heads.choose(chips).or_else(|| heads.choose_within(chips, i64::MAX))?;
     let tiles = [heads.results.batch.size, heads.results.row.size.over_rounded_up(rows)];
     let grid = Grid { blocks: product(&tiles), threads: Heads::threads_for(rows) };
-    let variant = |(chip, method): (&Chip, Method)| {
-        (method.clone(), Memory::on(chip, method.memory), format!("tiles of {rows} queries, {method}"))
+    let variant = |(chip, method): (&Chip, Method)| Variant {
+        memory: Memory::on(chip, method.memory),
+        description: format!("tiles of {rows} queries, {method}"),
+        method,
     };
     let variants = chips.iter().zip(methods).map(variant).collect();
     let choices = for_each_chip(writer, chips, variants, |writer, method| {
@@ -35,7 +44,8 @@ pub fn write(writer: &mut Writer, chips: &[Chip], heads: &Heads, masked_rows_are
             let place = delinearize(number, &tiles);
             let origin = [place[1] * rows, 0.into()];
             let block = Block { batch: place[0], origin, rows, columns: method.columns, thread, threads: grid.threads };
-            let [inner, multiplier] = Multiplier::on_the_same_rows(&method.cores, method.part_rows(), [method.keys, method.columns], thread);
+            let [inner, multiplier] =
+                Multiplier::on_the_same_rows(&method.cores, method.part_rows(), [method.keys, method.columns], thread);
             let (totals, sums) = sum_values(writer, block, heads, method, [&inner, &multiplier]);
 
             // With no keys at all, the plain form is an empty sum.
@@ -64,23 +74,34 @@ fn across_the_row(writer: &mut Writer, places: &Places, combiner: Combiner, mut 
 }
 
 /// e to the power of `value` less `greatest`.
-fn power(value: Expr, greatest: Expr) -> Expr {
-    let exponent = value.combined("arith.subf", greatest).combined("arith.mulf", Expr::float(value.ty(), LOG2_E));
-    Expr::operation("math.exp2", &[exponent], value.ty())
+fn power(writer: &mut Writer, method: &Method, value: Expr, greatest: Expr) -> Expr {
+    let ty = value.ty();
+    let exponent = value.combined("arith.subf", greatest).combined("arith.mulf", Expr::float(ty, LOG2_E));
+    let Some(intrinsic) = method.quick_exp2 else { return Expr::operation("math.exp2", &[exponent], ty) };
+    let exponent = writer.raw(exponent);
+    let power = writer.call_for(ty.to_string(), intrinsic, &[exponent]);
+    writer.named(power.name, ty)
 }
 
 /// Gives the thread's share of each row's sum of powers, and its sums of values times those powers. `inner` makes the
 /// scores, and `outer` those sums.
-fn sum_values(writer: &mut Writer, block: Block, heads: &Heads, method: &Method, [inner, outer]: [&Multiplier<'_>; 2]) -> (Vec<Expr>, Vec<Expr>) {
+fn sum_values(
+    writer: &mut Writer,
+    block: Block,
+    heads: &Heads,
+    method: &Method,
+    [inner, outer]: [&Multiplier<'_>; 2],
+) -> (Vec<Expr>, Vec<Expr>) {
     let in_batch = [(heads.results.batch.variable, block.batch)];
     let operands = [heads.queries, heads.keys, heads.values];
-    let [queries, keys, values] =
-        [0, 1, 2].map(|n| Stager::new(operands[n].substitute(&in_batch), method.transfers[n], block.thread, MOST_LOADS));
+    let [queries, keys, values] = [0, 1, 2]
+        .map(|n| Stager::new(operands[n].substitute(&in_batch), method.transfers[n], block.thread, MOST_LOADS));
     let [query_bytes, key_bytes, value_bytes] = method.transfers.map(|transfer| transfer.layout.bytes());
     let query_tile = queries.tile_at(0.into());
     let key_tile = keys.tile_at(query_bytes.into());
     let value_tile = values.tile_at((query_bytes + key_bytes).into());
-    let weight_tile = method.weights.map(|layout| Tile { layout, along: Direction::Depth, start: value_tile.start + value_bytes });
+    let weight_tile =
+        method.weights.map(|layout| Tile { layout, along: Direction::Depth, start: value_tile.start + value_bytes });
     let copies = Copies {
         are_asynchronous: method.transfers.iter().any(|transfer| transfer.is_asynchronous),
         need_a_proxy_fence: method.cores.is_asynchronous(),
@@ -105,8 +126,12 @@ fn sum_values(writer: &mut Writer, block: Block, heads: &Heads, method: &Method,
         let zeros = inner.zeros(writer);
         let dots = inner.multiply(writer, Left::Tile(query_tile), key_tile, &zeros, 0);
         let scores = scores_of(writer, block, heads, &places, first_key, &dots);
-        let mut state = Running { greatest: olds[..rows].into(), totals: olds[rows..2 * rows].into(), sums: olds[2 * rows..].into() };
-        let powers = state.take_in(writer, &places, &scores);
+        let mut state = Running {
+            greatest: olds[..rows].into(),
+            totals: olds[rows..2 * rows].into(),
+            sums: olds[2 * rows..].into(),
+        };
+        let powers = state.take_in(writer, method, &places, &scores);
         let weights: Vec<_> = powers.iter().map(|power| power.resized(method.cores.factors[0], true)).collect();
         writer.values(&weights);
         if let Some(tile) = weight_tile {
@@ -127,16 +152,24 @@ fn sum_values(writer: &mut Writer, block: Block, heads: &Heads, method: &Method,
 }
 
 /// The thread's scores, whose products are `dots`. A key past the last has the least score.
-fn scores_of(writer: &mut Writer, block: Block, heads: &Heads, places: &Places, first_key: Expr, dots: &[Expr]) -> Vec<Expr> {
+fn scores_of(
+    writer: &mut Writer,
+    block: Block,
+    heads: &Heads,
+    places: &Places,
+    first_key: Expr,
+    dots: &[Expr],
+) -> Vec<Expr> {
     let results = heads.results;
     let position = heads.keys.line;
     let variables = [results.batch.variable, results.row.variable, position.variable, heads.dot];
+    let formula = heads.score.substitute(without_added_zero(heads.dot).as_slice());
     let mut scores = Vec::new();
     for (&row, own) in places.rows.iter().zip(dots.chunks(places.columns.len())) {
         let (_, query) = writer.clamped(block.origin[0] + row, results.row.size);
         for (&column, &dot) in places.columns.iter().zip(own) {
             let is_there = (first_key + column).below(position.size);
-            let score = heads.score.at(&variables, &[block.batch, query, first_key + column, dot], is_there);
+            let score = formula.at(&variables, &[block.batch, query, first_key + column, dot], is_there);
             scores.push(is_there.select(score, Expr::float(heads.sum, f64::NEG_INFINITY)));
         }
     }
@@ -154,7 +187,7 @@ struct Running {
 
 impl Running {
     /// Rescales all to the greatest of `scores`, and returns their powers.
-    fn take_in(&mut self, writer: &mut Writer, places: &Places, scores: &[Expr]) -> Vec<Expr> {
+    fn take_in(&mut self, writer: &mut Writer, method: &Method, places: &Places, scores: &[Expr]) -> Vec<Expr> {
         let ty = scores[0].ty();
         let sums_per_row = self.sums.len() / places.rows.len();
         let mut powers = Vec::new();
@@ -165,8 +198,8 @@ impl Running {
             let greatest = combiner.apply(self.greatest[row], greatest);
             // While a row is wholly masked, its powers must be 0, and not NaN.
             let base = greatest.compare("oeq", Expr::float(ty, f64::NEG_INFINITY)).select(Expr::zero(ty), greatest);
-            let scale = power(self.greatest[row], base);
-            let own_powers: Vec<_> = own.iter().map(|&score| power(score, base)).collect();
+            let scale = power(writer, method, self.greatest[row], base);
+            let own_powers: Vec<_> = own.iter().map(|&score| power(writer, method, score, base)).collect();
             let earlier = self.totals[row].combined("arith.mulf", scale);
             self.totals[row] = Combiner::FLOAT_SUM.apply(earlier, Combiner::FLOAT_SUM.apply_to_all(&own_powers));
             self.greatest[row] = greatest;

@@ -37,7 +37,11 @@ pub struct Block {
 
 impl Epilogue {
     pub fn substitute(&self, pairs: &[(Expr, Expr)]) -> Self {
-        Self { results: self.results.substitute(pairs), stores: Store::substitute_all(&self.stores, pairs), sum: self.sum }
+        Self {
+            results: self.results.substitute(pairs),
+            stores: Store::substitute_all(&self.stores, pairs),
+            sum: self.sum,
+        }
     }
 
     /// `sums` are those of `multiplier`. It may use `memory` bytes, which all threads must have finished with.
@@ -66,7 +70,7 @@ impl Epilogue {
     /// Makes the stores for the sums in `layout`, which start at the row `first_row`.
     fn store_rows(&self, writer: &mut Writer, block: Block, layout: Layout, first_row: Expr) {
         let Results { batch, row, column } = self.results;
-        let width = column.whole_width(WIDEST / layout.ty.size());
+        let width = column.whole_width(WIDEST.min(layout.run_bytes) / layout.ty.size());
         let per_row = block.columns / width;
         let roots = Expr::substitute_all(&Store::expressions(&self.stores), &[(batch.variable, block.batch)]);
         let per_thread = Expr::from(layout.rows * per_row).over_rounded_up(block.threads);

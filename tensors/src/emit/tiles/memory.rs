@@ -33,7 +33,9 @@ impl Memory {
             Self::Dynamic(_) => ("external", 0),
         };
         let attributes = format!("{{addr_space = 3 : i32, alignment = {TILE_ALIGNMENT} : i64}}");
-        writer.globals.insert(format!("llvm.mlir.global {linkage} @tiles_{bytes}() {attributes} : !llvm.array<{bytes} x i8>"));
+        writer
+            .globals
+            .insert(format!("llvm.mlir.global {linkage} @tiles_{bytes}() {attributes} : !llvm.array<{bytes} x i8>"));
         writer.line(format!("{TILES} = llvm.mlir.addressof @tiles_{bytes} : {POINTER}"));
     }
 }
@@ -87,7 +89,8 @@ impl Writer {
         let address = self.tile_address(offset).name;
         let access = vector_type(ty, count);
         let alignment = (ty.size() * count as i64).min(WIDEST);
-        let name = self.assign(format!("llvm.load {address} {{alignment = {alignment} : i64}} : {POINTER} -> {access}"));
+        let name =
+            self.assign(format!("llvm.load {address} {{alignment = {alignment} : i64}} : {POINTER} -> {access}"));
         self.elements_of(&Raw { name, ty: access }, ty, count)
     }
 
@@ -95,8 +98,15 @@ impl Writer {
         let stored: Vec<_> = elements.iter().map(|element| element.stored()).collect();
         let bytes = stored[0].ty().size() * stored.len() as i64;
         // As words, since a back end may write a vector of narrower numbers in parts.
-        let value = if bytes < 4 { self.vector_of(&stored) } else { self.packed_as(&stored, &vector_type(Ty::I32, bytes as usize / 4)) };
+        let value = if bytes < 4 {
+            self.vector_of(&stored)
+        } else {
+            self.packed_as(&stored, &vector_type(Ty::I32, bytes as usize / 4))
+        };
         let address = self.tile_address(offset).name;
-        self.line(format!("llvm.store {}, {address} {{alignment = {bytes} : i64}} : {}, {POINTER}", value.name, value.ty));
+        self.line(format!(
+            "llvm.store {}, {address} {{alignment = {bytes} : i64}} : {}, {POINTER}",
+            value.name, value.ty
+        ));
     }
 }

@@ -21,6 +21,8 @@ use super::text::list;
 use super::vectors::Store;
 use super::writer::Writer;
 use crate::chip::Chip;
+use crate::combiner::Combiner;
+use crate::expr::Expr;
 use crate::graph::{Definition, Graph, Side};
 use crate::kernel::Kernel;
 use crate::tiling::Results;
@@ -28,11 +30,20 @@ use crate::tiling::attention::Heads;
 use crate::tiling::product::Matrices;
 
 /// The first member of `kernel` is the product or the attention, and `stores` are what is made of it.
-pub fn write(writer: &mut Writer, graph: &Graph, kernel: &Kernel, stores: &[Store], chips: &[Chip]) -> Result<Written, Diagnostic> {
+pub fn write(
+    writer: &mut Writer,
+    graph: &Graph,
+    kernel: &Kernel,
+    stores: &[Store],
+    chips: &[Chip],
+) -> Result<Written, Diagnostic> {
+    writer.forbids_unrolling = true;
     let first = &kernel.members[0];
     let node = &graph[first.tensor];
     let epilogue = |results: Results, sides: &[Side]| {
-        let stores = Store::substitute_all(stores, &[(kernel.space.row, results.offset(node, sides))]);
+        let mut pairs = vec![(kernel.space.row, results.offset(node, sides))];
+        pairs.extend(without_added_zero(first.value));
+        let stores = Store::substitute_all(stores, &pairs);
         Epilogue { results, stores, sum: first.value }
     };
     let written = match &node.definition {
@@ -50,12 +61,25 @@ pub fn write(writer: &mut Writer, graph: &Graph, kernel: &Kernel, stores: &[Stor
     written.ok_or_else(|| Diagnostic::error(Kind::Internal, "no tiles were found for this operation"))
 }
 
-/// Writes a region with `body` for each distinct one of `variants`, which are in the order of `chips`. Each is a method,
-/// its memory, and its description. Returns those descriptions, with the chips' names.
+/// The substitution that drops the zero which a source adds to a product's `sum`. Sums start from that zero here.
+fn without_added_zero(sum: Expr) -> Option<(Expr, Expr)> {
+    sum.ty().is_float().then(|| (Combiner::FLOAT_SUM.apply(Expr::zero(sum.ty()), sum), sum))
+}
+
+/// What a kernel is on one chip.
+#[derive(PartialEq)]
+struct Variant<M> {
+    method: M,
+    memory: Memory,
+    description: String,
+}
+
+/// Writes a region with `body` for each distinct one of `variants`, which are in the order of `chips`. Returns their
+/// descriptions, with the chips' names.
 fn for_each_chip<M: PartialEq>(
     writer: &mut Writer,
     chips: &[Chip],
-    variants: Vec<(M, Memory, String)>,
+    variants: Vec<Variant<M>>,
     body: impl Fn(&mut Writer, &M),
 ) -> Vec<String> {
     let mut choices = Vec::new();
@@ -63,7 +87,7 @@ fn for_each_chip<M: PartialEq>(
         if variants[..position].contains(variant) {
             continue;
         }
-        let (method, memory, description) = variant;
+        let Variant { method, memory, description } = variant;
         let served = chips.iter().zip(&variants).filter(|(_, own)| *own == variant);
         let names: Vec<_> = served.filter_map(|(chip, _)| chip.name.as_deref()).collect();
         if names.is_empty() {

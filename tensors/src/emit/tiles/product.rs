@@ -6,7 +6,7 @@ use super::cores::{Left, Multiplier};
 use super::epilogue::{Block, Epilogue};
 use super::memory::Memory;
 use super::staging::{Copies, Fetched, Stager};
-use super::{Written, for_each_chip};
+use super::{Variant, Written, for_each_chip};
 use crate::chip::Chip;
 use crate::emit::threads::Grid;
 use crate::emit::writer::Writer;
@@ -35,13 +35,17 @@ pub fn write(
         Some((usual, if alignments.is_empty() { None } else { Some(matrices.method(chip, shape, request, true)?) }))
     };
     let shapes = request.map_or_else(|| aligned.shapes(), |request| vec![Shape::new([request.rows, request.columns])]);
-    let for_all_chips = |&shape: &Shape| Some((shape, chips.iter().map(|chip| methods_for(chip, shape)).collect::<Option<Vec<_>>>()?));
+    let for_all_chips =
+        |&shape: &Shape| Some((shape, chips.iter().map(|chip| methods_for(chip, shape)).collect::<Option<Vec<_>>>()?));
     let Some((shape, methods)) = shapes.iter().find_map(for_all_chips) else {
         let chip = chips.iter().find(|chip| methods_for(chip, shapes[0]).is_none()).unwrap_or(&chips[0]);
         let name = chip.name.as_deref().unwrap_or("a target that is not known");
-        let error = Diagnostic::error(Kind::Unsupported, format!("the tiles that `{TILE}` asks for do not suit {name}"));
+        let error =
+            Diagnostic::error(Kind::Unsupported, format!("the tiles that `{TILE}` asks for do not suit {name}"));
         let limit = chip.workgroup_memory;
-        return Err(error.help(format!("a step must be 64 bytes deep or more, and all stages must fit in {limit} bytes")));
+        return Err(
+            error.help(format!("a step must be 64 bytes deep or more, and all stages must fit in {limit} bytes"))
+        );
     };
 
     let results = matrices.results;
@@ -51,16 +55,29 @@ pub fn write(
     let grid = Grid { blocks: product(&tiles), threads: shape.threads };
     let variant = |(chip, (usual, other)): (&Chip, &Methods)| {
         let memory = Memory::on(chip, other.iter().fold(usual.memory, |most, method| most.max(method.memory)));
-        ((usual.clone(), other.clone()), memory, format!("tiles of {} x {}, {usual}", shape.rows, shape.columns))
+        Variant {
+            method: (usual.clone(), other.clone()),
+            memory,
+            description: format!("tiles of {} x {}, {usual}", shape.rows, shape.columns),
+        }
     };
     let variants = chips.iter().zip(&methods).map(variant).collect();
     let choices = for_each_chip(writer, chips, variants, |writer, (usual, other)| {
         writer.in_grid(grid, |writer, number, thread| {
             let place = delinearize(number, &tiles);
             let origin = [(place[1] * band + place[3]) * shape.rows, place[2] * shape.columns];
-            let block = Block { batch: place[0], origin, rows: shape.rows, columns: shape.columns, thread, threads: grid.threads };
+            let block = Block {
+                batch: place[0],
+                origin,
+                rows: shape.rows,
+                columns: shape.columns,
+                thread,
+                threads: grid.threads,
+            };
             let is_aligned = Expr::all(alignments.iter().map(|&(size, multiple)| size.equals(multiple)));
-            writer.when(is_aligned, |writer| write_block(writer, block, &aligned, usual, &epilogue.substitute(&alignments)));
+            writer.when(is_aligned, |writer| {
+                write_block(writer, block, &aligned, usual, &epilogue.substitute(&alignments))
+            });
             if let Some(method) = other {
                 writer.when(is_aligned.negated(), |writer| write_block(writer, block, matrices, method, epilogue));
             }
@@ -89,8 +106,9 @@ fn write_block(writer: &mut Writer, block: Block, matrices: &Matrices, method: &
         // A step past the last repeats the last, so that no load needs a guard.
         let is_whole = whole_depth.is_multiple_of(method.depth) && steps.range().0 > 0;
         let first = if is_whole { step.least(steps - 1) } else { step } * method.depth;
-        let fetched = [LEFT, RIGHT]
-            .map(|side| stagers[side].fetch(writer, tiles_of(step)[side], [block.origin[side], first], step.below(steps)));
+        let fetched = [LEFT, RIGHT].map(|side| {
+            stagers[side].fetch(writer, tiles_of(step)[side], [block.origin[side], first], step.below(steps))
+        });
         copies.commit(writer);
         fetched
     };

@@ -5,6 +5,7 @@
 
 use super::memory::Tile;
 use crate::emit::intrinsics::Raw;
+use crate::emit::vectors::most_copies;
 use crate::emit::writer::Writer;
 use crate::expr::{Expr, Kind, delinearize};
 use crate::tiling::operand::{Direction, Operand};
@@ -40,7 +41,7 @@ pub struct Fetched(Vec<Piece>);
 impl Stager {
     /// `thread` makes at most `most_loads` loads at once.
     pub fn new(operand: Operand, transfer: Transfer, thread: Expr, most_loads: i64) -> Self {
-        let is_looped = transfer.loads_per_thread() > most_loads;
+        let is_looped = transfer.loads_per_thread() > most_loads.min(most_copies(&[operand.value]));
         Self { operand: operand.widened(transfer.layout.ty), transfer, thread, is_looped }
     }
 
@@ -57,7 +58,8 @@ impl Stager {
             numbers.map(|number| self.piece(tile, origin, number)).collect()
         };
         if self.is_looped {
-            let at_once = (LOADS_PER_ITERATION / self.transfer.loads_per_piece()).max(1);
+            let loads = LOADS_PER_ITERATION.min(most_copies(&[self.operand.value]));
+            let at_once = (loads / self.transfer.loads_per_piece()).clamp(1, count);
             writer.when(needed, |writer| {
                 writer.repeat(Expr::from(count).over_rounded_up(at_once), &[], |writer, iteration, _| {
                     self.start(writer, pieces_from(iteration * at_once, at_once)).deposit(writer);
@@ -79,7 +81,8 @@ impl Stager {
             }
             return Fetched(Vec::new());
         }
-        let elements: Vec<_> = pieces.iter().flat_map(|piece| &piece.runs).flat_map(|run| run.elements.clone()).collect();
+        let elements: Vec<_> =
+            pieces.iter().flat_map(|piece| &piece.runs).flat_map(|run| run.elements.clone()).collect();
         writer.group_loads(&elements);
         // Whatever else makes an element would wait for its loads, so that is left for later.
         for load in Expr::parts_of(&elements).into_iter().filter(|part| part.tensor().is_some()) {
@@ -105,7 +108,10 @@ impl Stager {
                 let [line, depth] = tile.place(row, column + step);
                 self.element(origin[0] + line, origin[1] + depth, is_there)
             };
-            Run { offset: tile.start + layout.offset(row, column), elements: (0..run).map(element).collect() }
+            Run {
+                offset: tile.start + layout.offset(row, layout.column_for(column)),
+                elements: (0..run).map(element).collect(),
+            }
         };
         Piece { is_there, runs: (0..rows).map(|step| run_at(row + step)).collect() }
     }
@@ -127,12 +133,45 @@ impl Fetched {
     pub fn deposit(self, writer: &mut Writer) {
         for piece in self.0 {
             writer.when(piece.is_there, |writer| {
-                for run in &piece.runs {
-                    writer.write_tile(run.offset, &run.elements);
+                let is_of_bytes = piece.runs[0].elements[0].ty().size() == 1;
+                for runs in piece.runs.chunks(4) {
+                    let elements: Vec<_> = runs.iter().map(|run| run.elements.clone()).collect();
+                    let elements =
+                        if is_of_bytes && runs.len() == 4 { transposed_by_words(writer, &elements) } else { elements };
+                    for (run, own) in runs.iter().zip(elements) {
+                        writer.write_tile(run.offset, &own);
+                    }
                 }
             });
         }
     }
+}
+
+/// Four runs of bytes as words, made from the words that were loaded, which each have a byte of all four. A back end
+/// would move each byte by itself.
+fn transposed_by_words(writer: &mut Writer, runs: &[Vec<Expr>]) -> Vec<Vec<Expr>> {
+    // The low and the high parts of each pair of `bits` bits in two words, side by side.
+    let interleave = |first: Expr, second: Expr, bits: u32| {
+        let lows = Expr::integer(Ty::I32, if bits == 8 { 0x00ff_00ff } else { 0xffff });
+        let highs = lows.shifted("arith.shli", bits);
+        let of_lows = first.and(lows).or(second.shifted("arith.shli", bits).and(highs));
+        [of_lows, first.shifted("arith.shrui", bits).and(lows).or(second.and(highs))]
+    };
+    let mut words = vec![Vec::new(); 4];
+    for first in (0..runs[0].len()).step_by(4) {
+        let loaded = [0, 1, 2, 3].map(|step| {
+            let bytes: Vec<_> = runs.iter().map(|run| run[first + step].stored()).collect();
+            let word = writer.packed_as(&bytes, "i32").name;
+            writer.named(word, Ty::I32)
+        });
+        let [early, late] = [0, 2].map(|step| interleave(loaded[step], loaded[step + 1], 8));
+        for parity in 0..2 {
+            let [low, high] = interleave(early[parity], late[parity], 16);
+            words[parity].push(low);
+            words[parity + 2].push(high);
+        }
+    }
+    words
 }
 
 /// Starts an asynchronous copy of `run`, whose elements are neighbouring loads. It gives zeros if their guard is false.

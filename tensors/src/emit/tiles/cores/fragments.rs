@@ -3,7 +3,7 @@
 //! The lanes that have the same line are in different *groups*. Each group reads 16 bytes or more at once, which may
 //! serve several instructions: a sum does not depend on which group has which of its terms, if both factors agree.
 
-use super::{Multiplier, Places};
+use super::{Left, Multiplier, Places};
 use crate::chip::{Family, Instruction};
 use crate::emit::intrinsics::{Raw, structure_type, vector_type};
 use crate::emit::tiles::memory::Tile;
@@ -58,8 +58,12 @@ fn fragment_of(multiplier: &Multiplier<'_>, family: Family) -> Fragment {
             partners: vec![16],
             ..mfma
         },
-        Family::Wmma2 => Fragment { groups: 2, columns: columns(8, &|number| group * 8 + number), partners: vec![16], ..mfma },
-        _ if multiplier.cores.sum == Ty::F64 => Fragment { columns: columns(4, &|number| group + number * 4), run: 1, ..mfma },
+        Family::Wmma2 => {
+            Fragment { groups: 2, columns: columns(8, &|number| group * 8 + number), partners: vec![16], ..mfma }
+        }
+        _ if multiplier.cores.sum == Ty::F64 => {
+            Fragment { columns: columns(4, &|number| group + number * 4), run: 1, ..mfma }
+        }
         _ => mfma,
     }
 }
@@ -72,12 +76,23 @@ pub fn places(multiplier: &Multiplier<'_>, family: Family) -> Places {
         rows: (0..rows / side).map(|down| corner[0] + down * side + lines[LEFT]).collect(),
         columns: (0..columns / side).flat_map(of_square).collect(),
         run,
-        bytes_side_by_side: if family == Family::DoubleMmaSync { 4 * WIDEST } else { WIDEST },
+        bytes_side_by_side: if family == Family::DoubleMmaSync {
+            4 * WIDEST
+        } else {
+            WIDEST.min(run as i64 * multiplier.cores.sum.size())
+        },
         partners,
     }
 }
 
-pub fn multiply(writer: &mut Writer, multiplier: &Multiplier<'_>, instruction: &Instruction, tiles: [Tile; 2], sums: &[Expr]) -> Vec<Expr> {
+pub fn multiply(
+    writer: &mut Writer,
+    multiplier: &Multiplier<'_>,
+    instruction: &Instruction,
+    left: Left<'_>,
+    right: Tile,
+    sums: &[Expr],
+) -> Vec<Expr> {
     let Multiplier { cores, part, corner, .. } = *multiplier;
     let fragment = fragment_of(multiplier, instruction.family);
     let (operand_type, operand_bytes) = instruction.operand;
@@ -87,22 +102,32 @@ pub fn multiply(writer: &mut Writer, multiplier: &Multiplier<'_>, instruction: &
     let per_row = (part[1] / fragment.side) as usize * per_square;
 
     let mut squares: Vec<_> = sums.chunks(per_square).map(|own| own.to_vec()).collect();
-    for step in 0..tiles[LEFT].depth() / (fragment.groups * per_read) {
+    for step in 0..right.depth() / (fragment.groups * per_read) {
         let depth = (fragment.group + step * fragment.groups) * per_read;
         // One operand for each instruction that the read serves.
-        let read = |writer: &mut Writer, side: usize, square: i64| -> Vec<Raw> {
+        let read = |writer: &mut Writer, tile: Tile, side: usize, square: i64| -> Vec<Raw> {
             let line = corner[side] + square * fragment.side + fragment.lines[side];
             let depths = (0..read_bytes / WIDEST).map(|number| depth + number * WIDEST / cores.size());
-            let words: Vec<_> = depths.flat_map(|depth| writer.read_tile(tiles[side].offset(line, depth), Ty::I32, 4)).collect();
+            let words: Vec<_> =
+                depths.flat_map(|depth| writer.read_tile(tile.offset(line, depth), Ty::I32, 4)).collect();
             words.chunks(usize::from(operand_bytes) / 4).map(|own| writer.packed_as(own, operand_type)).collect()
         };
-        let lefts: Vec<_> = (0..part[0] / fragment.side).map(|down| read(writer, LEFT, down)).collect();
+        let left_at = |down: i64| match left {
+            Left::Tile(tile) => read(writer, tile, LEFT, down),
+            Left::Sums(all) => {
+                let first = down * right.depth() / fragment.groups + step * per_read;
+                let own = all[first as usize..][..per_read as usize]
+                    .chunks((i64::from(operand_bytes) / cores.size()) as usize);
+                own.map(|elements| writer.packed_as(elements, operand_type)).collect()
+            }
+        };
+        let lefts: Vec<_> = (0..part[0] / fragment.side).map(left_at).collect();
         for across in 0..part[1] / fragment.side {
-            let rights = read(writer, RIGHT, across);
-            for (number, right) in rights.iter().enumerate() {
+            let rights = read(writer, right, RIGHT, across);
+            for (number, of_columns) in rights.iter().enumerate() {
                 for (down, own) in lefts.iter().enumerate() {
                     let square = &mut squares[down * per_row / per_square + across as usize];
-                    *square = apply(writer, instruction, [own[number].clone(), right.clone()], square);
+                    *square = apply(writer, instruction, [own[number].clone(), of_columns.clone()], square);
                 }
             }
         }
@@ -127,7 +152,8 @@ fn apply(writer: &mut Writer, instruction: &Instruction, mut factors: [Raw; 2], 
         // No lanes are broadcast or exchanged.
         [vec![first, second, olds], writer.raws(&[Expr::zero(Ty::I32); 3])].concat()
     } else if ty == Ty::I32 {
-        let [first_has_sign, second_has_sign] = instruction.factors.map(|name| writer.raw(name.starts_with('s').into()));
+        let [first_has_sign, second_has_sign] =
+            instruction.factors.map(|name| writer.raw(name.starts_with('s').into()));
         let saturates = writer.raw(false.into());
         vec![first_has_sign, first, second_has_sign, second, olds, saturates]
     } else {

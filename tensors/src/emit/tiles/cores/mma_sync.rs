@@ -34,7 +34,13 @@ pub fn positions(per_row: usize, down: usize, across: usize) -> [usize; 4] {
 }
 
 /// The four registers of a left factor of halves, from the places of sums with `per_row` in each row.
-pub fn left_of_sums(writer: &mut Writer, sums: &[Expr], per_row: usize, [down, step]: [usize; 2], ty: &str) -> Vec<Raw> {
+pub fn left_of_sums(
+    writer: &mut Writer,
+    sums: &[Expr],
+    per_row: usize,
+    [down, step]: [usize; 2],
+    ty: &str,
+) -> Vec<Raw> {
     let all = [2 * step, 2 * step + 1].map(|across| positions(per_row, down, across)).concat();
     all.chunks(2).map(|pair| writer.packed_as(&[sums[pair[0]], sums[pair[1]]], ty)).collect()
 }
@@ -43,7 +49,8 @@ pub fn left_of_sums(writer: &mut Writer, sums: &[Expr], per_row: usize, [down, s
 fn load(writer: &mut Writer, lane: Expr, tile: Tile, side: usize, [line, depth]: [Expr; 2], ty: &str) -> Vec<Raw> {
     let matrix = lane.over(8);
     // The registers of one instruction must follow one another.
-    let [down, along] = if side == LEFT { [matrix.modulo(2), matrix.over(2)] } else { [matrix.over(2), matrix.modulo(2)] };
+    let [down, along] =
+        if side == LEFT { [matrix.modulo(2), matrix.over(2)] } else { [matrix.over(2), matrix.modulo(2)] };
     let line = line + down * 8;
     let depth = depth + along * (DEPTH_BYTES / 2 / tile.layout.ty.size());
     let (offset, form) = match tile.along {
@@ -72,7 +79,9 @@ pub fn multiply(
         let depth = Expr::from(step * per_step);
         let left_at = |down: i64| match left {
             Left::Tile(tile) => load(writer, lane, tile, LEFT, [corner[0] + down * 16, depth], register),
-            Left::Sums(own) => left_of_sums(writer, own, right.depth() as usize / 4, [down as usize, step as usize], register),
+            Left::Sums(own) => {
+                left_of_sums(writer, own, right.depth() as usize / 4, [down as usize, step as usize], register)
+            }
         };
         let lefts: Vec<_> = (0..rows / 16).map(left_at).collect();
         for pair in 0..columns / 16 {

@@ -90,8 +90,8 @@ impl<'c> Multiplier<'c> {
             (Some(instruction), _) if instruction.family == Family::Wgmma => {
                 wgmma::multiply(writer, self, instruction, left, right, sums, pending)
             }
-            (Some(instruction), Left::Tile(left)) if instruction.family != Family::MmaSync => {
-                fragments::multiply(writer, self, instruction, [left, right], sums)
+            (Some(instruction), _) if instruction.family != Family::MmaSync => {
+                fragments::multiply(writer, self, instruction, left, right, sums)
             }
             (Some(instruction), _) => mma_sync::multiply(writer, self, instruction, left, right, sums),
             (None, Left::Tile(left)) => registers::multiply(writer, self, [left, right], sums),

@@ -32,7 +32,12 @@ fn multiply_and_add(left: Expr, right: Expr, sum: Expr) -> Expr {
     }
 }
 
-pub fn multiply(writer: &mut Writer, multiplier: &Multiplier<'_>, [left, right]: [Tile; 2], sums: &[Expr]) -> Vec<Expr> {
+pub fn multiply(
+    writer: &mut Writer,
+    multiplier: &Multiplier<'_>,
+    [left, right]: [Tile; 2],
+    sums: &[Expr],
+) -> Vec<Expr> {
     let Places { rows, columns, run, .. } = places(multiplier);
     let ty = multiplier.cores.sum;
     writer.repeat((left.depth() / run as i64).into(), sums, |writer, iteration, olds| {

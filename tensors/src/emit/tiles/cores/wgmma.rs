@@ -58,7 +58,8 @@ pub fn multiply(
             let mut operands: Vec<_> = match left {
                 Left::Tile(tile) => vec![("l", descriptor(writer, base, tile, corner[0] + down * ROWS, depth))],
                 Left::Sums(own) => {
-                    let words = left_of_sums(writer, own, right.depth() as usize / 4, [down as usize, step as usize], "i32");
+                    let words =
+                        left_of_sums(writer, own, right.depth() as usize / 4, [down as usize, step as usize], "i32");
                     words.into_iter().map(|word| ("r", word)).collect()
                 }
             };
@@ -66,12 +67,14 @@ pub fn multiply(
             products.push((down as usize, operands));
         }
     }
-    let registers: Vec<_> = products.iter().flat_map(|(_, operands)| operands).filter(|(kind, _)| *kind == "r").cloned().collect();
+    let registers: Vec<_> =
+        products.iter().flat_map(|(_, operands)| operands).filter(|(kind, _)| *kind == "r").cloned().collect();
     let mut sums = writer.assembly("wgmma.fence.sync.aligned;", sums, &registers);
 
     let text = text_of(multiplier, instruction, left, right);
     for (down, operands) in products {
-        let own: Vec<_> = (0..columns as usize / 8).flat_map(|across| positions(columns as usize / 4, down, across)).collect();
+        let own: Vec<_> =
+            (0..columns as usize / 8).flat_map(|across| positions(columns as usize / 4, down, across)).collect();
         let olds: Vec<_> = own.iter().map(|&position| sums[position]).collect();
         for (position, sum) in own.into_iter().zip(writer.assembly(&text, &olds, &operands)) {
             sums[position] = sum;
@@ -94,7 +97,8 @@ fn text_of(multiplier: &Multiplier<'_>, instruction: &Instruction, left: Left<'_
     let cores = multiplier.cores;
     let columns = multiplier.part[1];
     let count = columns / 2;
-    let registers = |first: i64, count: i64| format!("{{{}}}", list((first..first + count).map(|number| format!("${number}"))));
+    let registers =
+        |first: i64, count: i64| format!("{{{}}}", list((first..first + count).map(|number| format!("${number}"))));
     let mut operands = vec![registers(0, count)];
     match left {
         Left::Tile(_) => operands.extend([format!("${}", 2 * count), format!("${}", 2 * count + 1)]),
