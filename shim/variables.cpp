@@ -13,6 +13,10 @@ using Unknowns = SmallVector<std::pair<const uint8_t *, Constant *>>;
 static void store(Constant *value, MutableArrayRef<uint8_t> bytes, Unknowns &unknowns, const DataLayout &layout) {
   if (value->isNullValue() || isa<UndefValue>(value))
     return;
+  if (auto *numbers = dyn_cast<ConstantDataSequential>(value)) {
+    copy(numbers->getRawDataValues(), bytes.begin());
+    return;
+  }
   Type *type = value->getType();
   if (type->isAggregateType() || (type->isVectorTy() && type->isPtrOrPtrVectorTy())) {
     auto *fields = dyn_cast<StructType>(type);

@@ -54,8 +54,8 @@ def complaint_about(program: Program, flags: list[str], folder: Path) -> str | N
         done = subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=SECONDS)
     except subprocess.TimeoutExpired:
         return f"takes over {SECONDS} seconds"
-    # A kernel with dozens of dynamic sizes, or with a tile that it has been told to take, may spill. Any kernel may keep
-    # a few scalars in the lanes of a vector register.
+    # A kernel with dozens of dynamic sizes, or with a tile that it has been told to take, may spill. Any
+    # kernel may keep a few scalars in the lanes of a vector register.
     may_spill = program.dynamic_share > 0 or "gpu_opt.tile" in program.text()
     if done.returncode or done.stderr.count("warning") > done.stderr.count(
         "` spills " if may_spill else "scalar registers"

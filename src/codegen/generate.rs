@@ -72,6 +72,9 @@ fn optimize(target: &LlvmTarget, module: &mut LlvmModule, job: &Job<'_>) -> Resu
     if target.profile.machine.level == 0 && job.options().code.llvm_passes.is_none() {
         return run_passes(target, module, "default<O0>", job);
     }
+    if job.mends("merged-prefetches") {
+        module.keep_prefetches();
+    }
     if job.mends("odd-products") {
         odd_products::expand(module);
     }
@@ -95,7 +98,11 @@ fn optimize(target: &LlvmTarget, module: &mut LlvmModule, job: &Job<'_>) -> Resu
         }
     }
     let pipeline = pass_lists::pipeline(target, module, job);
-    run_passes(target, module, &pipeline, job)
+    run_passes(target, module, &pipeline, job)?;
+    if job.mends("merged-prefetches") {
+        module.skip_last_prefetches();
+    }
+    Ok(())
 }
 
 /// Makes the addresses in an optimized module cheaper.
@@ -105,7 +112,9 @@ pub(crate) fn simplify_addresses(
     addressing: Addressing,
     job: &Job<'_>,
 ) -> Result<()> {
-    if target.profile.machine.level > 0 && addresses::simplify(module, addressing) {
+    let level = target.profile.machine.level;
+    let has_narrowed = level > 1 && module.narrow_indices();
+    if level > 0 && addresses::simplify(module, addressing) || has_narrowed {
         run_passes(target, module, addresses::CLEAN_UP, job)?;
     }
     Ok(())

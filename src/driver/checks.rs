@@ -20,6 +20,7 @@ pub(super) fn check_module(
     limits::check_vectors(&operations)?;
     if target.as_llvm_target().is_some() {
         check_fixed_sizes(&operations)?;
+        limits::check_work(&operations)?;
     }
     let is_foreign =
         |op: &Op<'_>| vendor_dialects.contains(&op.dialect()) && !target.dialects().contains(&op.dialect());

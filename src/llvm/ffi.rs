@@ -39,6 +39,11 @@ unsafe extern "C" {
     pub fn gpuOptEmitterRun(emitter: *mut RawEmitter, module: LLVMModuleRef, mends: RawSwitches<'_>, output: Sink<'_>);
     pub fn gpuOptModuleWidenSignatures(module: LLVMModuleRef) -> bool;
     pub fn gpuOptModuleKeepAtomicDenormals(module: LLVMModuleRef);
+    pub fn gpuOptModuleKeepPrefetches(module: LLVMModuleRef);
+    pub fn gpuOptModuleSkipLastPrefetches(module: LLVMModuleRef);
+    pub fn gpuOptModuleKeepLoadsWhole(module: LLVMModuleRef);
+    pub fn gpuOptModuleNarrowIndices(module: LLVMModuleRef) -> bool;
+    pub fn gpuOptModuleTakeWholeAccesses(module: LLVMModuleRef, needs_alignment: bool);
     pub fn gpuOptEmitterDispose(emitter: *mut RawEmitter);
     pub fn gpuOptMachineAssemble(machine: LLVMTargetMachineRef, text: Bytes, object: Sink<'_>, log: Sink<'_>) -> bool;
     pub fn gpuOptRunPasses(

@@ -273,6 +273,36 @@ impl LlvmModule {
         Ok(output)
     }
 
+    /// Keeps each load that a loop makes for its next iteration in the iteration before.
+    pub(crate) fn keep_prefetches(&mut self) {
+        // SAFETY: the module is live, and `&mut self` shows that no handle into it exists.
+        unsafe { ffi::gpuOptModuleKeepPrefetches(self.raw) }
+    }
+
+    /// Has the last iteration of such a loop, once that is optimized, leave those loads out.
+    pub(crate) fn skip_last_prefetches(&mut self) {
+        // SAFETY: the module is live, and `&mut self` shows that no handle into it exists.
+        unsafe { ffi::gpuOptModuleSkipLastPrefetches(self.raw) }
+    }
+
+    /// Keeps the optimizer from splitting the loads that [`Self::take_whole_accesses`] could make whole.
+    pub(crate) fn keep_loads_whole(&mut self) {
+        // SAFETY: the module is live, and `&mut self` shows that no handle into it exists.
+        unsafe { ffi::gpuOptModuleKeepLoadsWhole(self.raw) }
+    }
+
+    /// Has short kernels compute their indices in 32 bits where a test allows. Returns whether any do.
+    pub(crate) fn narrow_indices(&mut self) -> bool {
+        // SAFETY: the module is live, and `&mut self` shows that no handle into it exists.
+        unsafe { ffi::gpuOptModuleNarrowIndices(self.raw) }
+    }
+
+    /// Has each vector access be whole where its mask is full and, if the chip `needs_alignment`, its address allows.
+    pub(crate) fn take_whole_accesses(&mut self, needs_alignment: bool) {
+        // SAFETY: the module is live, and `&mut self` shows that no handle into it exists.
+        unsafe { ffi::gpuOptModuleTakeWholeAccesses(self.raw, needs_alignment) }
+    }
+
     /// Has each atomic addition of f32 take a loop where NVIDIA's instruction would flush a denormal.
     pub(crate) fn keep_atomic_denormals(&mut self) {
         // SAFETY: the module is live, and `&mut self` shows that no handle into it exists.

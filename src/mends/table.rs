@@ -152,6 +152,8 @@ pub static MENDS: &[Mend] = &[
         "A product of an odd number of -1s becomes +1"),
     in_22("unaliased-across-barriers", &[], "src/codegen/promises.rs",
         "`noalias` lets accesses move across barriers"),
+    in_22("merged-prefetches", &[], "shim/mends/merged_prefetches.cpp",
+        "A load that is made an iteration early is merged with the first one, and so moves to its use"),
     in_22("sunk-sums", &[], "shim/mends/sunk_sums.cpp",
         "An unrolled product's sums are sunk past barriers, which keeps every factor in a register"),
     in_22("overflowing-halves", &[], "src/mends/narrowing.rs",

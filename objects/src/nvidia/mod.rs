@@ -12,5 +12,5 @@ mod tensor_map;
 
 pub use chip::{Chip, Variant};
 #[doc(hidden)]
-pub use sections::add_section;
+pub use sections::{add_section, fill_variable};
 pub use tensor_map::{TensorElement, TensorMap};

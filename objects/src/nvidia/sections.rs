@@ -1,12 +1,31 @@
-//! Adds a section to a cubin. `ptxas` passes none through from PTX.
+//! Puts into a cubin what `ptxas` cannot pass through from PTX, or takes too long over: a section, or a variable's value.
 
 use object::LittleEndian as LE;
 use object::elf::{FileHeader64, ProgramHeader64, SHN_LORESERVE, SHT_PROGBITS, SectionHeader64};
 use object::pod::{bytes_of, bytes_of_slice};
-use object::read::elf::{FileHeader, ProgramHeader, SectionHeader};
+use object::read::elf::{FileHeader, ProgramHeader, SectionHeader, Sym};
 
 use crate::Error;
-use crate::elf::{Elf, MAGIC};
+use crate::elf::{Elf, MAGIC, Table};
+
+/// Writes `bytes` over the start of the variable `name`, which must have an initial value. An assembler may have dropped one
+/// that nothing uses.
+pub fn fill_variable(cubin: &mut [u8], name: &str, bytes: &[u8]) -> Result<(), Error> {
+    let elf = Elf::parse(cubin)?;
+    let symbols = elf.symbols(Table::Static)?;
+    let Some(symbol) = symbols.iter().find(|symbol| symbol.name == name.as_bytes()) else { return Ok(()) };
+    let place = || {
+        let (start, size) = elf.sections.iter().nth(symbol.entry.st_shndx(LE).into())?.file_range(LE)?;
+        let length = bytes.len() as u64;
+        let offset = symbol.entry.st_value(LE);
+        let fits = length <= symbol.entry.st_size(LE) && offset.checked_add(length)? <= size;
+        usize::try_from(start.checked_add(offset)?).ok().filter(|_| fits)
+    };
+    let room = place().and_then(|start| cubin.get_mut(start..)?.get_mut(..bytes.len()));
+    room.ok_or_else(|| Error::malformed("symbol table", 0, format!("`{name}` has no room for its value")))?
+        .copy_from_slice(bytes);
+    Ok(())
+}
 
 /// The cubin with one more section, which is not loaded. Every other section keeps its number and its place, and the
 /// file still ends with its section headers and then its program headers, by which a driver finds its size.

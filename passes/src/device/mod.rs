@@ -22,6 +22,7 @@ pub mod units;
 #[doc(hidden)]
 pub mod variants;
 pub(crate) mod words;
+pub(crate) mod zeros;
 
 pub(crate) use alignment::assume_aligned;
 pub(crate) use all_reduce::{WITHIN_32_LANES, expand_all_reduce, prepare_all_reduce};

@@ -1,6 +1,6 @@
 //! Puts a nest that is in host code into a launch. Its sizes affect only speed.
 
-use super::mapping::{Bound, Level};
+use super::mapping::{Bound, Level, Loop};
 use super::nest::Nest;
 use crate::Result;
 use crate::build::Builder;
@@ -9,6 +9,9 @@ use crate::mlir::{AffineExpr, AttributeExt, Ir, NewOp, NewRegion, Op, Value, Val
 
 /// How many blocks or threads a loop gets if its length is not known before the launch.
 const DEFAULT_COUNT: i64 = 128;
+/// The threads in a block where the loop leaves that open, and those along x where it has more dimensions.
+const USUAL_BLOCK_SIZE: i64 = 256;
+const USUAL_ROW: i64 = 64;
 /// The most threads and blocks along each axis that both vendors launch.
 const MAX_THREADS: [i64; 3] = [1024, 1024, 64];
 const MAX_BLOCKS: [i64; 3] = [1 << 21, 65535, 65535];
@@ -20,10 +23,15 @@ fn ceiling(bound: Bound<'_>) -> Option<i64> {
     match source.name() {
         "affine.min" => {
             let results = source.attribute("map")?.as_affine_map()?.into_iter();
-            results.filter_map(|it| if let AffineExpr::Constant(number) = it { Some(number) } else { None }).min()
+            let constant = |result: AffineExpr| match result {
+                AffineExpr::Constant(number) => Some(number),
+                AffineExpr::Operand(position) => Bound::Dynamic(*source.operands().get(position)?).constant(),
+                _ => None,
+            };
+            results.filter_map(constant).min()
         }
         "arith.minsi" | "arith.minui" => source.operands().into_iter().filter_map(ValueExt::constant).min(),
-        _ => value.constant(),
+        _ => bound.constant(),
     }
 }
 
@@ -63,23 +71,45 @@ pub(super) fn fits_one_thread_for_each_iteration(nest: &Nest<'_>) -> bool {
     threads <= MAX_BLOCK_SIZE
 }
 
-/// Returns the block's sizes.
-pub(super) fn wrap<'a>(ir: &'a Ir<'_>, nest: &Nest<'a>) -> Result<[Option<i64>; 3]> {
+/// The threads along each axis for a loop that is mapped to blocks, and takes their threads too.
+fn threads_for(mapped: &Loop<'_>) -> [i64; 3] {
+    let mut threads = [1; 3];
+    let mut room = USUAL_BLOCK_SIZE;
+    for (dimension, size) in threads.iter_mut().enumerate() {
+        let Some(position) =
+            mapped.mapping.iter().position(|axis| axis.is_some_and(|axis| axis.dimension == dimension))
+        else {
+            continue;
+        };
+        let unknown = if mapped.axes().count() == 1 { USUAL_BLOCK_SIZE } else { USUAL_ROW };
+        let turns = most_turns(mapped.ranges()[position]).unwrap_or(unknown).min(room).min(MAX_THREADS[dimension]);
+        *size = (turns as u64).next_power_of_two() as i64;
+        room /= *size;
+    }
+    threads
+}
+
+/// Returns the block's sizes. If the nest `takes_threads`, its root is spread over both the blocks and their threads.
+pub(super) fn wrap<'a>(ir: &'a Ir<'_>, nest: &Nest<'a>, takes_threads: bool) -> Result<[Option<i64>; 3]> {
     let root = nest.root().op;
     let build = Builder::before(ir, root);
     let mut blocks = [build.index(1); 3];
-    let mut threads = [1; 3];
+    let mut threads = if takes_threads { threads_for(nest.root()) } else { [1; 3] };
     for mapped in &nest.loops {
         for (range, axis) in mapped.ranges().into_iter().zip(&mapped.mapping) {
             let Some(axis) = axis else { continue };
             let turns = most_turns(range);
             let dimension = axis.dimension;
+            let per_block = if takes_threads { threads[dimension] } else { 1 };
             if axis.level == Level::Thread {
                 threads[dimension] = threads[dimension].max(turns.unwrap_or(DEFAULT_COUNT));
             } else if let Some(turns) = turns.is_none().then(|| turns_before(build, root, range)).flatten() {
-                blocks[dimension] = build.with_constant("arith.minsi", turns, MAX_BLOCKS[dimension]);
+                let count =
+                    if takes_threads { build.with_constant("arith.ceildivsi", turns, per_block) } else { turns };
+                blocks[dimension] = build.with_constant("arith.minsi", count, MAX_BLOCKS[dimension]);
             } else {
-                blocks[dimension] = build.index(turns.unwrap_or(DEFAULT_COUNT).min(MAX_BLOCKS[dimension]));
+                let count = turns.map_or(DEFAULT_COUNT, |turns| (turns - 1) / per_block + 1);
+                blocks[dimension] = build.index(count.min(MAX_BLOCKS[dimension]));
             }
         }
     }

@@ -66,6 +66,10 @@ impl<'a> Bound<'a> {
     pub fn constant(self) -> Option<i64> {
         match self {
             Self::Static(number) => Some(number),
+            // Tiling leaves a tile's size as a product of constants.
+            Self::Dynamic(value) if let Some(product) = value.definition().filter(|op| op.name() == "arith.muli") => {
+                product.operands()[0].constant()?.checked_mul(product.operands()[1].constant()?)
+            }
             Self::Dynamic(value) => value.constant(),
         }
     }

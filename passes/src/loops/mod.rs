@@ -4,6 +4,7 @@
 //!
 //! Each block or thread starts at its own index and steps by their number, so any launch sizes give the same result.
 
+mod coalescing;
 mod helpers;
 mod launch;
 mod mapping;
@@ -41,18 +42,26 @@ pub(crate) fn distribute_unless_plain(ir: &Ir<'_>, will_run: bool) -> Result<()>
 
 fn distribute_chosen(ir: &Ir<'_>, is_chosen: impl Fn(&Nest<'_>) -> bool) -> Result<()> {
     for mut nest in Nest::all(ir.root())?.into_iter().filter(is_chosen) {
+        let takes_threads = coalescing::coalesce(&mut nest);
         reductions::lower(ir, &mut nest);
-        let block = if nest.is_on_host { launch::wrap(ir, &nest)? } else { [None; 3] };
+        let block = if nest.is_on_host { launch::wrap(ir, &nest, takes_threads)? } else { [None; 3] };
         statements::run_once(ir, &nest)?;
         for mapped in &nest.loops {
-            spread(ir, &nest, mapped, block)?;
+            spread(ir, &nest, mapped, block, takes_threads)?;
         }
     }
     Ok(())
 }
 
-/// Rewrites the loop's bounds. `block` has the block's sizes where they are known.
-fn spread<'a>(ir: &'a Ir<'_>, nest: &Nest<'a>, mapped: &Loop<'a>, block: [Option<i64>; 3]) -> Result<()> {
+/// Rewrites the loop's bounds. `block` has the block's sizes where they are known. If the nest `takes_threads`,
+/// a dimension that is mapped to blocks is spread over their threads too.
+fn spread<'a>(
+    ir: &'a Ir<'_>,
+    nest: &Nest<'a>,
+    mapped: &Loop<'a>,
+    block: [Option<i64>; 3],
+    takes_threads: bool,
+) -> Result<()> {
     mapped.op.remove("mapping");
     let idle = nest.idle_axes(mapped);
     if idle.is_empty() && mapped.axes().next().is_none() {
@@ -69,8 +78,14 @@ fn spread<'a>(ir: &'a Ir<'_>, nest: &Nest<'a>, mapped: &Loop<'a>, block: [Option
         }
         if let Some(axis) = axis {
             let known = block[axis.dimension].filter(|_| axis.level == Level::Thread);
-            let count = known.map_or_else(|| axis.count(build), |size| Ok(build.index(size)))?;
-            start = build.add(start, build.multiply(axis.id(build)?, step));
+            let mut count = known.map_or_else(|| axis.count(build), |size| Ok(build.index(size)))?;
+            let mut own = axis.id(build)?;
+            if let Some(threads) = block[axis.dimension].filter(|_| takes_threads) {
+                let thread = mapping::Axis { level: Level::Thread, ..*axis }.id(build)?;
+                own = build.add(build.with_constant("arith.muli", own, threads), thread);
+                count = build.with_constant("arith.muli", count, threads);
+            }
+            start = build.add(start, build.multiply(own, step));
             step = build.multiply(step, count);
         }
         ranges.push([start, end, step]);

@@ -33,6 +33,7 @@ pub fn host_lowering(bare_kernels: bool, bare_host: bool) -> Lowering {
         .always(&to_llvm)
         .when(&["math.*"], format!("convert-math-to-libm,{to_llvm}"))
         .when(&["llvm.cmpxchg"], "gpu-expand-atomics")
+        .when(&["llvm.mlir.global"], "llvm-zero-globals")
         .always("reconcile-unrealized-casts,gpu-fit-launch-arguments")
 }
 
@@ -83,6 +84,7 @@ pub fn device_conversion(convert: &str) -> Lowering {
         .when(&unconverted, format!("gpu-raise-math-intrinsics,{convert}"))
         .when(&["math.*"], "convert-math-to-llvm")
         .when(&["llvm.cmpxchg"], "gpu-expand-atomics")
+        .when(&["llvm.mlir.global"], "llvm-zero-globals")
         .always("gpu-strip-c-wrappers")
 }
 

@@ -150,6 +150,8 @@ pub static PASSES: &[Pass] = &[
         "Turn llvm.intr.sin and its kin into math operations, which become library calls"),
     pass("gpu-strip-c-wrappers", &[], mends::c_wrappers::strip_c_wrappers,
         "Run before and after a GPU conversion, to drop the _mlir_ciface_ wrappers that were not asked for").mending("c-wrappers"),
+    pass("llvm-zero-globals", &[], device::zeros::zero_globals,
+        "Give an llvm.mlir.global that is all zeros no list of its elements"),
     pass("llvm-place-allocas", &["address-space"], device::place_allocas,
         "Move llvm.alloca to the stack's address space, or to workgroup memory"),
     pass("rocdl-drop-lane-ranges", &[], mends::lane_ranges::drop_lane_ranges,

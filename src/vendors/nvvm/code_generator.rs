@@ -2,6 +2,7 @@
 
 use gpu_opt_passes::Result;
 
+use super::tables::LARGE_TABLE;
 use crate::codegen::addresses::Addressing;
 use crate::codegen::generate::{PlainGenerator, simplify_addresses};
 use crate::llvm::{Builder, LlvmModule, Opcode};
@@ -31,8 +32,16 @@ impl Role for NvvmGenerator {
 
 impl CodeGenerator for NvvmGenerator {
     fn optimize(&self, target: &LlvmTarget, module: &mut LlvmModule, job: &Job<'_>) -> Result<()> {
+        let is_optimizing = target.profile.machine.level > 0;
+        if is_optimizing {
+            module.keep_loads_whole();
+        }
         PlainGenerator.optimize(target, module, job)?;
-        simplify_addresses(target, module, Addressing::ScaledIndex, job)
+        simplify_addresses(target, module, Addressing::ScaledIndex, job)?;
+        if is_optimizing {
+            module.take_whole_accesses(true);
+        }
+        Ok(())
     }
 
     fn mend(&self, target: &LlvmTarget, module: &mut LlvmModule, job: &Job<'_>) -> Result<()> {
@@ -44,7 +53,10 @@ impl CodeGenerator for NvvmGenerator {
         let mends_padding = job.mends("padded-variables");
         module.turn_into_bytes(|variable| {
             let ty = variable.contents();
-            mends_types && is_misprinted(ty) || mends_padding && has_padded_vectors(ty)
+            // LLVM's printer would make a constant of each number in a large table.
+            mends_types && is_misprinted(ty)
+                || mends_padding && has_padded_vectors(ty)
+                || variable.size() >= LARGE_TABLE
         });
         Ok(())
     }

@@ -11,6 +11,7 @@ mod packager;
 mod pipelines;
 mod products;
 mod ptxas;
+mod tables;
 mod target;
 mod toolkit;
 

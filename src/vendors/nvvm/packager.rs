@@ -1,5 +1,6 @@
 //! Makes PTX, a cubin or a fatbin of the generated code.
 
+use std::fmt::Display;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
@@ -10,7 +11,7 @@ use gpu_opt_passes::{Diagnostic, Kind, Result};
 
 use super::assembler::Assembler;
 use super::toolkit::Toolkit;
-use super::{log, option_files};
+use super::{log, option_files, tables};
 use crate::options::Payload;
 use crate::target::{Isa, Job, LlvmTarget, Packager, Property, Role, Serialized};
 
@@ -26,6 +27,25 @@ pub(super) struct CubinPackager {
 impl CubinPackager {
     fn assembler(&self) -> Assembler<'_> {
         Assembler { toolkit: &self.toolkit, chip: self.chip, level: self.level, options: &self.assembler_options }
+    }
+
+    fn unfinished(&self, why: impl Display, job: &Job<'_>) -> Diagnostic {
+        Diagnostic::error(Kind::Internal, format!("cannot finish the object for {}: {why}", self.chip))
+            .at(job.module_location.clone())
+    }
+
+    /// The cubin of `ptx`, and what it holds.
+    fn assemble(&self, ptx: &str, job: &Job<'_>) -> Result<(Vec<u8>, CodeObject)> {
+        let (code, large_tables) = tables::take_out(ptx);
+        let (mut cubin, log) = self.assembler().assemble(&code, job)?;
+        tables::put_in(&mut cubin, &large_tables).map_err(|error| self.unfinished(error, job))?;
+        let facts = interface::lines_in_ptx(code.as_bytes());
+        if !facts.is_empty() {
+            cubin = add_section(&cubin, interface::SECTION, &facts).map_err(|error| self.unfinished(error, job))?;
+        }
+        let mut contents = CodeObject::parse(&cubin).map_err(|error| self.unfinished(error, job))?;
+        log::add_spills(&log, &mut contents);
+        Ok((cubin, contents))
     }
 }
 
@@ -48,33 +68,27 @@ impl Packager for CubinPackager {
     }
 
     fn make_binary(&self, _: &LlvmTarget, parts: Vec<Isa>, job: &Job<'_>) -> Result<Serialized> {
-        let internal = |why: String| {
-            Diagnostic::error(Kind::Internal, format!("cannot finish the object for {}: {why}", self.chip))
-                .at(job.module_location.clone())
-        };
+        let internal = |why: String| self.unfinished(why, job);
         let text = |part| match part {
             Isa::Assembly(ptx) => Ok(String::from_utf8_lossy(&ptx).into_owned()),
             Isa::Object(_) => Err(internal("the generated code must be PTX".into())),
         };
         let parts = parts.into_iter().map(text).collect::<Result<Vec<_>, _>>()?;
-        let ptx = join(&parts);
-        let read = |bytes: &[u8]| CodeObject::parse(bytes).map_err(|error| internal(error.to_string()));
+        let mut ptx = join(&parts);
         let assembler = self.assembler();
         if job.payload() == Payload::Isa {
             // LLVM vouches for the PTX that it writes, but passes inline assembly through unread.
             if job.has_inline_assembly.load(Ordering::Relaxed) && assembler.accepts_chip() == Some(true) {
-                assembler.assemble(&ptx, job)?;
+                assembler.assemble(&tables::take_out(&ptx).0, job)?;
             }
-            let contents = read(ptx.as_bytes())?;
+            let contents = CodeObject::parse(ptx.as_bytes()).map_err(|error| internal(error.to_string()))?;
             return Ok(Serialized::new(ptx.into_bytes(), Payload::Isa, contents));
         }
-        let (mut cubin, log) = assembler.assemble(&ptx, job)?;
-        let facts = interface::lines_in_ptx(ptx.as_bytes());
-        if !facts.is_empty() {
-            cubin = add_section(&cubin, interface::SECTION, &facts).map_err(|error| internal(error.to_string()))?;
+        let (mut cubin, mut contents) = self.assemble(&ptx, job)?;
+        if let Some(roomier) = with_room_for_spills(&ptx, &contents).filter(|_| self.assembler_options.is_empty()) {
+            ptx = roomier;
+            (cubin, contents) = self.assemble(&ptx, job)?;
         }
-        let mut contents = read(&cubin)?;
-        log::add_spills(&log, &mut contents);
         // A cubin records no difference between a family's code and its first chip's.
         if self.chip.variant == Variant::Family
             && contents.target == Chip::new(self.chip.sm, Variant::Portable).to_string()
@@ -105,6 +119,24 @@ impl Packager for CubinPackager {
         }
         properties
     }
+}
+
+/// `ptxas` spills a few values if one more block then fits. This is `ptx` with each kernel that has done so told that one
+/// block is enough, unless its author has said how many registers it may take.
+fn with_room_for_spills(ptx: &str, contents: &CodeObject) -> Option<String> {
+    const FEW_BYTES: u64 = 128;
+    let mut roomier = None;
+    for kernel in contents.kernels.iter().filter(|kernel| matches!(kernel.spill_store_size, Some(1..=FEW_BYTES))) {
+        let text: &str = roomier.as_deref().unwrap_or(ptx);
+        let Some(start) = text.find(&format!(".entry {}(", kernel.name)) else { continue };
+        let Some((heading, _)) = text[start..].split_once("\n{") else { continue };
+        let has = |directives: [&str; 2]| directives.iter().any(|directive| heading.contains(directive));
+        if has([".maxntid", ".reqntid"]) && !has([".maxnreg", ".minnctapersm"]) {
+            let (before, after) = text.split_at(start + heading.len());
+            roomier = Some([before, " .minnctapersm 1", after].concat());
+        }
+    }
+    roomier
 }
 
 /// The parts' PTX as one module: the first whole, and the rest without their headers.

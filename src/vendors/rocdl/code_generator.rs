@@ -63,7 +63,12 @@ impl Role for RocdlGenerator {
 impl CodeGenerator for RocdlGenerator {
     fn optimize(&self, target: &LlvmTarget, module: &mut LlvmModule, job: &Job<'_>) -> Result<()> {
         PlainGenerator.optimize(target, module, job)?;
-        simplify_addresses(target, module, Addressing::ByteOffset { reach: self.chip.offset_reach() }, job)
+        simplify_addresses(target, module, Addressing::ByteOffset { reach: self.chip.offset_reach() }, job)?;
+        if target.profile.machine.level > 0 {
+            // Its chips take a vector whole at any address.
+            module.take_whole_accesses(false);
+        }
+        Ok(())
     }
 
     fn mend(&self, target: &LlvmTarget, module: &mut LlvmModule, job: &Job<'_>) -> Result<()> {
