@@ -1,5 +1,8 @@
 //! Builds the C++ shim over LLVM and lld, and links lld in.
 
+#[path = "shim/order.rs"]
+mod order;
+
 use std::error::Error;
 use std::path::PathBuf;
 use std::{env, fs, io};
@@ -31,6 +34,9 @@ fn main() -> Result<(), Box<dyn Error>> {
     }
     // A position-independent executable of this size spends milliseconds of each start on relocations.
     println!("cargo::rustc-link-arg-bins=-no-pie");
+    for argument in order::link_arguments()? {
+        println!("cargo::rustc-link-arg-bins={argument}");
+    }
     if env::var_os("CARGO_FEATURE_RELOCATIONS").is_some() {
         println!("cargo::rustc-link-arg-bin=gpu-opt=-Wl,--emit-relocs");
     }

@@ -34,9 +34,11 @@ def main() -> int:
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--only", default="", metavar="REGEX", help="run the programs whose names and chips match")
     parser.add_argument("--sample", type=int, metavar="N", help="run up to N programs of each family, on one chip")
+    parser.add_argument("--misaligned", action="store_true", help="start each buffer one element into its memory")
     parser.add_argument("--keep", type=Path, metavar="DIR", help="write the failing programs here")
     parser.add_argument("flags", nargs="*", metavar="-- FLAG", help="more flags for `gpu-opt run`")
     arguments, failures, excused = parser.parse_args(), 0, 0
+    Program.is_misaligned = arguments.misaligned
     arguments.flags = adapt_to(arguments.flags)
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         runs = [(name, p, flags, pool.submit(judge, p, flags)) for name, p, flags in all_runs(arguments)]

@@ -73,6 +73,9 @@ def launch_func(kernel: str, arguments: str, threads: Sequence[int | str], block
 class Program:
     """`@main`, with buffers that host and device share. In its text, `$a` is the type of the buffer `%a`."""
 
+    # Whether each buffer starts one element into its allocation.
+    is_misaligned = False
+
     def __init__(self, name: str, host: str = "", kernels: str = "", flags: Sequence[str] = ()) -> None:
         self.name, self.host, self.kernels, self.flags = name, host, kernels, list(flags)
         self.outer = ""
@@ -93,13 +96,24 @@ class Program:
     def output(self, name: str, ty: Type, expected: ArrayLike, ulps: int = 0) -> Program:
         return self.buffer(name, ty, np.full(np.shape(expected), 77), expected, ulps)
 
+    def allocation(self, name: str, size: int, element_size: int) -> str:
+        # These take their buffers to be aligned, and say so.
+        promises = re.search(
+            r"alignment|nvgpu\.|nvvm\.|subgroup_mma|memref\.view", self.host + self.kernels + self.outer
+        )
+        if not self.is_misaligned or promises:
+            return f"%{name} = gpu.alloc host_shared () : ${name}\n"
+        room = f"memref<{size + element_size}xi8>"
+        return f"""%{name}_room = gpu.alloc host_shared () : {room}
+            %{name} = memref.view %{name}_room[%c{element_size}][] : {room} to ${name}\n"""
+
     def text(self) -> str:
         data, before, after = "", "", ""
         for name, (ty, bits) in self.buffers.items():
             raw = bits.astype(ty.storage).tobytes()
             data += f'memref.global "private" constant @{name}_data : ${name} = dense<"0x{raw.hex()}">\n'
-            before += f"""%{name} = gpu.alloc host_shared () : ${name}
-                %{name}_data = memref.get_global @{name}_data : ${name}
+            before += self.allocation(name, len(raw), np.dtype(ty.storage).itemsize)
+            before += f"""%{name}_data = memref.get_global @{name}_data : ${name}
                 memref.copy %{name}_data, %{name} : ${name} to ${name}\n"""
             after += f"""%{name}_at = memref.extract_aligned_pointer_as_index %{name} : ${name} -> index
                 %{name}_written = func.call @write(%i1, %{name}_at, %c{len(raw)}) : (i32, index, index) -> index\n"""

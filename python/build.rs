@@ -1,5 +1,8 @@
 //! Gathers the files that the wheel carries beside its code: AMD's device libraries, and the licences.
 
+#[path = "../shim/order.rs"]
+mod order;
+
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
@@ -30,6 +33,9 @@ fn copy(from: &Path, to: &Path) -> Result<(), String> {
 }
 
 fn main() -> Result<(), String> {
+    for argument in order::link_arguments().map_err(|error| error.to_string())? {
+        println!("cargo::rustc-link-arg-cdylib={argument}");
+    }
     let share = variable("OUT_DIR").ok_or("cargo gave no OUT_DIR")?.join("share");
     let (rocm, bitcode) =
         find_rocm().ok_or("AMD's device libraries were not found; run scripts/setup, or set ROCM_PATH")?;

@@ -45,10 +45,13 @@ bool isSuitable(Function &function) {
          none_of(instructions(function), cannotBeCopied);
 }
 
-/// The instructions of the first block that depend only on the launch, and are not negative.
+/// The instructions that depend only on the launch, and are not negative. Past the first block, sums of indices are
+/// left out.
 SetVector<Instruction *> launchIndicesOf(Function &function) {
   SetVector<Instruction *> found;
-  for (Instruction &it : function.getEntryBlock()) {
+  for (Instruction &it : instructions(function)) {
+    if (!it.getParent()->isEntryBlock() && (isa<PHINode>(it) || (isIndex(&it) && !isa<CastInst>(it))))
+      continue;
     auto isKnown = [&](Value *operand) {
       return isa<Constant>(operand) || found.contains(dyn_cast<Instruction>(operand));
     };

@@ -1,4 +1,4 @@
-//! Turns PTX into a cubin, with one run of `ptxas` on the whole module.
+//! Turns PTX into a cubin, with `ptxas` on the whole module.
 //!
 //! NVIDIA's assembler as a library, and `ptxas -c` on parts, are faster. But they make relocatable code, which can take
 //! several times the registers.
