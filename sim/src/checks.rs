@@ -11,7 +11,7 @@ pub struct Checks {
     pub races: bool,
     /// Uses of values that nothing has written.
     pub unwritten: bool,
-    /// Uses of an asynchronous operation's result before its wait.
+    /// Uses of an asynchronous operation's result before its wait, and of its source before its fence.
     pub waits: bool,
     /// Launches and accesses that break a promise in the kernel's table.
     pub promises: bool,

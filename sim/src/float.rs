@@ -60,6 +60,11 @@ impl Format {
         }
     }
 
+    /// The exponent of its subnormals.
+    pub fn least_exponent(self) -> i32 {
+        2 - (1 << (self.bits() - self.fraction_bits() - 2))
+    }
+
     pub fn sign(self) -> u64 {
         1 << (self.bits() - 1)
     }

@@ -9,11 +9,13 @@
 // Some of what the engine offers is used only by the front end for AMD.
 #![cfg_attr(not(feature = "amd"), allow(dead_code, unused_imports))]
 
+mod accumulation;
 #[cfg(feature = "amd")]
 mod amd;
 mod checks;
 mod console;
 mod engine;
+mod finite;
 mod float;
 mod lanes;
 pub mod limits;

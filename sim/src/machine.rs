@@ -48,10 +48,9 @@ impl Machine {
         Self(Arc::new(Device::new(checks, counts, console)))
     }
 
-    /// Decodes PTX for a chip that gives a block `max_shared_memory` bytes. An instruction that is not modelled is
-    /// refused here.
-    pub fn load_ptx(&self, text: &[u8], max_shared_memory: u64) -> Result<Module> {
-        Ok(Module(Arc::new(ptx::Program::load(text, &self.0.memory, max_shared_memory)?)))
+    /// Decodes PTX to run as it would on `chip`. An instruction that is not modelled is refused here.
+    pub fn load_ptx(&self, text: &[u8], chip: gpu_opt_objects::nvidia::Chip) -> Result<Module> {
+        Ok(Module(Arc::new(ptx::Program::load(text, &self.0.memory, chip)?)))
     }
 
     /// Loads and decodes one of AMD's code objects. An instruction that is not modelled is refused here.

@@ -25,7 +25,7 @@ pub enum Fault {
     Race,
     /// A use of a value that nothing has written.
     Unwritten,
-    /// A use of an asynchronous operation's result or source before its wait.
+    /// A use of an asynchronous operation's result or source before its wait or its fence.
     MissingWait,
     /// A barrier or a subgroup operation that some threads miss.
     Divergence,

@@ -12,6 +12,24 @@ impl Word {
         Self { bits, unwritten: 0 }
     }
 
+    /// A result of which every bit depends on every operand.
+    pub fn computed(bits: u64, is_unwritten: bool) -> Self {
+        Self { bits, unwritten: if is_unwritten { u64::MAX } else { 0 } }
+    }
+
+    /// The `bits` bits from `shift` up.
+    #[inline]
+    pub fn field(self, shift: u32, bits: u32) -> Self {
+        let mask = crate::lanes::low_bits(bits);
+        Self { bits: self.bits >> shift & mask, unwritten: self.unwritten >> shift & mask }
+    }
+
+    /// It with `other` from `shift` up, where it must have zeros.
+    #[inline]
+    pub fn with(self, other: Self, shift: u32) -> Self {
+        Self { bits: self.bits | other.bits << shift, unwritten: self.unwritten | other.unwritten << shift }
+    }
+
     /// 1 or 0. One bit that is written and set decides it.
     pub fn is_not_zero(self) -> Self {
         let is_open = self.unwritten != 0 && self.bits & !self.unwritten == 0;

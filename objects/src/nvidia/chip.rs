@@ -58,9 +58,9 @@ static CHIPS: &[Facts] = &[
     chip(89, 78, DISCRETE, &ADA, holds(48, 24, 100)),
     chip(90, 78, DISCRETE, &HOPPER, holds(64, 32, 228)),
     chip(100, 86, DISCRETE, &BLACKWELL, holds(64, 32, 228)),
-    chip(101, 86, TEGRA, &SMALL_BLACKWELL, holds(48, 24, 228)),
+    chip(101, 86, TEGRA, &TEGRA_BLACKWELL, holds(48, 24, 228)),
     chip(103, 88, DISCRETE, &BLACKWELL, holds(64, 32, 228)),
-    chip(110, 90, TEGRA, &SMALL_BLACKWELL, holds(48, 24, 228)),
+    chip(110, 90, TEGRA, &TEGRA_BLACKWELL, holds(48, 24, 228)),
     chip(120, 87, DISCRETE, &SMALL_BLACKWELL, holds(48, 24, 100)),
     chip(121, 88, DISCRETE, &SMALL_BLACKWELL, holds(48, 24, 100)),
 ];
@@ -147,6 +147,29 @@ impl Chip {
     #[doc(hidden)]
     pub fn has_wgmma(self) -> bool {
         self.design().has_wgmma && self.variant == Variant::Exact
+    }
+
+    /// Whether code for it, with its suffix, may use tensor memory and the `tcgen05` instructions.
+    #[doc(hidden)]
+    pub fn has_tensor_memory(self) -> bool {
+        self.design().has_tensor_memory && self.variant != Variant::Portable
+    }
+
+    /// Whether code for it, with its suffix, may use `mma.sync` with scales, or on floats of under 8 bits.
+    #[doc(hidden)]
+    pub fn has_scaled_warp_products(self) -> bool {
+        self.design().has_scaled_warp_products && self.variant != Variant::Portable
+    }
+
+    /// How its `mma.sync` adds up the products of floats that take `bits` bits each.
+    #[doc(hidden)]
+    pub fn matrix_sums(self, bits: u32) -> MatrixSums {
+        let halves = self.design().half_sums;
+        match bits {
+            ..=8 => self.design().byte_sums,
+            9..=16 => halves,
+            _ => MatrixSums { terms: halves.terms / 2, ..halves },
+        }
     }
 
     /// Whether it converts to and from E4M3 and E5M2.

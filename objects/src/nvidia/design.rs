@@ -6,6 +6,10 @@ pub(super) struct Design {
     pub has_redux: bool,
     pub has_pipelined_products: bool,
     pub has_wgmma: bool,
+    pub has_tensor_memory: bool,
+    pub has_scaled_warp_products: bool,
+    pub half_sums: MatrixSums,
+    pub byte_sums: MatrixSums,
     pub has_eight_bit_floats: bool,
     pub max_cluster_size: u32,
     pub register_partitions: u64,
@@ -16,12 +20,29 @@ pub(super) struct Design {
     pub has_compatibility_records: bool,
 }
 
+/// How a chip's matrix unit adds up the products of floats of one width.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct MatrixSums {
+    /// How many products it aligns and adds at once.
+    pub terms: usize,
+    /// How many bits after the point they keep when they are aligned.
+    pub fraction_bits: u32,
+}
+
+const fn sums(terms: usize, fraction_bits: u32) -> MatrixSums {
+    MatrixSums { terms, fraction_bits }
+}
+
 /// Up to Turing.
 pub(super) const EARLY: Design = Design {
     least_useful_ptx: 63,
     has_redux: false,
     has_pipelined_products: false,
     has_wgmma: false,
+    has_tensor_memory: false,
+    has_scaled_warp_products: false,
+    half_sums: sums(8, 24),
+    byte_sums: sums(8, 24),
     has_eight_bit_floats: false,
     max_cluster_size: 0,
     register_partitions: 4,
@@ -42,18 +63,30 @@ pub(super) const AMPERE: Design = Design {
     ..EARLY
 };
 
-pub(super) const ADA: Design = Design { has_eight_bit_floats: true, ..AMPERE };
+pub(super) const ADA: Design = Design { has_eight_bit_floats: true, byte_sums: sums(16, 13), ..AMPERE };
 
 pub(super) const HOPPER: Design = Design {
     least_useful_ptx: 80,
     has_wgmma: true,
+    half_sums: sums(16, 25),
+    // Its `mma.sync` widens 8-bit floats to halves.
+    byte_sums: sums(16, 25),
     max_cluster_size: 16,
     counts_barriers: true,
     counts_reserved_shared_memory: true,
     ..ADA
 };
 
-pub(super) const BLACKWELL: Design = Design { has_wgmma: false, has_compatibility_records: true, ..HOPPER };
+pub(super) const BLACKWELL: Design = Design {
+    has_wgmma: false,
+    has_tensor_memory: true,
+    byte_sums: sums(32, 25),
+    has_compatibility_records: true,
+    ..HOPPER
+};
 
-/// The Blackwells that are not for data centres.
-pub(super) const SMALL_BLACKWELL: Design = Design { max_cluster_size: 8, ..BLACKWELL };
+pub(super) const TEGRA_BLACKWELL: Design = Design { max_cluster_size: 8, ..BLACKWELL };
+
+/// The Blackwells for desktops.
+pub(super) const SMALL_BLACKWELL: Design =
+    Design { max_cluster_size: 8, has_tensor_memory: false, has_scaled_warp_products: true, ..BLACKWELL };

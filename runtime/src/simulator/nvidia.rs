@@ -8,17 +8,20 @@ use super::Model;
 use crate::driver::Properties;
 use crate::{Error, Result};
 
-pub(super) const CHIPS: &str = "sm_75 to sm_90a";
+pub(super) const CHIPS: &str = "sm_75 to sm_121";
 
 struct Nvidia {
     chip: Chip,
-    max_shared_memory: u64,
 }
 
 pub(super) fn model(name: &str) -> Option<Box<dyn Model>> {
-    let chip = name.parse::<Chip>().ok().filter(|chip| (75..=90).contains(&chip.sm));
-    let chip = chip.filter(|chip| chip.variant == Variant::Portable || *chip == Chip::new(90, Variant::Exact))?;
-    Some(Box::new(Nvidia { chip, max_shared_memory: chip.max_block_shared_memory()? }))
+    let chip = name.parse::<Chip>().ok().filter(|chip| chip.sm >= 75 && chip.max_block_shared_memory().is_some())?;
+    let has_suffix = match chip.variant {
+        Variant::Exact => chip.sm >= 90,
+        Variant::Family => chip.sm >= 100,
+        _ => true,
+    };
+    has_suffix.then(|| Box::new(Nvidia { chip }) as Box<dyn Model>)
 }
 
 impl Model for Nvidia {
@@ -54,6 +57,6 @@ impl Model for Nvidia {
     }
 
     fn load(&self, machine: &Machine, image: &Image<'_>) -> Result<Module> {
-        Ok(machine.load_ptx(&image.bytes, self.max_shared_memory)?)
+        Ok(machine.load_ptx(&image.bytes, self.chip)?)
     }
 }

@@ -15,7 +15,8 @@ impl Console for Silent {
 }
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    if let Ok(module) = Machine::new(Checks::ALL, false, Box::new(Silent)).load_ptx(bytes, 48 << 10) {
+    let chip = "sm_100a".parse().expect("it is a chip");
+    if let Ok(module) = Machine::new(Checks::ALL, false, Box::new(Silent)).load_ptx(bytes, chip) {
         _ = module.kernel("k");
     }
 });

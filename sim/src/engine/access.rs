@@ -4,7 +4,7 @@
 use std::rc::Rc;
 
 use super::Context;
-use super::cluster::{Held, split_workgroup_address};
+use super::cluster::{Held, rank_of, workgroup_address};
 use super::observer::Observer;
 use crate::lanes::low_bits;
 use crate::memory::{Allocation, Miss, Origin, PAGE_SIZE, Page, window};
@@ -58,7 +58,7 @@ impl Access {
 
 /// An allocation, and the address at which the current thread sees its start.
 pub(super) struct Region {
-    held: Rc<Held>,
+    pub held: Rc<Held>,
     pub start: u64,
 }
 
@@ -212,7 +212,7 @@ impl Context<'_> {
     }
 
     pub(super) fn describe(&self, region: &Region, address: u64) -> String {
-        format!("offset {} of {}", address.wrapping_sub(region.start) as i64, region.allocation().extent.describe())
+        region.allocation().extent.describe_offset(address.wrapping_sub(region.start) as i64)
     }
 
     /// The allocation that holds all `size` bytes at `address`.
@@ -220,6 +220,8 @@ impl Context<'_> {
     pub(super) fn resolve(&mut self, lane: usize, address: u64, size: u64, kind: Use) -> Result<Region> {
         let region = if window::of(address) == window::WORKGROUP {
             self.resolve_in_workgroup(lane, address, size, kind)?
+        } else if window::of(address) == window::TENSOR {
+            self.resolve_in_tensor_memory(lane, address, size, kind)?
         } else {
             let is_it = |held: &&Rc<Held>| held.0.extent.holds(address, size) && !held.0.is_freed();
             let held = match self.scratch.recent.iter().find(is_it) {
@@ -264,8 +266,8 @@ impl Context<'_> {
 
     #[inline]
     fn resolve_in_workgroup(&mut self, lane: usize, address: u64, size: u64, kind: Use) -> Result<Region> {
-        let rank = self.rank_of(address);
-        let own_view = split_workgroup_address(address).1;
+        let rank = rank_of(address);
+        let own_view = workgroup_address(address, 0);
         let block = self.cluster.blocks.get(rank);
         if let Some(block) = block.filter(|block| block.running > 0)
             && let Some(held) = block.variables.iter().find(|held| held.0.extent.holds(own_view, size))
@@ -284,7 +286,7 @@ impl Context<'_> {
     }
 
     #[cold]
-    fn missed(&self, lane: usize, address: u64, size: u64, kind: Use, miss: Miss) -> Box<Report> {
+    pub(super) fn missed(&self, lane: usize, address: u64, size: u64, kind: Use, miss: Miss) -> Box<Report> {
         let action = format!("this {} {size} bytes at", kind.verb());
         let (fault, name, extent) = match miss {
             Miss::Beside(extent) => (Fault::OutOfBounds, "out of bounds", extent),
@@ -306,7 +308,7 @@ impl Context<'_> {
             }
         };
         let offset = address.wrapping_sub(extent.start) as i64;
-        self.fault(fault, lane, format!("{name}: {action} offset {offset} of {}", extent.describe()))
+        self.fault(fault, lane, format!("{name}: {action} {}", extent.describe_offset(offset)))
     }
 
     /// Counts the traffic of one instruction, in which each lane moves `size` bytes.

@@ -195,7 +195,7 @@ impl Context<'_> {
     }
 }
 
-/// Blocks name each other's workgroup memory by other addresses than their own, so the rank is left out.
+/// An address with no rank, so that a board needs one entry for all of a cluster's blocks.
 fn self_view(address: u64) -> u64 {
-    if window::of(address) == window::WORKGROUP { super::cluster::split_workgroup_address(address).1 } else { address }
+    if window::of(address) == window::WORKGROUP { super::workgroup_address(address, 0) } else { address }
 }

@@ -114,11 +114,12 @@ impl Context<'_> {
         self.own().clock.acquire(lanes, &passage.knowledge);
     }
 
-    pub(super) fn end_subgroup(&mut self) {
+    pub(super) fn end_subgroup(&mut self) -> Result<()> {
         let rank = self.place().rank as usize;
         self.cluster.blocks[rank].running -= 1;
         self.cluster.ended.push(self.member);
         self.open_cluster_barrier();
+        if self.cluster.blocks[rank].running == 0 { self.require_tensor_memory_freed() } else { Ok(()) }
     }
 }
 

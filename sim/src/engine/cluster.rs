@@ -7,6 +7,7 @@ use std::sync::Arc;
 use super::barrier::Barrier;
 use super::phases::PhaseBarrier;
 use super::stack::Stack;
+use super::tensor_memory::TensorMemory;
 use super::{Launch, Place};
 use crate::memory::{Allocation, Extent, window};
 use crate::races::{Board, Clock, Knowledge};
@@ -28,12 +29,15 @@ pub(super) struct Cluster {
     pub board: Board,
     /// The asynchronous operations that any thread has waited for.
     pub awaited: Knowledge,
+    /// The accesses that come before a proxy fence, and so can be seen by the units that read asynchronously.
+    pub proxied: Knowledge,
     pub activity: Activity,
 }
 
 pub(super) struct Block {
-    /// Its workgroup memory. The starts are addresses as the block itself sees them.
+    /// Its workgroup memory. The starts are addresses with no rank.
     pub variables: Vec<Rc<Held>>,
+    pub tensor_memory: TensorMemory,
     pub barriers: HashMap<u32, Barrier>,
     pub board: Board,
     /// The subgroups that have not ended.
@@ -60,19 +64,18 @@ pub(super) struct Activity {
     pub last_poll: Option<(usize, (u32, usize))>,
 }
 
-/// The bits of an address in workgroup memory that are its offset. Those above are 0 for a block's own memory, and
-/// otherwise one more than the rank of the block that has it.
+/// The bits of an address in a block's memory that are its offset. Those above are the block's rank in its cluster, as
+/// on a GPU, where kernels clear a bit to reach the first of a pair of blocks.
 const OFFSET_BITS: u32 = 24;
 
-/// The address at which any block of a cluster finds what the block `rank` has at `address`.
+/// The address at which a cluster's blocks find what the block `rank` has at the offset of `address`.
 pub(crate) fn workgroup_address(address: u64, rank: u64) -> u64 {
-    window::of(address) | ((rank + 1) % 256) << OFFSET_BITS | address & ((1 << OFFSET_BITS) - 1)
+    window::of(address) | (rank % 256) << OFFSET_BITS | address & ((1 << OFFSET_BITS) - 1)
 }
 
-/// The rank that an address in workgroup memory names, if any, and the address as that block sees it.
-pub(super) fn split_workgroup_address(address: u64) -> (Option<usize>, u64) {
-    let rank = (address as u32 >> OFFSET_BITS).checked_sub(1);
-    (rank.map(|rank| rank as usize), address & !(0xff << OFFSET_BITS))
+/// The rank of the block whose memory has `address`.
+pub(crate) fn rank_of(address: u64) -> usize {
+    (address as u32 >> OFFSET_BITS) as usize
 }
 
 impl Cluster {
@@ -94,6 +97,7 @@ impl Cluster {
         let block = |_| {
             Ok(Block {
                 variables: launch.workgroup_variables.iter().map(variable).collect::<Result<_>>()?,
+                tensor_memory: TensorMemory::default(),
                 barriers: HashMap::new(),
                 board: Board::default(),
                 running: geometry.subgroups_in_block() as usize,
@@ -108,6 +112,7 @@ impl Cluster {
             phase_barriers: HashMap::new(),
             board: Board::default(),
             awaited: Knowledge::default(),
+            proxied: Knowledge::default(),
             activity: Activity::default(),
         })
     }

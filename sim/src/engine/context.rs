@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::cluster::{Cluster, Held, Member, split_workgroup_address};
+use super::cluster::{Cluster, Held, Member};
 use super::{Launch, Place, Source};
 use crate::lanes::Mask;
 use crate::memory::window;
@@ -45,11 +45,6 @@ impl<'a> Context<'a> {
 
     pub fn place(&self) -> &Place {
         &self.cluster.members[self.member].place
-    }
-
-    /// The rank of the block whose workgroup memory has `address`.
-    pub fn rank_of(&self, address: u64) -> usize {
-        split_workgroup_address(address).0.unwrap_or(self.place().rank as usize)
     }
 
     /// The current instruction's counts, if they are kept.
@@ -133,6 +128,12 @@ impl<'a> Context<'a> {
     /// Orders what `lanes` have done before what any of them does next.
     pub fn converge(&mut self, lanes: Mask) {
         self.own().clock.converge(lanes);
+    }
+
+    /// Lets the units that read asynchronously see the stores that `lanes` know of.
+    pub fn fence_proxies(&mut self, lanes: Mask) {
+        let known = self.own().clock.release(lanes);
+        self.cluster.proxied.learn(&known);
     }
 
     /// What `lanes` have issued on `channel` so far.

@@ -13,6 +13,7 @@ mod promises;
 mod schedule;
 mod services;
 mod stack;
+mod tensor_memory;
 
 use std::hash::Hasher;
 use std::path::Path;
@@ -21,13 +22,14 @@ use std::sync::Arc;
 pub(crate) use access::{Access, Direction, Source};
 pub(crate) use atomics::{Atomic, Wide};
 pub(crate) use barrier::{Arrival, Passage, Ticket};
-pub(crate) use cluster::workgroup_address;
+pub(crate) use cluster::{rank_of, workgroup_address};
 pub(crate) use context::Context;
 pub(crate) use geometry::{Geometry, Place};
 pub(crate) use launch::Device;
 pub use launch::{Launch, Waiting};
 pub(crate) use phases::Signal;
 pub(crate) use stack::STACK_START;
+pub(crate) use tensor_memory::tensor_cell;
 
 use crate::memory::Extent;
 use crate::stats::Class;

@@ -17,6 +17,9 @@ pub(super) struct Observer<'a, 'c> {
     /// What the last lane knew.
     view: &'a (Mask, Knowledge),
     are_in_step: bool,
+    channel: Channel,
+    /// Whether it reads what threads have stored only after a proxy fence.
+    crosses_proxies: bool,
 }
 
 impl<'a, 'c> Observer<'a, 'c> {
@@ -26,7 +29,11 @@ impl<'a, 'c> Observer<'a, 'c> {
         let is_checked = context.checks.need_order() && !region.allocation().extent.origin.is_managed();
         let pattern = Record::new(clock, channel, kind, context.instruction).filter(|_| is_checked);
         let are_in_step = pattern.is_some() && context.in_step_with(0) != 0;
-        Self { context, region, clock, pattern, view: clock.view(0), are_in_step }
+        let crosses_proxies = channel.needs_proxy_fence()
+            && kind == Use::Read
+            && context.checks.waits
+            && region.allocation().extent.origin.is_workgroup();
+        Self { context, region, clock, pattern, view: clock.view(0), are_in_step, channel, crosses_proxies }
     }
 
     /// Records an access to those of the bytes from `offset` that are in the mask `bytes`. For a write, `change` has
@@ -51,6 +58,9 @@ impl<'a, 'c> Observer<'a, 'c> {
                 if let Err(old) = outcome {
                     self.clash(pattern.kind(), lane, offset, old)?;
                 }
+                if self.crosses_proxies {
+                    self.require_proxy_fence(page, word, lane, offset)?;
+                }
             }
             word += 1;
             bytes >>= 4;
@@ -63,13 +73,32 @@ impl<'a, 'c> Observer<'a, 'c> {
     #[inline]
     fn unordered(&self, old: Record, lane: usize) -> Mask {
         let mut lanes = old.lanes();
-        if old.subgroup() == self.clock.subgroup && !old.is_asynchronous() {
+        let channel = if self.channel.queues_behind(old.channel()) { Channel::THREAD } else { old.channel() };
+        if old.subgroup() == self.clock.subgroup && channel == Channel::THREAD {
             lanes &= if self.are_in_step { 0 } else { !(1 << lane) };
         }
         if lanes == 0 || self.context.launch.follows(old.subgroup()) {
             return 0;
         }
-        lanes & !self.view.1.lanes_past(old.agent(), old.time())
+        lanes &= !self.view.1.lanes_past(channel.agent(old.subgroup()), old.time());
+        if lanes != 0 && channel != old.channel() {
+            lanes &= !self.view.1.lanes_past(old.agent(), old.time());
+        }
+        lanes
+    }
+
+    #[inline(never)]
+    fn require_proxy_fence(&self, page: &Page, word: usize, lane: usize, offset: usize) -> Result<()> {
+        let context = self.context;
+        for old in page.history.plain_stores(word) {
+            let unfenced = old.lanes() & !context.cluster.proxied.lanes_past(old.agent(), old.time());
+            if unfenced != 0 {
+                let place = context.describe(self.region, self.region.start + offset as u64);
+                let why = format!("missing fence: this reads {place}, with no `fence.proxy.async` since it was stored");
+                return Err(self.name_other(context.fault(Fault::MissingWait, lane, why), old, lanes::first(unfenced)));
+            }
+        }
+        Ok(())
     }
 
     /// The report of two unordered accesses, unless its check is off.

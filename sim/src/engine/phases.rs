@@ -3,7 +3,7 @@
 //! Their state is kept here. The memory that they occupy is accessed only so that it is checked.
 
 use super::observer::Observer;
-use super::{Access, Context, workgroup_address};
+use super::{Access, Context};
 use crate::lanes::Mask;
 use crate::memory::window;
 use crate::races::{Channel, Knowledge, Scope, Use};
@@ -41,7 +41,7 @@ impl Context<'_> {
             return Err(self.fault(Fault::Misuse, lane, "an mbarrier must be in workgroup memory"));
         }
         self.require_alignment(lane, address, 8)?;
-        Ok(workgroup_address(address, self.rank_of(address) as u64))
+        Ok(address)
     }
 
     fn phase_barrier(&mut self, lane: usize, address: u64) -> Result<&mut PhaseBarrier> {
@@ -75,7 +75,7 @@ impl Context<'_> {
         }
         self.store(Access::of(8), [(lane, address, Word::written(count as u64))].into_iter())?;
         // Neighbouring barriers get different channels.
-        self.cluster.phase_barriers.insert(key, PhaseBarrier::new((address as u32 / 8) as usize, count));
+        self.cluster.phase_barriers.insert(key, PhaseBarrier::new(usize::from(address as u16) / 8, count));
         Ok(())
     }
 

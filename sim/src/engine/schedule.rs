@@ -210,7 +210,7 @@ impl<'a> Worker<'a> {
         let mut context = Context::new(self.launch, &mut resident.cluster, &mut self.scratch, member);
         let progress = subgroup.run(&mut context)?;
         if progress == Progress::Ended {
-            context.end_subgroup();
+            context.end_subgroup()?;
             resident.subgroups[member] = None;
         }
         Ok(progress != Progress::Blocked)

@@ -37,6 +37,13 @@ impl Context<'_> {
         Ok(())
     }
 
+    /// Has all of `lane`'s stack count as unwritten.
+    pub fn forget_stack(&mut self, lane: usize) {
+        if let Some(stack) = self.own().stacks.get_mut(lane) {
+            stack.unwritten.fill(u8::MAX);
+        }
+    }
+
     /// Where the stack has `size` bytes at a generic address.
     fn stack_range(&mut self, lane: usize, address: u64, size: usize, verb: &str) -> Result<std::ops::Range<usize>> {
         let offset = i64::from(address as u32) - STACK_START as i64;

@@ -10,6 +10,9 @@ use crate::races::History;
 /// The bytes whose shadow state is under one lock.
 pub(crate) const PAGE_SIZE: usize = 2048;
 
+/// The cells of four bytes in a column of tensor memory. Here they lie in a row, column after column.
+pub(crate) const TENSOR_LANES: u64 = 128;
+
 /// Where an allocation came from.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Origin {
@@ -21,6 +24,7 @@ pub(crate) enum Origin {
     Constant(String),
     Workgroup(String),
     DynamicWorkgroup,
+    Tensor,
     Arguments,
     /// The buffer through which AMD's kernels print.
     HostCalls,
@@ -44,7 +48,7 @@ impl Origin {
 
     /// Memory that the host can store to counts as written.
     fn starts_unwritten(&self) -> bool {
-        matches!(self, Self::Device | Self::Heap) || self.is_workgroup()
+        matches!(self, Self::Device | Self::Heap | Self::Tensor) || self.is_workgroup()
     }
 }
 
@@ -70,6 +74,21 @@ impl Extent {
         self.start.saturating_sub(address).max(address.saturating_sub(self.start + self.size))
     }
 
+    /// The place that is `offset` bytes from its start, in words.
+    pub fn describe_offset(&self, offset: i64) -> String {
+        if self.origin == Origin::Tensor {
+            let cell = offset.div_euclid(4);
+            let lanes = TENSOR_LANES as i64;
+            return format!(
+                "lane {}, column {} of {}",
+                cell.rem_euclid(lanes),
+                cell.div_euclid(lanes),
+                self.describe()
+            );
+        }
+        format!("offset {offset} of {}", self.describe())
+    }
+
     pub fn describe(&self) -> String {
         let Self { size, number, .. } = self;
         match &self.origin {
@@ -81,6 +100,7 @@ impl Extent {
             Origin::Constant(name) => format!("`{name}` ({size} bytes of constant memory)"),
             Origin::Workgroup(name) => format!("`{name}` ({size} bytes of workgroup memory)"),
             Origin::DynamicWorkgroup => format!("the dynamic workgroup memory ({size} bytes)"),
+            Origin::Tensor => format!("an allocation of {} columns of tensor memory", size / 4 / TENSOR_LANES),
             Origin::Slab => format!("the heap ({size} bytes of it)"),
             Origin::HostCalls => format!("the buffer for calls to the host ({size} bytes)"),
             Origin::Arguments => format!("the kernel's arguments ({size} bytes)"),

@@ -9,7 +9,7 @@ mod storage;
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-pub(crate) use allocation::{Allocation, Extent, Origin, PAGE_SIZE, Page};
+pub(crate) use allocation::{Allocation, Extent, Origin, PAGE_SIZE, Page, TENSOR_LANES};
 pub(crate) use storage::Storage;
 
 use crate::limits::HEAP_SIZE;
@@ -20,7 +20,9 @@ pub(crate) mod window {
     pub const WORKGROUP: u64 = 0x8000_0000_0000;
     pub const PRIVATE: u64 = 0x8001_0000_0000;
     pub const ARGUMENTS: u64 = 0x8002_0000_0000;
-    pub const CODE: u64 = 0x8003_0000_0000;
+    /// No instruction takes a generic address there, but the engine finds all memory by one.
+    pub const TENSOR: u64 = 0x8003_0000_0000;
+    pub const CODE: u64 = 0x8004_0000_0000;
 
     /// The start of the window that `address` would be in.
     pub fn of(address: u64) -> u64 {

@@ -2,6 +2,9 @@
 //!
 //! A family takes the modifiers that it knows. One that is left over makes the instruction one that is not modelled.
 
+use gpu_opt_objects::nvidia::Chip;
+
+use super::detours::Effect;
 use super::function::{Builder, Meaning};
 use super::instruction::{Action, Instruction, Step};
 use super::registers::{Address, Input, Name, Output};
@@ -25,6 +28,8 @@ pub(super) struct Decoder<'a, 'b, 'l> {
     modifiers: Vec<&'a str>,
     pub class: Class,
     steps: Vec<Step>,
+    /// The registers that it writes.
+    outputs: Vec<Name>,
     pub is_aligned: bool,
     /// In place of the steps.
     pub action: Option<Action>,
@@ -50,16 +55,34 @@ impl<'a, 'b, 'l> Decoder<'a, 'b, 'l> {
         location: Option<Location>,
     ) -> Result<Instruction> {
         let modifiers = syntax.modifiers.clone();
-        let mut decoder =
-            Self { builder, syntax, modifiers, class: Class::Move, steps: Vec::new(), is_aligned: false, action: None };
+        let mut decoder = Self {
+            builder,
+            syntax,
+            modifiers,
+            class: Class::Move,
+            steps: Vec::new(),
+            outputs: Vec::new(),
+            is_aligned: false,
+            action: None,
+        };
         let guard = syntax.guard.as_ref().map(|guard| decoder.input_of(guard, Type::PRED)).transpose()?;
         isa::decode(&mut decoder)?;
         if !decoder.modifiers.is_empty() {
             return Err(decoder.not_modelled());
         }
+        let effect = Effect::of(syntax, decoder.class, decoder.outputs);
         let Self { steps, is_aligned, action, class, .. } = decoder;
         let action = action.unwrap_or_else(|| if is_aligned { Action::Aligned(steps) } else { Action::Alone(steps) });
-        Ok(Instruction { guard, action, rank: 0, class, line: syntax.line, span: syntax.span.clone(), location })
+        Ok(Instruction {
+            guard,
+            action,
+            effect,
+            rank: 0,
+            class,
+            line: syntax.line,
+            span: syntax.span.clone(),
+            location,
+        })
     }
 
     pub fn opcode(&self) -> &'a str {
@@ -85,11 +108,21 @@ impl<'a, 'b, 'l> Decoder<'a, 'b, 'l> {
     }
 
     pub fn require_chip(&self, sm: u32) -> Result<()> {
-        let target = self.builder.linkage.sm;
+        let target = self.builder.linkage.target.sm;
         if target >= sm {
             Ok(())
         } else {
             Err(self.malformed(&format!("needs sm_{sm}, and the PTX is for sm_{target}")))
+        }
+    }
+
+    /// Refuses an instruction that only some `chips` have, unless the PTX's target passes `has_it`.
+    pub fn require_ability(&self, has_it: fn(Chip) -> bool, chips: &str) -> Result<()> {
+        let target = self.builder.linkage.target;
+        if has_it(target) {
+            Ok(())
+        } else {
+            Err(self.malformed(&format!("needs {chips}, and the PTX is for {target}")))
         }
     }
 
@@ -217,7 +250,11 @@ impl<'a, 'b, 'l> Decoder<'a, 'b, 'l> {
     fn output_of(&mut self, operand: &'a Operand<'a>) -> Result<Output> {
         match operand {
             Operand::Sink => Ok(None),
-            Operand::Name(name, 0) => self.register(name).map(Some),
+            Operand::Name(name, 0) => {
+                let register = self.register(name)?;
+                self.outputs.extend(halves(register));
+                Ok(Some(register))
+            }
             Operand::Vector(only) if only.len() == 1 => self.output_of(&only[0]),
             _ => Err(self.malformed("needs a register")),
         }
@@ -293,7 +330,9 @@ impl<'a, 'b, 'l> Decoder<'a, 'b, 'l> {
             Some(&Operand::Integer(address)) => (Input::Constant(address), 0, self.window(space)),
             _ => return Err(self.malformed("needs an address")),
         };
-        Ok(Address { base, offset, window, must_be_global: space == Space::Global })
+        let may_be_remote = self.syntax.modifiers.iter().any(|it| matches!(*it, "shared::cluster" | "cta_group::2"));
+        let ignores_rank = space == Space::Shared && !may_be_remote;
+        Ok(Address { base, offset, window, must_be_global: space == Space::Global, ignores_rank })
     }
 }
 

@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use super::decoder::Decoder;
+use super::detours::Effect;
 use super::instruction::{Action, Instruction, Slot};
 use super::order;
 use super::program::Linkage;
@@ -129,7 +130,8 @@ pub(super) fn decode<'a>(
     }
     let action = if is_kernel { Action::Exit } else { Action::Return };
     let line = syntax.line;
-    code.push(Instruction { guard: None, action, rank: 0, class: Class::Control, line, span: 0..0, location });
+    let effect = Effect::Registers(Box::default());
+    code.push(Instruction { guard: None, action, effect, rank: 0, class: Class::Control, line, span: 0..0, location });
     order::rank(&mut code[start as usize..], start);
     Ok(builder.function)
 }

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::detours::Effect;
 use super::registers::{Input, Output, Value};
 use super::syntax::Location;
 use super::warp::Warp;
@@ -19,6 +20,7 @@ pub(super) type Act = Box<dyn Fn(&mut Warp<'_>, &mut Context<'_>, Mask, &[Value]
 pub(super) struct Instruction {
     pub guard: Option<Input>,
     pub action: Action,
+    pub effect: Effect,
     /// Of the lanes that have diverged, those at the lowest rank run first. It is the same through a basic block.
     pub rank: u32,
     pub class: Class,

@@ -1,10 +1,11 @@
-//! The front end for PTX, from sm_75 to sm_90a. Each instruction's meaning is taken from NVIDIA's PTX manual.
+//! The front end for PTX, from sm_75 to sm_121a. Each instruction's meaning is taken from NVIDIA's PTX manual.
 //!
 //! Text is parsed into [`syntax`], each instruction is decoded into steps by its family in [`isa`], and a [`warp`]
 //! executes those for its 32 lanes at a time.
 
 mod calls;
 mod decoder;
+mod detours;
 mod entry;
 mod function;
 mod instruction;

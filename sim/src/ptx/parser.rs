@@ -125,8 +125,8 @@ impl<'a> Parser<'a> {
     }
 
     fn target(&mut self) -> Result<()> {
-        let digits = self.name()?.trim_matches(|c: char| !c.is_ascii_digit());
-        self.module.sm = digits.parse().map_err(|_| self.expected("a chip before it"))?;
+        let name = self.name()?.replace("compute_", "sm_");
+        self.module.target = Some(name.parse().map_err(|_| self.expected("a chip before it"))?);
         while self.eat(',') {
             self.name()?;
         }
@@ -172,6 +172,9 @@ impl<'a> Parser<'a> {
         let ty = ty.ok_or_else(|| self.expected("a type"))?;
         let element = ty.size() as u64 * lanes;
         let name = self.name()?;
+        if ty.width() < 8 {
+            return Err(refusal(line, format!("`{name}` has a type of under a byte, which PTX allows no variable")));
+        }
         let alignment = alignment.unwrap_or(element).max(1);
         if !alignment.is_power_of_two() || alignment > 1 << 16 {
             return Err(refusal(line, format!("`{name}` cannot be aligned to {alignment} bytes")));
@@ -300,6 +303,9 @@ impl<'a> Parser<'a> {
         let line = self.lexer.line;
         let ty = self.dotted().and_then(Type::named);
         let ty = ty.ok_or_else(|| refusal(line, "only registers of scalar and packed types are modelled"))?;
+        if ty.width() < 8 && ty != Type::PRED {
+            return Err(refusal(line, "PTX allows no register of under a byte but a predicate"));
+        }
         body.extend(self.list(';', |parser| {
             let name = parser.name()?;
             let mut count = None;

@@ -4,6 +4,8 @@ use std::collections::{BTreeSet, HashMap};
 use std::ffi::CStr;
 use std::sync::Arc;
 
+use gpu_opt_objects::nvidia::{Chip, Variant};
+
 use super::function::{self, Function};
 use super::instruction::Instruction;
 use super::registers::Input;
@@ -30,7 +32,9 @@ pub(crate) struct Program {
 
 /// What the decoding of each function reads and adds to.
 pub(super) struct Linkage<'a> {
-    pub sm: u32,
+    /// The chip that the PTX is for, and the one that runs it.
+    pub target: Chip,
+    pub device: Chip,
     pub symbols: HashMap<&'a str, Symbol>,
     pub variables: Variables,
     pub escaping: BTreeSet<usize>,
@@ -47,7 +51,7 @@ impl Symbol {
 }
 
 impl Program {
-    pub fn load(bytes: &[u8], memory: &Arc<Memory>, max_shared_memory: u64) -> Result<Self> {
+    pub fn load(bytes: &[u8], memory: &Arc<Memory>, device: Chip) -> Result<Self> {
         if bytes.len() > MAX_PTX_SIZE {
             return Err(Report::new(
                 Fault::Refused,
@@ -78,7 +82,8 @@ impl Program {
             })?;
         }
 
-        let mut linkage = Linkage { sm: module.sm, symbols, variables, escaping };
+        let target = module.target.unwrap_or(Chip::new(0, Variant::Portable));
+        let mut linkage = Linkage { target, device, symbols, variables, escaping };
         let mut code = Vec::new();
         let locate = |mut report: Box<Report>, location| {
             if let Some(source) = source_position(&module.files, location) {
@@ -92,6 +97,7 @@ impl Program {
         let Linkage { variables, escaping, .. } = linkage;
         let files = module.files;
         let is_from_mlir = files.values().any(|file| is_mlir_file(file));
+        let max_shared_memory = device.max_block_shared_memory().unwrap_or(Chip::MAX_STATIC_SHARED_MEMORY);
         Ok(Self { text, files, code, functions, variables, escaping, is_from_mlir, max_shared_memory })
     }
 

@@ -2,7 +2,7 @@
 
 use super::special::Special;
 use super::warp::Warp;
-use crate::engine::{Context, Source};
+use crate::engine::{Context, Source, workgroup_address};
 use crate::lanes::{self, Mask, low_bits};
 use crate::memory::window;
 use crate::unwritten::Word;
@@ -45,6 +45,8 @@ pub(super) struct Address {
     /// For a space with 32-bit addresses, the generic address of its start.
     pub window: Option<u64>,
     pub must_be_global: bool,
+    /// Whether it is in the workgroup memory of the thread's own block, whatever rank it has.
+    pub ignores_rank: bool,
 }
 
 #[derive(Clone, Default)]
@@ -54,6 +56,8 @@ pub(super) struct Value {
     pub unwritten: Option<Box<Unwritten>>,
     /// How many groups of `wgmma` operations must have been waited for before it may be used.
     pub ready_after: u32,
+    /// The warp's round of `wgmma` operations in which it was computed, from 1. It is 0 until it is in a register.
+    pub round: u32,
 }
 
 #[derive(Clone, Default)]
@@ -142,7 +146,7 @@ impl Warp<'_> {
             Input::Special(special) => Value::from_fn(|lane| special.read(self, lane)),
             Input::Shared(variable, offset) => {
                 let address = self.entry.shared_address(variable).wrapping_add_signed(offset);
-                Value::from_fn(|_| address)
+                Value::from_fn(|_| address.wrapping_add(workgroup_address(0, self.place.rank.into())))
             }
             Input::Local(offset) => Value::from_fn(|lane| self.frames[lane].locals.wrapping_add_signed(offset)),
             Input::Parameter(offset) => Value::from_fn(|lane| self.frames[lane].parameters.wrapping_add_signed(offset)),
@@ -177,6 +181,17 @@ impl Warp<'_> {
         self.read(context, input, lanes)?.known(context, lanes, "used to control this instruction").copied()
     }
 
+    /// Such an operand that all of the warp's lanes must agree on. `what` names it, in the plural.
+    pub fn uniform(&self, context: &Context<'_>, input: Input, what: &str) -> Result<u64> {
+        let values = self.control(context, input, ALL)?;
+        match values.iter().position(|&other| other != values[0]) {
+            Some(lane) => {
+                Err(context.fault(Fault::Divergence, lane, format!("the threads of a warp give different {what}")))
+            }
+            None => Ok(values[0]),
+        }
+    }
+
     /// Each lane's generic address.
     #[inline]
     pub fn addresses(&self, context: &Context<'_>, address: Address, lanes: Mask) -> Result<Lanes> {
@@ -192,6 +207,11 @@ impl Warp<'_> {
                 "this needs global memory, and has an address in another space",
             ));
         }
+        if address.ignores_rank && self.place.rank != 0 {
+            return Ok(
+                sums.map(|sum| workgroup_address(window::WORKGROUP + u64::from(sum as u32), self.place.rank.into()))
+            );
+        }
         Ok(address.window.map_or(sums, |window| sums.map(|sum| window + u64::from(sum as u32))))
     }
 
@@ -202,6 +222,7 @@ impl Warp<'_> {
         let width = low_bits(name.bits);
         register.blank &= !lanes;
         register.value.ready_after = value.ready_after;
+        register.value.round = if value.round == 0 { self.pending.product_waits + 1 } else { value.round };
         if value.unwritten.is_none() && register.value.unwritten.is_none() {
             if lanes == ALL {
                 register.value.bits = value.bits.map(|bits| bits & width);

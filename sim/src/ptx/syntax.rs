@@ -7,8 +7,7 @@ use super::types::{Space, Type};
 
 #[derive(Debug, Default)]
 pub(super) struct Module<'a> {
-    /// The number in the name of the `.target`.
-    pub sm: u32,
+    pub target: Option<gpu_opt_objects::nvidia::Chip>,
     pub variables: Vec<Variable<'a>>,
     pub functions: Vec<Function<'a>>,
     /// The sources that `.loc` names, by number.

@@ -1,5 +1,6 @@
 //! PTX's types and state spaces.
 
+use crate::finite::Finite;
 use crate::float::Format;
 use crate::lanes::low_bits;
 
@@ -34,6 +35,10 @@ pub(super) enum Kind {
     Float(Format),
     /// An `f32` of which only the upper 19 bits count.
     Tf32,
+    /// A float of under 8 bits, in the low bits of its element.
+    Tiny(Finite),
+    /// A scale that is an exponent alone.
+    Exponent,
     Predicate,
 }
 
@@ -65,7 +70,11 @@ impl Type {
         let ty = match element {
             "pred" => Self::PRED,
             "tf32" => Self::new(Kind::Tf32, 32),
-            "e4m3" => Self::float(Format::E4M3),
+            "e2m1" => Self::new(Kind::Tiny(Finite::E2M1), 4),
+            "e2m3" => Self::new(Kind::Tiny(Finite::E2M3), 8),
+            "e3m2" => Self::new(Kind::Tiny(Finite::E3M2), 8),
+            "ue8m0" => Self::new(Kind::Exponent, 8),
+            "e4m3" | "ue4m3" => Self::float(Format::E4M3),
             "e5m2" => Self::float(Format::E5M2),
             "f16" => Self::float(Format::F16),
             "bf16" => Self::float(Format::BF16),
@@ -77,7 +86,7 @@ impl Type {
             _ => return None,
         };
         let is_pair = element != name;
-        (!is_pair || ty.bits == 16 || ty.bits == 8).then_some(Self { is_pair, ..ty })
+        (!is_pair || matches!(ty.bits, 8 | 16) || matches!(element, "f32" | "e2m1")).then_some(Self { is_pair, ..ty })
     }
 
     /// The width of the whole.

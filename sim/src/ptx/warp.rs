@@ -120,7 +120,12 @@ impl<'a> Warp<'a> {
             let mut active = path.lanes;
             if let Some(guard) = instruction.guard {
                 let condition = self.read(context, guard, path.lanes)?;
-                condition.known(context, path.lanes, "branched on")?;
+                if condition.unwritten.is_some() {
+                    path.lanes = self.skip_detour(context, path, &condition)?;
+                    if path.lanes == 0 {
+                        return Ok(());
+                    }
+                }
                 active = condition.truth(path.lanes);
             }
             let Action::Alone(steps) = &instruction.action else {

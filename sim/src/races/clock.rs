@@ -29,18 +29,32 @@ impl Channel {
     pub const THREAD: Self = Self(0);
     /// Copies that are waited for in groups.
     pub const COPIES: Self = Self(1);
-    /// A matrix unit's reads.
+    /// A matrix unit's accesses.
     pub const MATRIX: Self = Self(2);
     /// The reads of bulk copies that are waited for in groups, and their writes.
     pub const BULK_READS: Self = Self(3);
     pub const BULK_WRITES: Self = Self(4);
+    /// Transfers between tensor memory and registers.
+    pub const TENSOR_LOADS: Self = Self(5);
+    pub const TENSOR_STORES: Self = Self(6);
 
     /// Copies that complete on a cluster's phase barrier. Two barriers may share a channel, which only hides faults.
     pub fn of_barrier(number: usize) -> Self {
-        Self(5 + (number % 59) as u8)
+        Self(7 + (number % 57) as u8)
     }
 
-    pub(super) fn agent(self, subgroup: u64) -> u64 {
+    /// Whether an access on it needs no wait to come after one that was issued before it on `earlier`. A matrix unit
+    /// works in order, and a store comes after the load that gave it its value.
+    pub fn queues_behind(self, earlier: Self) -> bool {
+        matches!((self, earlier), (Self::MATRIX, Self::MATRIX) | (Self::TENSOR_STORES, Self::TENSOR_LOADS))
+    }
+
+    /// Whether it sees a thread's stores to workgroup memory only after a proxy fence.
+    pub fn needs_proxy_fence(self) -> bool {
+        !matches!(self, Self::THREAD | Self::COPIES)
+    }
+
+    pub fn agent(self, subgroup: u64) -> u64 {
         subgroup << 6 | u64::from(self.0)
     }
 }

@@ -73,9 +73,12 @@ impl Record {
         self.subgroup.into()
     }
 
+    pub fn channel(self) -> Channel {
+        if self.is_asynchronous() { Channel((self.what >> 4 & 63) as u8) } else { Channel::THREAD }
+    }
+
     pub fn agent(self) -> u64 {
-        let channel = if self.is_asynchronous() { Channel((self.what >> 4 & 63) as u8) } else { Channel::THREAD };
-        channel.agent(self.subgroup())
+        self.channel().agent(self.subgroup())
     }
 
     /// Up to two of the lanes that made it.
@@ -172,6 +175,12 @@ impl History {
             self.0[depth][word] = new;
         }
         clash.map_or(Ok(()), Err)
+    }
+
+    /// The stores that threads themselves have made to `word`, and that are still there.
+    pub fn plain_stores(&self, word: usize) -> impl Iterator<Item = Record> {
+        let is_store = |old: &Record| old.bytes() != 0 && matches!(old.kind(), Use::Write | Use::AgreedWrite);
+        self.0.iter().map(move |layer| layer[word]).filter(is_store).filter(|old| !old.is_asynchronous())
     }
 
     /// Unordered writes of one value are no race, and nor is a writer's reading it back.

@@ -1,6 +1,7 @@
-//! MFMA and WMMA, dense and sparse, with the layouts of AMD's manuals. A sum is made in double precision and rounded once.
+//! MFMA and WMMA, dense and sparse, with the layouts of AMD's manuals.
 
-use super::narrow::{scale_of, value_of};
+use super::narrow::{least_exponent, value_of};
+use crate::accumulation::{Accumulation, Number};
 use crate::amd::decoder::{Decoder, Step, step};
 use crate::amd::operands::Input;
 use crate::amd::registers::{Field, Span, Value};
@@ -10,7 +11,8 @@ use crate::amd::types::{F32, Kind, Type, U32};
 use crate::amd::waits::Receipt;
 use crate::amd::wave::Wave;
 use crate::engine::Context;
-use crate::float::NEAREST;
+use crate::finite::scale_of;
+use crate::float::{Format, NEAREST};
 use crate::lanes::low_bits;
 use crate::stats::Class;
 use crate::unwritten::Word;
@@ -66,7 +68,7 @@ impl Fragment {
 
 /// A factor's numbers, with a row of `k` for each row of A or column of B, block after block.
 struct Factor {
-    numbers: Vec<f64>,
+    numbers: Vec<Number>,
     has_unwritten: Vec<bool>,
 }
 
@@ -91,6 +93,7 @@ struct Product {
     is_mixed: bool,
     unused_bits: u64,
     saturates: bool,
+    accumulation: Accumulation,
 }
 
 impl Product {
@@ -138,7 +141,8 @@ impl Product {
             ),
             None => None,
         };
-        let mut factor = Factor { numbers: vec![0.0; rows * self.k], has_unwritten: vec![false; rows] };
+        let least_exponent = least_exponent(fragment.ty, self.target);
+        let mut factor = Factor { numbers: vec![Number::ZERO; rows * self.k], has_unwritten: vec![false; rows] };
         for lane in 0..self.target.lanes {
             let row = lane % rows;
             let holder = if which == 1 { self.lane_of_b(lane) } else { lane };
@@ -148,8 +152,8 @@ impl Product {
                 let k = self.place_along_k(fragment.ty, lane / rows, within_lane);
                 let word = element.word(holder);
                 if k < self.k {
-                    factor.numbers[row * self.k + k] =
-                        value_of(fragment.ty, self.target, word.bits & !self.unused_bits);
+                    let value = value_of(fragment.ty, self.target, word.bits & !self.unused_bits);
+                    factor.numbers[row * self.k + k] = Number::new(value, least_exponent);
                     factor.has_unwritten[row] |= word.unwritten != 0;
                 } else if self.target.major == 11 && word != element.word(row) && word.unwritten == 0 {
                     return Err(context.fault(
@@ -167,7 +171,7 @@ impl Product {
                 let scale = scales.word(lane);
                 let run = &mut factor.numbers[row * self.k + lane / rows * SCALED_RUN..][..SCALED_RUN];
                 for number in run.iter_mut() {
-                    *number *= scale_of(scale.bits as u8);
+                    number.value *= scale_of(scale.bits as u8);
                 }
                 factor.has_unwritten[row] |= scale.unwritten != 0;
             }
@@ -186,9 +190,10 @@ impl Product {
                 let block_of_a = (block - block % self.broadcast.0 + self.broadcast.1) % self.blocks;
                 let row = block_of_a * self.side + row;
                 let column = block * self.side + lane % self.side;
-                let pairs = a.numbers[row * self.k..][..self.k].iter().zip(&b.numbers[column * self.k..]);
+                let left = &a.numbers[row * self.k..][..self.k];
+                let right = &b.numbers[column * self.k..][..self.k];
                 let start = value_of(ty, self.target, addend.bits);
-                let sum = pairs.fold(start, |sum, (a, b)| if ty.bits == 64 { a.mul_add(*b, sum) } else { sum + a * b });
+                let sum = self.accumulation.apply(left, right, start, ty.format().unwrap_or(Format::F64));
                 let bits = match ty.format() {
                     Some(format) => format.encode(sum, NEAREST),
                     None if self.saturates => ty.saturate(sum as i128),
@@ -213,6 +218,22 @@ fn read_shape(words: &[&str]) -> Option<(usize, usize, [Type; 2])> {
         names.filter_map(|name| if matches!(name, "xf32" | "f8f6f4") { Some(F32) } else { Type::named(name) }),
     );
     Some((side.parse().ok()?, k.parse().ok()?, [*types.first()?, *types.last()?]))
+}
+
+/// The rule by which `target` adds up products of `factor`. `shape` has the words of the instruction's name.
+fn accumulation(target: Target, factor: Type, shape: &[&str], is_sparse: bool) -> Accumulation {
+    // The zeros that a sparse factor leaves out take no place in a block.
+    let spread = 1 + usize::from(is_sparse);
+    let in_stages = |terms: usize, chains: usize| Accumulation::TwoStages { terms: terms * spread, chains };
+    match (target.chip.version(), factor.format()) {
+        ((9, 4, _), _) if shape.contains(&"xf32") => in_stages(4, 1),
+        (_, Some(Format::F32 | Format::F64)) => Accumulation::Fused,
+        ((9, 0, _), Some(Format::BF16)) if !shape.contains(&"1k") => Accumulation::Pairwise { terms: 2 },
+        ((9, 0, _), Some(_)) => Accumulation::Pairwise { terms: 4 },
+        ((9, 4, _), Some(Format::F16 | Format::BF16)) => in_stages(8, 1),
+        ((9, 4, _), Some(_)) => in_stages(16, 2),
+        _ => Accumulation::Once,
+    }
 }
 
 /// The two operands after the addend, with the byte of each that the modifiers pick.
@@ -297,6 +318,7 @@ pub(super) fn decode(decoder: &mut Decoder<'_>) -> Option<(Class, Step)> {
         is_mixed,
         unused_bits: if shape.contains(&"xf32") { XF32_UNUSED } else { 0 },
         saturates: decoder.flag("clamp"),
+        accumulation: accumulation(target, types[0], shape, is_sparse),
     };
     Some((Class::Matrix, step(move |wave, context| product.execute(wave, context))?))
 }

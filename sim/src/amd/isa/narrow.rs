@@ -8,57 +8,33 @@ use crate::amd::operation::{Denormals, Operation};
 use crate::amd::registers::Field;
 use crate::amd::target::Target;
 use crate::amd::types::{F32, Kind, Name, Type};
-use crate::float::{Format, NEAREST, Round, round_to_integer};
+use crate::finite::{Finite, scale_of};
+use crate::float::{Format, NEAREST, Round};
 use crate::lanes::low_bits;
 
-/// A format in which every exponent is a number's.
-struct Finite {
-    sign: u64,
-    fraction_bits: i32,
-    bias: i32,
-    /// Whether what would be a negative zero is a NaN, which an overflow gives. If not, an overflow saturates.
-    is_fnuz: bool,
+/// The format of `ty` on `target`, if it has no infinity.
+fn finite_format(ty: Type, target: Target) -> Option<Finite> {
+    match ty.kind {
+        Kind::Tiny(fraction_bits) => Some(Finite::new(ty.bits, fraction_bits, false)),
+        Kind::Float(format) if ty.bits == 8 && target.has_fnuz_floats() => {
+            Some(Finite::new(8, format.fraction_bits(), true))
+        }
+        _ => None,
+    }
 }
 
-impl Finite {
-    fn of(ty: Type, target: Target) -> Option<Self> {
-        let (fraction_bits, is_fnuz) = match ty.kind {
-            Kind::Tiny(bits) => (bits, false),
-            Kind::Float(format) if ty.bits == 8 && target.has_fnuz_floats() => (format.fraction_bits(), true),
-            _ => return None,
-        };
-        let bias = (1 << (ty.bits - fraction_bits - 2)) - i32::from(!is_fnuz);
-        Some(Self { sign: 1 << (ty.bits - 1), fraction_bits: fraction_bits as i32, bias, is_fnuz })
-    }
-
-    fn decode(&self, bits: u64) -> f64 {
-        let magnitude = (bits % self.sign) as i32;
-        let exponent = (magnitude >> self.fraction_bits).max(1);
-        let steps = magnitude - ((exponent - 1) << self.fraction_bits);
-        let value = f64::from(steps) * 2_f64.powi(exponent - self.bias - self.fraction_bits);
-        match bits & self.sign {
-            0 => value,
-            _ if self.is_fnuz && magnitude == 0 => f64::NAN,
-            _ => -value,
-        }
-    }
-
-    fn encode(&self, value: f64, round: Round) -> u64 {
-        let exponent = (exponent(Format::F64, value.to_bits()) - 1023).clamp(1 - self.bias, 64);
-        let steps = round_to_integer(value.abs() * 2_f64.powi(self.fraction_bits - exponent), round);
-        let magnitude =
-            (f64::from((exponent + self.bias - 1) << self.fraction_bits) + steps).min(self.sign as f64) as u64;
-        match magnitude {
-            _ if self.is_fnuz && magnitude.is_multiple_of(self.sign) => magnitude,
-            _ => magnitude.min(self.sign - 1) | if value.is_sign_negative() { self.sign } else { 0 },
-        }
+/// The exponent of the subnormals of `ty`, as `target` reads it.
+pub(super) fn least_exponent(ty: Type, target: Target) -> i32 {
+    match finite_format(ty, target) {
+        Some(finite) => finite.least_exponent(),
+        None => ty.format().map_or(0, Format::least_exponent),
     }
 }
 
 /// The value of a float or an integer, as `target` reads it.
 #[inline]
 pub(super) fn value_of(ty: Type, target: Target, bits: u64) -> f64 {
-    match (Finite::of(ty, target), ty.format()) {
+    match (finite_format(ty, target), ty.format()) {
         (Some(finite), _) => finite.decode(bits),
         (_, Some(format)) => format.decode(bits),
         _ => ty.integer(bits) as f64,
@@ -67,15 +43,10 @@ pub(super) fn value_of(ty: Type, target: Target, bits: u64) -> f64 {
 
 /// The bits of a float, as `target` writes it.
 pub(super) fn encode(ty: Type, target: Target, value: f64, round: Round) -> u64 {
-    match Finite::of(ty, target) {
+    match finite_format(ty, target) {
         Some(finite) => finite.encode(value, round),
         None => ty.format().map_or(0, |format| format.encode(value, round)),
     }
-}
-
-/// The value of a scale of E8M0, which is an exponent alone.
-pub(super) fn scale_of(exponent: u8) -> f64 {
-    if exponent == u8::MAX { f64::NAN } else { 2_f64.powi(i32::from(exponent) - 127) }
 }
 
 /// One element or a pair, multiplied by a scale as it is widened, or divided as it is narrowed.

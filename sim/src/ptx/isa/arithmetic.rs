@@ -40,7 +40,9 @@ impl<const N: usize> Computation<N> {
         let operands: [Value; N] = std::array::from_fn(|index| warp.peek(self.inputs[index], lanes));
         let ready_after = operands.iter().map(|operand| operand.ready_after).max().unwrap_or(0);
         let mut result = Value { ready_after, ..Value::default() };
-        if !self.is_move {
+        if self.is_move {
+            result.round = operands.iter().map(|operand| operand.round).fold(1, u32::max);
+        } else {
             warp.require_ready(context, &result, lanes)?;
         }
         self.operation.for_lanes(&operands, lanes, &mut result.bits);

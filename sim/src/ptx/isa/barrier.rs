@@ -134,9 +134,16 @@ fn in_cluster(decoder: &mut Decoder<'_, '_, '_>, is_aligned: bool) -> Result<()>
 }
 
 fn fence(decoder: &mut Decoder<'_, '_, '_>) -> Result<()> {
-    // All the ways to reach memory are one here, so nothing needs a fence between them.
     if decoder.has("proxy") {
+        // Of all the ways to reach memory, only the asynchronous one to workgroup memory is told apart.
+        let is_modelled = decoder.one_of(&["async", "async::generic"]).is_some() && !decoder.has("global");
         decoder.ignore_the_rest();
+        if is_modelled {
+            decoder.step(|_, context, lanes| {
+                context.fence_proxies(lanes);
+                Ok(())
+            });
+        }
         return Ok(());
     }
     decoder.ignore(&["mbarrier_init", "sync_restrict::shared::cta", "sync_restrict::shared::cluster"]);

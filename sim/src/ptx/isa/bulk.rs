@@ -2,7 +2,7 @@
 
 use super::atomic::Combine;
 use super::tensor;
-use crate::engine::{Access, Atomic, Context, Direction, Signal, Source, workgroup_address};
+use crate::engine::{Access, Atomic, Context, Direction, Signal, Source, rank_of, workgroup_address};
 use crate::lanes::{self, Mask};
 use crate::memory::window;
 use crate::ptx::decoder::Decoder;
@@ -105,6 +105,8 @@ pub(super) fn count(
 pub(super) struct Delivery {
     barrier: Option<Address>,
     blocks: Option<Input>,
+    /// Whether a pair of blocks shares one barrier, which the even or the odd one has.
+    is_for_pairs: bool,
     pub combine: Option<Combine>,
 }
 
@@ -117,17 +119,24 @@ impl Delivery {
             .then(|| decoder.address(position, Space::Shared))
             .transpose()?;
         let blocks = decoder.has("multicast::cluster").then(|| decoder.input(position + 1, Type::U32)).transpose()?;
-        Ok(Self { barrier, blocks, combine: decoder.take(Combine::named) })
+        let is_for_pairs = decoder.one_of(&["cta_group::1", "cta_group::2"]) == Some("cta_group::2");
+        Ok(Self { barrier, blocks, is_for_pairs, combine: decoder.take(Combine::named) })
     }
 
     /// How `lane`'s copy completes. With several blocks, that is for the first of them.
     pub fn completion(&self, warp: &Warp<'_>, context: &Context<'_>, lane: usize) -> Result<Completion> {
         let Some(barrier) = self.barrier else { return Ok(Completion::Group) };
         let address = warp.addresses(context, barrier, 1 << lane)?[lane];
-        let blocks = self.blocks(warp, context, lane)?;
-        Ok(Completion::Barrier(
-            blocks.filter(|&it| it != 0).map_or(address, |it| workgroup_address(address, lanes::first(it) as u64)),
-        ))
+        Ok(match self.blocks(warp, context, lane)? {
+            None | Some(0) => Completion::Barrier(address),
+            Some(blocks) => self.completion_in(lanes::first(blocks) as u64, address),
+        })
+    }
+
+    /// How the copy to the block `rank`, one of several, completes.
+    fn completion_in(&self, rank: u64, barrier: u64) -> Completion {
+        let rank = if self.is_for_pairs { rank & !1 | rank_of(barrier) as u64 & 1 } else { rank };
+        Completion::Barrier(workgroup_address(barrier, rank))
     }
 
     fn blocks(&self, warp: &Warp<'_>, context: &Context<'_>, lane: usize) -> Result<Option<Mask>> {
@@ -150,14 +159,7 @@ impl Delivery {
         for rank in lanes::each(blocks).map(|rank| rank as u64) {
             let moved =
                 Vec::from_iter(pieces.iter().map(|piece| Piece { to: workgroup_address(piece.to, rank), ..*piece }));
-            deliver(
-                context,
-                lane,
-                &moved,
-                element,
-                self.combine,
-                Completion::Barrier(workgroup_address(barrier, rank)),
-            )?;
+            deliver(context, lane, &moved, element, self.combine, self.completion_in(rank, barrier))?;
         }
         Ok(())
     }

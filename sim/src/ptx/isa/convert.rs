@@ -2,6 +2,7 @@
 
 use super::float::{Finish, rounding};
 use crate::Result;
+use crate::finite::scale_of;
 use crate::float::{Format, NEAREST, Round, round_to_integer};
 use crate::lanes::low_bits;
 use crate::ptx::decoder::Decoder;
@@ -47,6 +48,14 @@ pub(super) fn decode(decoder: &mut Decoder<'_, '_, '_>) -> Result<()> {
 
 impl Conversion {
     fn apply(self, value: u64) -> u64 {
+        let narrow = match self.from.kind {
+            Kind::Tiny(format) => Some(format.decode(value)),
+            Kind::Exponent => Some(scale_of(value as u8)),
+            _ => None,
+        };
+        if let (Some(number), Some(to)) = (narrow, self.to.format()) {
+            return self.to_float(to, number);
+        }
         let Some(from) = self.from.format() else {
             let number = self.from.integer(value);
             return match self.to.format() {
@@ -59,6 +68,10 @@ impl Conversion {
         match self.to.kind {
             Kind::Float(to) => self.to_float(to, number),
             Kind::Tf32 => self.to_tf32(value),
+            Kind::Tiny(to) if number.is_nan() => to.encode(f64::INFINITY, NEAREST),
+            Kind::Tiny(_) if self.finish.is_rectified && number.is_sign_negative() => 0,
+            Kind::Tiny(to) => to.encode(number, self.round),
+            Kind::Exponent => self.to_exponent(number.abs()),
             _ if !number.is_nan() => self.to.saturate(number as i128),
             _ if from == Format::F64 || self.to.bits == 64 => self.to.extend(1 << (self.to.bits - 1)),
             _ => 0,
@@ -72,6 +85,13 @@ impl Conversion {
         }
         let finish = Finish { flushes: self.finish.flushes && to == Format::F32, ..self.finish };
         finish.apply(to, to.encode(number, self.round))
+    }
+
+    fn to_exponent(self, magnitude: f64) -> u64 {
+        let below = ((magnitude.to_bits() >> 52) as i64 - 1023 + 127).clamp(0, 255) as u8;
+        let goes_up = self.round == Round::TowardPositive && magnitude > scale_of(below);
+        let largest = if self.stays_finite && !magnitude.is_nan() { 254 } else { 255 };
+        (u64::from(below) + u64::from(goes_up)).min(largest)
     }
 
     fn to_tf32(self, value: u64) -> u64 {

@@ -26,6 +26,10 @@ pub(in crate::ptx) struct Pending {
     pub awaited_products: u32,
     /// The instruction of the latest one.
     pub last_product: u32,
+    /// How many waits for them there have been. Each ends a round.
+    pub product_waits: u32,
+    /// The round of the last `wgmma.fence`, or 0.
+    pub(super) fenced_round: u32,
     pub(super) cluster_arrival: Option<Ticket>,
 }
 

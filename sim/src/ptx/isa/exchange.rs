@@ -1,6 +1,7 @@
 //! Shuffles, votes and reductions across a warp. They order no memory access.
 
 use super::atomic::Combine;
+use super::float::Extremum;
 use crate::Result;
 use crate::engine::{Context, Source};
 use crate::lanes::{self, Mask};
@@ -58,6 +59,15 @@ pub(super) fn decode(decoder: &mut Decoder<'_, '_, '_>) -> Result<()> {
                 let alike = |lane: usize| lanes::select(lanes, |other| values[other] == values[lane]);
                 let masks = Value::from_fn(|lane| if needs_all && alike(lane) != lanes { 0 } else { alike(lane) });
                 Ok(vec![masks, Value::from_fn(|lane| (alike(lane) == lanes).into())])
+            })
+        }
+        _ if ty.format().is_some() => {
+            decoder.require_chip(100)?;
+            let extremum = Extremum::read(decoder, ty)?;
+            let inputs = decoder.inputs::<1>(ty)?;
+            decoder.meet(members, inputs.into(), move |_, _, lanes, inputs| {
+                let best = extremum.among(lanes::each(lanes).map(|lane| inputs[0].word(lane)));
+                Ok(vec![broadcast(best, lanes, &inputs[0])])
             })
         }
         _ => {

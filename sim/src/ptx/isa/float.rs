@@ -4,6 +4,7 @@ use crate::Result;
 use crate::float::{Format, NEAREST, Round};
 use crate::ptx::decoder::Decoder;
 use crate::ptx::types::Type;
+use crate::unwritten::Word;
 
 /// What modifiers do to a result.
 #[derive(Clone, Copy)]
@@ -87,7 +88,7 @@ pub(super) fn decode(decoder: &mut Decoder<'_, '_, '_>) -> Result<()> {
     let sign = format.sign();
     let flushed = move |value| if finish.flushes { format.flush(value) } else { value };
     // The commonest forms get loops that the host can vectorize.
-    let is_plain_single = format == Format::F32 && round == NEAREST && !finish.flushes && !finish.saturates;
+    let is_plain_single = ty == Type::float(Format::F32) && round == NEAREST && !finish.flushes && !finish.saturates;
     match decoder.opcode() {
         "add" if is_plain_single => decoder.row([ty; 2], |both| single(both, |[a, b]| a + b)),
         "mul" if is_plain_single => decoder.row([ty; 2], |both| single(both, |[a, b]| a * b)),
@@ -122,13 +123,53 @@ pub(super) fn decode(decoder: &mut Decoder<'_, '_, '_>) -> Result<()> {
         opcode => {
             let is_max = opcode == "max";
             let keeps_nan = decoder.has("NaN");
-            let xors_sign = decoder.has("xorsign") && decoder.has("abs");
-            form.row(decoder, move |[a, b]| match () {
-                () if keeps_nan && (format.is_nan(a) || format.is_nan(b)) => format.magnitude(u64::MAX),
-                () if xors_sign => format.extremum(a & !sign, b & !sign, is_max) | (a ^ b) & sign,
-                () => format.extremum(a, b, is_max),
-            })
+            let xors_sign = decoder.has("xorsign");
+            let kept = if decoder.has("abs") { !sign } else { u64::MAX };
+            let pick = move |a: u64, b: u64| extremum(format, a & kept, b & kept, is_max, keeps_nan);
+            if decoder.operand_count() == 4 {
+                return form.row(decoder, move |[a, b, c]| pick(pick(a, b), c));
+            }
+            form.row(decoder, move |[a, b]| pick(a, b) | if xors_sign { (a ^ b) & sign } else { 0 })
         }
+    }
+}
+
+/// The lesser or the greater. A NaN loses to a number, unless it `keeps_nan`.
+pub(super) fn extremum(format: Format, a: u64, b: u64, is_max: bool, keeps_nan: bool) -> u64 {
+    if keeps_nan && (format.is_nan(a) || format.is_nan(b)) {
+        return format.magnitude(u64::MAX);
+    }
+    format.extremum(a, b, is_max)
+}
+
+/// The least or the greatest of many numbers, as `redux.sync` and `tcgen05.ld.red` find it.
+#[derive(Clone, Copy)]
+pub(super) struct Extremum {
+    ty: Type,
+    is_max: bool,
+    of_magnitudes: bool,
+    keeps_nan: bool,
+}
+
+impl Extremum {
+    pub fn read(decoder: &mut Decoder<'_, '_, '_>, ty: Type) -> Result<Self> {
+        let is_max = decoder.one_of(&["min", "max"]).ok_or_else(|| decoder.not_modelled())? == "max";
+        Ok(Self { ty, is_max, of_magnitudes: decoder.has("abs"), keeps_nan: decoder.has("NaN") })
+    }
+
+    /// It is unwritten if any of them has an unwritten bit.
+    pub fn among(self, words: impl Iterator<Item = Word> + Clone) -> Word {
+        let values = words.clone().map(|word| word.bits);
+        let bits = match self.ty.format() {
+            Some(format) => {
+                let values = values.map(|it| if self.of_magnitudes { format.magnitude(it) } else { it });
+                let best = values.reduce(|a, b| extremum(format, a, b, self.is_max, self.keeps_nan));
+                best.map(|it| Finish::PLAIN.apply(format, it))
+            }
+            None if self.is_max => values.max_by_key(|&it| self.ty.integer(it)),
+            None => values.min_by_key(|&it| self.ty.integer(it)),
+        };
+        Word::computed(bits.unwrap_or(0), words.into_iter().any(|word| word.unwritten != 0))
     }
 }
 

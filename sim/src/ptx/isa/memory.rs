@@ -73,6 +73,7 @@ pub(super) fn decode(decoder: &mut Decoder<'_, '_, '_>) -> Result<()> {
     match decoder.opcode() {
         "ld" | "ldu" => load(decoder),
         "st" if decoder.has("async") => super::mbarrier::decode_signalling_write(decoder),
+        "st" if decoder.has("bulk") => clear(decoder),
         "st" => store(decoder),
         // The rest only advise the caches.
         _ => {
@@ -170,6 +171,29 @@ fn store(decoder: &mut Decoder<'_, '_, '_>) -> Result<()> {
             let offset = transfer.offset(index);
             let access = Access::of(transfer.element.size()).storing_from(value.source().unwrap_or_default());
             context.store(access, lanes::each(lanes).map(|lane| (lane, addresses[lane] + offset, value.word(lane))))?;
+        }
+        Ok(())
+    });
+    Ok(())
+}
+
+/// `st.bulk`, which can store only zeros.
+fn clear(decoder: &mut Decoder<'_, '_, '_>) -> Result<()> {
+    decoder.require_chip(100)?;
+    decoder.ignore(&["weak"]);
+    let space = decoder.space();
+    let address = decoder.address(0, space)?;
+    let size = decoder.input(1, Type::U64)?;
+    decoder.step(move |warp, context, lanes| {
+        let starts = warp.addresses(context, address, lanes)?;
+        let sizes = warp.control(context, size, lanes)?;
+        for lane in lanes::each(lanes) {
+            if sizes[lane] % 8 != 0 {
+                let why = format!("a bulk store takes a multiple of 8 bytes, not {}", sizes[lane]);
+                return Err(context.fault(Fault::Misuse, lane, why));
+            }
+            let zero = |offset: u64| (lane, starts[lane].wrapping_add(offset), Word::written(0));
+            context.store(Access::of(8), (0..sizes[lane]).step_by(8).map(zero))?;
         }
         Ok(())
     });

@@ -5,6 +5,7 @@ mod atomic;
 mod barrier;
 mod bits;
 mod bulk;
+mod cancellation;
 mod compare;
 mod control;
 mod convert;
@@ -59,6 +60,8 @@ pub(super) fn decode(decoder: &mut Decoder<'_, '_, '_>) -> Result<()> {
         "mma" => (Class::Matrix, 0, matrix::mma::decode),
         "wmma" => (Class::Matrix, 0, matrix::wmma::decode),
         "wgmma" => (Class::Matrix, 90, matrix::wgmma::decode),
+        "tcgen05" => (Class::Matrix, 100, matrix::tcgen05::decode),
+        "clusterlaunchcontrol" => (Class::Synchronization, 100, cancellation::decode),
         "ldmatrix" | "movmatrix" => (Class::Matrix, 0, matrix::movement::decode),
         "stmatrix" => (Class::Matrix, 90, matrix::movement::decode),
         "bra" | "brx" | "call" | "ret" | "exit" | "trap" | "brkpt" | "nanosleep" | "pmevent" | "alloca"

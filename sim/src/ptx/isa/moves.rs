@@ -1,7 +1,7 @@
 //! Moves, and conversions between the addresses of the state spaces.
 
 use crate::Result;
-use crate::engine::workgroup_address;
+use crate::engine::{rank_of, workgroup_address};
 use crate::lanes::{self, low_bits};
 use crate::memory::window;
 use crate::ptx::decoder::Decoder;
@@ -33,7 +33,7 @@ pub(super) fn decode(decoder: &mut Decoder<'_, '_, '_>) -> Result<()> {
             let (output, [address]) = decoder.usual_operands([ty])?;
             decoder.step(move |warp, context, lanes| {
                 let addresses = warp.control(context, address, lanes)?;
-                warp.write(output, &Value::from_fn(|lane| context.rank_of(addresses[lane]) as u64), lanes);
+                warp.write(output, &Value::from_fn(|lane| rank_of(addresses[lane]) as u64), lanes);
                 Ok(())
             });
             Ok(())
@@ -90,7 +90,7 @@ fn is_in_space(decoder: &mut Decoder<'_, '_, '_>) -> Result<()> {
         let addresses = warp.control(context, address, lanes)?;
         let holds = lanes::select(lanes, |lane| {
             let address = addresses[lane];
-            let is_own = context.rank_of(addresses[lane]) == warp.place.rank as usize;
+            let is_own = rank_of(addresses[lane]) == warp.place.rank as usize;
             match (space, start) {
                 (Space::Const, _) => constants.contains(&address),
                 (_, Some(start)) => window::of(address) == start && (space != Space::Shared || in_any_block || is_own),

@@ -52,6 +52,11 @@ fn read_map(context: &mut Context<'_>, lane: usize, address: u64, rank: usize) -
     Ok(map)
 }
 
+/// The bytes from one row of a tile to the next in workgroup memory.
+fn pitch(map: &TensorMap) -> u64 {
+    (u64::from(map.tile[0]) * map.element.size()).max(map.swizzle.into())
+}
+
 /// For each element of the tile at `corner`: its address in the `buffer` in workgroup memory, and its address in the
 /// tensor unless it is outside that.
 fn tile(map: &TensorMap, corner: &[i64], buffer: u64) -> Vec<(u64, Option<u64>)> {
@@ -72,7 +77,7 @@ fn tile(map: &TensorMap, corner: &[i64], buffer: u64) -> Vec<(u64, Option<u64>)>
             .flat_map(|&row| indices.clone().map(move |index| Some(row?.wrapping_add(offset(index)?))))
             .collect();
     }
-    let pitch = (u64::from(map.tile[0]) * size).max(swizzle_width);
+    let pitch = pitch(map);
     let mut elements = Vec::new();
     for (number, row) in (0..).zip(rows) {
         for step in 0..u64::from(map.tile[0]) {
@@ -85,9 +90,12 @@ fn tile(map: &TensorMap, corner: &[i64], buffer: u64) -> Vec<(u64, Option<u64>)>
 }
 
 pub(super) fn decode_copy(decoder: &mut Decoder<'_, '_, '_>) -> Result<()> {
-    decoder.ignore(&["tile"]);
+    // With four rows, the coordinates are a column and then the rows, which need not be neighbours.
+    let has_four_rows = decoder.one_of(&["tile", "tile::gather4", "tile::scatter4"]).is_some_and(|it| it != "tile");
     let rank =
         decoder.take(|name| name.strip_suffix('d')?.parse::<usize>().ok()).ok_or_else(|| decoder.not_modelled())?;
+    decoder.require(!has_four_rows || rank == 2)?;
+    let coordinate_count = if has_four_rows { 5 } else { rank };
     let is_load = decoder.space() == Space::Shared;
     let _ = decoder.space();
     let delivery = Delivery::read(decoder, 2)?;
@@ -96,11 +104,11 @@ pub(super) fn decode_copy(decoder: &mut Decoder<'_, '_, '_>) -> Result<()> {
     let coordinates = match decoder.operand(is_load.into())? {
         Operand::Address(parts)
             if let [_, Operand::Vector(list)] = &parts[..]
-                && list.len() == rank =>
+                && list.len() == coordinate_count =>
         {
             list
         }
-        _ => return Err(decoder.malformed(&format!("needs a tensor map and {rank} coordinates"))),
+        _ => return Err(decoder.malformed(&format!("needs a tensor map and {coordinate_count} coordinates"))),
     };
     let coordinates: Vec<Input> =
         coordinates.iter().map(|it| decoder.input_of(it, Type::S32)).collect::<Result<_>>()?;
@@ -120,7 +128,13 @@ pub(super) fn decode_copy(decoder: &mut Decoder<'_, '_, '_>) -> Result<()> {
                 return Err(context.fault(Fault::Misaligned, lane, why));
             }
             let element = element_type(map.element);
-            let elements = tile(&map, &corner, buffers[lane]);
+            let elements = if has_four_rows {
+                let row =
+                    |(number, &row): (u64, _)| tile(&map, &[corner[0], row], buffers[lane] + number * pitch(&map));
+                Vec::from_iter((0..).zip(&corner[1..]).flat_map(row))
+            } else {
+                tile(&map, &corner, buffers[lane])
+            };
             let sources = elements
                 .iter()
                 .filter_map(|&(in_buffer, in_tensor)| in_tensor.map(|it| if is_load { it } else { in_buffer }));

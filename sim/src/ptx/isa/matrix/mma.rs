@@ -1,12 +1,14 @@
 //! `mma.sync`, dense and sparse, with the layouts that the manual gives.
 
+use super::product::Factor;
 use super::{Matrix, Product, Shape, per_register};
 use crate::engine::Context;
 use crate::float::Format;
 use crate::lanes::low_bits;
 use crate::ptx::decoder::Decoder;
-use crate::ptx::registers::{ALL, LANES, Lanes, source_among};
-use crate::ptx::types::Type;
+use crate::ptx::registers::{ALL, Input, LANES, Lanes, source_among};
+use crate::ptx::types::{Kind, Type};
+use crate::ptx::warp::Warp;
 use crate::unwritten::Word;
 use crate::{Fault, Result};
 
@@ -62,14 +64,82 @@ pub(super) fn expand(context: &Context<'_>, packed: &Matrix, metadata: &Lanes, s
     Ok(whole)
 }
 
+/// The scales of one factor, of which each four lanes hold those for one row, or for two rows that are 8 apart.
+#[derive(Clone, Copy)]
+struct Scales {
+    ty: Type,
+    /// How many each row has.
+    count: usize,
+    register: Input,
+    first_byte: Input,
+    /// Which lane of the four has them, or which pair.
+    holder: Input,
+}
+
+impl Scales {
+    /// Those of A and of B, from the operand at `position` on.
+    fn read(decoder: &mut Decoder<'_, '_, '_>, kind: &str, position: usize) -> Result<[Self; 2]> {
+        let ty = decoder.ty()?;
+        let count = scales_in_row(decoder, kind)?;
+        let mut read_at = |position: usize| {
+            let selectors = decoder.input_vector(position + 1, Type::U32, 2)?;
+            let register = decoder.input(position, Type::U32)?;
+            Result::<_>::Ok(Self { ty, count, register, first_byte: selectors[0], holder: selectors[1] })
+        };
+        Ok([read_at(position)?, read_at(position + 2)?])
+    }
+
+    fn gather(&self, warp: &Warp<'_>, context: &Context<'_>, rows: usize) -> Result<Matrix> {
+        let register = warp.read(context, self.register, ALL)?;
+        let first_byte = warp.uniform(context, self.first_byte, "selectors")? as usize;
+        let holder = warp.uniform(context, self.holder, "selectors")? as usize;
+        let bands = rows / 8;
+        if !first_byte.is_multiple_of(self.count) || first_byte >= 4 || holder >= 4 / bands {
+            let why = format!("{{{first_byte}, {holder}}} selects no scales for this product");
+            return Err(context.fault(Fault::Misuse, 0, why));
+        }
+        let mut scales = Matrix::zeros(self.ty, rows, self.count);
+        for row in 0..rows {
+            for column in 0..self.count {
+                scales.set((row, column), register.word(row % 8 * 4 + holder * bands + row / 8), first_byte + column);
+            }
+        }
+        Ok(scales)
+    }
+}
+
+/// How many scales each row of a block-scaled product of `kind` has.
+pub(super) fn scales_in_row(decoder: &mut Decoder<'_, '_, '_>, kind: &str) -> Result<usize> {
+    let size = decoder.one_of(&["scale_vec::1X", "scale_vec::2X", "scale_vec::4X", "block16", "block32"]);
+    match (kind, size) {
+        ("kind::mxf8f6f4", None | Some("scale_vec::1X" | "block32")) => Ok(1),
+        ("kind::mxf4", None) | ("kind::mxf4" | "kind::mxf4nvf4", Some("scale_vec::2X" | "block32")) => Ok(2),
+        ("kind::mxf4nvf4", Some("scale_vec::4X" | "block16")) => Ok(4),
+        _ => Err(decoder.not_modelled()),
+    }
+}
+
 pub(in crate::ptx::isa) fn decode(decoder: &mut Decoder<'_, '_, '_>) -> Result<()> {
     let is_sparse = decoder.one_of(&["sp", "sp::ordered_metadata"]).is_some();
     let shape = Shape::read(decoder)?;
     let by_rows = [(); 2].map(|()| decoder.one_of(&["row", "col"]) == Some("row"));
     let types = [decoder.element_type()?, decoder.element_type()?, decoder.element_type()?, decoder.element_type()?];
-    let [d_type, a_type, b_type, c_type] = types;
+    let [d_type, mut a_type, mut b_type, c_type] = types;
+    let kind = decoder.one_of(&["kind::f8f6f4", "kind::mxf8f6f4", "kind::mxf4", "kind::mxf4nvf4"]);
+    if kind.is_some() {
+        decoder.require_ability(|chip| chip.has_scaled_warp_products(), "sm_120a or its family")?;
+    }
+    for ty in [&mut a_type, &mut b_type] {
+        decoder.require(kind.is_some() || !matches!(ty.kind, Kind::Tiny(_)))?;
+        if matches!(kind, Some("kind::f8f6f4" | "kind::mxf8f6f4")) {
+            ty.bits = 8;
+        }
+    }
     let Shape { m, n, k } = shape;
-    let product = Product::read(decoder, d_type)?;
+    let mut product = Product::read(decoder, d_type, a_type)?;
+    if is_sparse {
+        product.make_sparse();
+    }
     if (m, n, k) == (8, 8, 4) && a_type == Type::float(Format::F16) && !is_sparse {
         return in_quarters(decoder, product, c_type, by_rows);
     }
@@ -87,16 +157,27 @@ pub(in crate::ptx::isa) fn decode(decoder: &mut Decoder<'_, '_, '_>) -> Result<(
     let c = decoder.input_vector(3, c_type, c_count)?;
     let sparsity =
         if is_sparse { Some((decoder.input(4, Type::U32)?, decoder.immediate(5)? as usize % 4)) } else { None };
+    let scales = match kind {
+        Some(kind) if decoder.has("block_scale") => Some(Scales::read(decoder, kind, if is_sparse { 6 } else { 4 })?),
+        _ => None,
+    };
+    decoder.require(scales.is_none() || k >= 32)?;
     decoder.whole_warp(move |warp, context| {
         let a = warp.read_all(context, &a, ALL)?;
         let b = warp.read_all(context, &b, ALL)?;
         let c = warp.read_all(context, &c, ALL)?;
-        let mut left = Matrix::from_registers(a_type, (m, a_columns), &a, &factor_layout(a_type, m));
+        let mut left = Matrix::from_registers(a_type, (m, a_columns), &a, &factor_layout(a_type, m)).without_padding();
         if let Some((metadata, selector)) = sparsity {
             left = expand(context, &left, &warp.read(context, metadata, ALL)?.bits, selector)?;
         }
-        let right = Matrix::from_registers(b_type, (n, k), &b, &factor_layout(b_type, n));
-        let sum = product.compute(&left, &right, &Matrix::from_registers(c_type, (m, n), &c, &sum_layout));
+        let right = Matrix::from_registers(b_type, (n, k), &b, &factor_layout(b_type, n)).without_padding();
+        let mut left = Factor::of(&left);
+        let mut right = Factor::of(&right);
+        if let Some([of_a, of_b]) = scales {
+            left = left.scaled_by(&of_a.gather(warp, context, m)?);
+            right = right.scaled_by(&of_b.gather(warp, context, n)?);
+        }
+        let sum = product.multiply(left, &right, &Matrix::from_registers(c_type, (m, n), &c, &sum_layout));
         let source = source_among(&a).or(source_among(&b)).or(source_among(&c)).unwrap_or_default();
         warp.write_all(&outputs, &sum.to_registers(d_count, &sum_layout, source), ALL);
         Ok(())
@@ -135,10 +216,7 @@ fn in_quarters(decoder: &mut Decoder<'_, '_, '_>, product: Product, c_type: Type
             Matrix::from_registers(c_type, (32, 8), &c, &sum(c_type)),
         ];
         let quarter = |number: usize| {
-            let part = |stack: &Matrix| Matrix {
-                elements: stack.elements[8 * stack.columns * number..][..8 * stack.columns].into(),
-                ..*stack
-            };
+            let part = |stack: &Matrix| stack.band(8 * number..8 * number + 8);
             product.compute(&part(&stacks[0]), &part(&stacks[1]), &part(&stacks[2])).elements
         };
         let elements: Vec<Word> = (0..4).flat_map(quarter).collect();

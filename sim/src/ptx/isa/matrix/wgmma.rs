@@ -1,14 +1,15 @@
 //! `wgmma`. Each of a warpgroup's four warps computes its own 16 rows.
 
+use std::ops::Range;
+
+use super::descriptor::{Descriptor, Selection};
 use super::mma::{expand, factor_layout, registers_for, sum_layout};
 use super::{Matrix, Product, Shape};
-use crate::engine::{Access, Arrival, Context, Direction, Source};
-use crate::lanes::low_bits;
-use crate::memory::window;
+use crate::accumulation::Accumulation;
+use crate::engine::{Arrival, Context, Source};
 use crate::ptx::decoder::Decoder;
 use crate::ptx::isa::barrier::BARRIERS;
-use crate::ptx::isa::{bulk, tensor::swizzle};
-use crate::ptx::registers::{ALL, Input, Output, source_among};
+use crate::ptx::registers::{ALL, Input, Output, Value, source_among};
 use crate::ptx::syntax::Operand;
 use crate::ptx::types::Type;
 use crate::ptx::warp::Warp;
@@ -28,66 +29,20 @@ struct Described {
 }
 
 impl Described {
-    /// Reads `rows` rows from `first_row`. Memory holds them in chunks of 16 bytes.
-    fn load(
-        &self,
-        warp: &Warp<'_>,
-        context: &mut Context<'_>,
-        first_row: usize,
-        (rows, columns): (usize, usize),
-    ) -> Result<Matrix> {
-        let descriptors = warp.control(context, self.descriptor, ALL)?;
-        if let Some(lane) = descriptors.iter().position(|&other| other != descriptors[0]) {
-            return Err(context.fault(
-                Fault::Divergence,
-                lane,
-                "the threads of a warp give `wgmma` different descriptors",
-            ));
-        }
-        let [start, leading, stride] = [0, 16, 32].map(|shift| (descriptors[0] >> shift & low_bits(14)) << 4);
-        let width = [16, 128, 64, 32][(descriptors[0] >> 62) as usize];
-        let base_row = descriptors[0] >> 49 & 7;
-        // `line` numbers the runs of memory, and `chunk` the chunks along one.
-        let address = |line: u64, chunk: u64| {
-            let in_span = line % 8 * width + chunk % (width / 16) * 16;
-            let spans = chunk / (width / 16);
-            let offset = match (self.is_transposed, width) {
-                (true, 16) => in_span + spans * stride + line / 8 * leading,
-                _ => in_span + spans * leading + line / 8 * stride,
-            };
-            window::WORKGROUP + swizzle(start + offset, width, base_row)
-        };
-
-        let in_word = 64 / self.ty.bits as usize;
-        let (lines, along) = if self.is_transposed {
-            (0..columns, first_row..first_row + rows)
-        } else {
-            (first_row..first_row + rows, 0..columns)
-        };
-        let words = lines.flat_map(|line| along.clone().step_by(in_word).map(move |at| (line, at)));
-        let addresses = words
-            .clone()
-            .map(|(line, at)| address(line as u64, (at / in_word / 2) as u64) + (at / in_word % 2 * 8) as u64);
-        let loaded =
-            context.gather(Access::of(8).on(Channel::MATRIX), addresses.clone().map(|address| (0, address)))?;
-        bulk::count(context, Direction::Read, 8, addresses);
-        let mut matrix = Matrix::zeros(self.ty, rows, columns);
-        for ((line, at), word) in words.zip(loaded) {
-            for index in 0..in_word {
-                matrix.set(
-                    if self.is_transposed { (at + index - first_row, line) } else { (line - first_row, at + index) },
-                    word,
-                    index,
-                );
-            }
-        }
-        Ok(matrix)
+    fn load(&self, warp: &Warp<'_>, context: &mut Context<'_>, rows: Range<usize>, columns: usize) -> Result<Matrix> {
+        let descriptor = Descriptor::of_wgmma(warp.uniform(context, self.descriptor, "descriptors")?);
+        let selection = Selection { ty: self.ty, rows, columns, is_transposed: self.is_transposed };
+        descriptor.load(context, 0, warp.place.rank.into(), selection)
     }
 }
 
 pub(in crate::ptx::isa) fn decode(decoder: &mut Decoder<'_, '_, '_>) -> Result<()> {
+    decoder.require_ability(|chip| chip.has_wgmma(), "sm_90a")?;
     match decoder.one_of(&["fence", "commit_group", "wait_group", "mma_async"]).ok_or_else(|| decoder.not_modelled())? {
-        "fence" => decoder.whole_warp(|_, _| Ok(())),
+        "fence" => decoder.whole_warp(|warp, _| {
+            warp.pending.fenced_round = warp.pending.product_waits + 1;
+            Ok(())
+        }),
         "commit_group" => decoder.whole_warp(|warp, context| {
             warp.pending.products.commit(context, Channel::MATRIX, ALL);
             warp.pending.committed_products = warp.pending.committed_products.saturating_add(1);
@@ -107,9 +62,21 @@ fn wait(warp: &mut Warp<'_>, context: &mut Context<'_>, left: u64) -> Result<()>
     let pending = &mut warp.pending;
     let only = Some(pending.products.wait(context, ALL, left));
     pending.awaited_products = pending.awaited_products.max(pending.committed_products.saturating_sub(left as u32));
+    pending.product_waits = (pending.product_waits + 1).min(u32::MAX - 1);
     let barrier = BARRIERS + warp.place.subgroup / WARPS;
     let ticket = context.arrive(Arrival { barrier, expected: Some(WARPS as usize), lanes: ALL, votes: 0, only })?;
     warp.block(context, ticket, Box::new(|_, context, passage| context.pass(ALL, passage)));
+    Ok(())
+}
+
+/// A product must have a `wgmma.fence` between it and whatever else last wrote its `registers`. LLVM moves arithmetic
+/// past such a fence and `ptxas` allows for that, so any fence since the wait before the write will do.
+fn require_fence<'a>(warp: &Warp<'_>, context: &Context<'_>, registers: impl Iterator<Item = &'a Value>) -> Result<()> {
+    let round = registers.map(|value| value.round).fold(1, u32::max);
+    if round > warp.pending.fenced_round && context.checks.waits {
+        let why = "missing fence: this product has no `wgmma.fence` since its registers were written";
+        return Err(context.fault(Fault::MissingWait, 0, why));
+    }
     Ok(())
 }
 
@@ -117,7 +84,13 @@ fn multiply(decoder: &mut Decoder<'_, '_, '_>) -> Result<()> {
     let is_sparse = decoder.has("sp");
     let Shape { m, n, k } = Shape::read(decoder)?;
     let [d_type, a_type, b_type] = [decoder.element_type()?, decoder.element_type()?, decoder.element_type()?];
-    let mut product = Product::read(decoder, d_type)?;
+    let mut product = Product::read(decoder, d_type, a_type)?;
+    if a_type.bits == 8 && a_type.format().is_some() {
+        product.accumulation = Accumulation::Aligned { terms: 32, fraction_bits: 13 };
+    }
+    if is_sparse {
+        product.make_sparse();
+    }
     let a_columns = if is_sparse { k / 2 } else { k };
     decoder.require(m == 64 && n % 8 == 0 && a_type.bits == b_type.bits && a_columns * a_type.bits as usize == 256)?;
     decoder.require(a_type.bits <= 32 && (!is_sparse || a_type.bits >= 8))?;
@@ -131,7 +104,7 @@ fn multiply(decoder: &mut Decoder<'_, '_, '_>) -> Result<()> {
     // Then come the two factors' signs, and whether each one that is in memory is transposed.
     let flags: Vec<_> =
         (position + 1..decoder.operand_count()).map(|index| decoder.immediate(index)).collect::<Result<_>>()?;
-    product.sign = flags.iter().take(2).map(|&sign| sign as i64 as f64).product();
+    product.is_negated = flags.iter().take(2).filter(|&&sign| (sign as i64) < 0).count() == 1;
     let a_is_in_registers = matches!(decoder.operand(1)?, Operand::Vector(_));
     let transposes = flags.get(2..).unwrap_or_default();
     decoder.require(transposes.is_empty() || a_type.bits == 16)?;
@@ -153,22 +126,25 @@ fn multiply(decoder: &mut Decoder<'_, '_, '_>) -> Result<()> {
 
     decoder.whole_warp(move |warp, context| {
         let a_values = warp.read_all(context, &a_registers, ALL)?;
+        let first_row = ROWS * (warp.place.subgroup % WARPS) as usize;
         let mut left = match a {
-            Some(a) => a.load(warp, context, ROWS * (warp.place.subgroup % WARPS) as usize, (ROWS, a_columns))?,
+            Some(a) => a.load(warp, context, first_row..first_row + ROWS, a_columns)?,
             None => Matrix::from_registers(a_type, (ROWS, a_columns), &a_values, &factor_layout(a_type, ROWS)),
         };
         if let Some((metadata, selector)) = sparsity {
             left = expand(context, &left, &warp.read(context, metadata, ALL)?.bits, selector)?;
         }
-        let right = b.load(warp, context, 0, (n, k))?;
+        let right = b.load(warp, context, 0..n, k)?;
         // One product may go on from another that has not been waited for.
         let is_fresh = warp.control(context, accumulates, ALL)?[0] == 0;
         let sums = Vec::from_iter(sums.iter().filter(|_| !is_fresh).map(|&sum| warp.peek(sum, ALL)));
+        require_fence(warp, context, a_values.iter().chain(&sums))?;
         let sum = product.compute(&left, &right, &Matrix::from_registers(d_type, (ROWS, n), &sums, &sum_layout));
         let source = source_among(&a_values).or(source_among(&sums)).unwrap_or(Source::Memory(context.instruction));
         let mut results = sum.to_registers(count, &sum_layout, source);
         for result in &mut results {
             result.ready_after = warp.pending.committed_products.saturating_add(1);
+            result.round = 1;
         }
         warp.write_all(&outputs, &results, ALL);
         warp.pending.last_product = context.instruction;

@@ -200,7 +200,7 @@ fn multiply(decoder: &mut Decoder<'_, '_, '_>, shape: Shape) -> Result<()> {
     } else {
         [HALF, HALF, second]
     };
-    let product = Product::read(decoder, d_type)?;
+    let product = Product::read(decoder, d_type, a_type)?;
     let result = Fragment::new(decoder, Role::Sum, shape, d_type, true)?;
     let mut operands = Vec::new();
     for (role, ty, by_rows) in [(Role::A, a_type, a_by_rows), (Role::B, b_type, b_by_rows), (Role::Sum, c_type, true)] {
