@@ -3,6 +3,7 @@
 //!
 //! This is what the compiler and the readers agree on. Others read the facts from [`Kernel`].
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Serialize};
 
 use crate::bytes::Span;
@@ -50,6 +51,17 @@ pub struct Interface {
     /// As [`Kernel::aligned_accesses`].
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub aligned_accesses: Vec<[u32; 3]>,
+    /// As [`Kernel::shows_lane_syncs`].
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub shows_lane_syncs: bool,
+    /// [`Kernel::checking_build`], as [`encode_build`] gives it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub checking_build: Option<String>,
+}
+
+/// An object as text.
+pub fn encode_build(bytes: &[u8]) -> String {
+    BASE64_STANDARD.encode(bytes)
 }
 
 /// One of the source's arguments.
@@ -167,6 +179,8 @@ impl Interface {
         kernel.register_limit = self.register_limit;
         kernel.promises = self.promises;
         kernel.aligned_accesses = self.aligned_accesses;
+        kernel.shows_lane_syncs = self.shows_lane_syncs;
+        kernel.checking_build = self.checking_build.and_then(|text| BASE64_STANDARD.decode(text).ok());
     }
 }
 

@@ -66,6 +66,14 @@ macro_rules! kernel {
             /// With [`Promise::Aligned`] and line tables: the line, the column and the alignment of each vector access.
             #[serde(skip_serializing_if = "Vec::is_empty")]
             pub aligned_accesses: Vec<[u32; 3]>,
+            /// AMD, with line tables: whether its code has an instruction wherever a wave's lanes synchronize.
+            #[doc(hidden)]
+            #[serde(skip)]
+            pub shows_lane_syncs: bool,
+            /// An object with a second build of it, which keeps the faults that the optimizer would erase.
+            #[doc(hidden)]
+            #[serde(skip)]
+            pub checking_build: Option<Vec<u8>>,
             /// AMD: the note's other entries, such as `language`, without their leading dots.
             #[serde(flatten)]
             pub other: Metadata,

@@ -24,8 +24,8 @@ class Device:
     `device` is `cuda`, `hip`, either with a number as in `cuda:1`, `cpu`, `sim:CHIP`, or `auto`, which takes a GPU if
     there is one and else the CPU. The default is `GPU_OPT_DEVICE`, or `auto`.
 
-    The simulator looks for `sim_checks`: `all`, `none`, or some of `races`, `unwritten`, `waits` and `promises`. With
-    `stats` it counts what kernels do.
+    The simulator looks for `sim_checks`: `all`, `none`, or some of `races`, `unwritten`, `waits`, `promises` and
+    `source`. With `stats` it counts what kernels do.
     """
 
     def __init__(

@@ -204,6 +204,12 @@ impl Device {
         self.driver.machine().map_or(Vec::new(), Machine::stats)
     }
 
+    /// Whether it runs the second builds that kernels may carry.
+    #[doc(hidden)]
+    pub fn wants_checking_builds(&self) -> bool {
+        self.driver.machine().is_some_and(|machine| machine.checks().source)
+    }
+
     /// Has a simulator or the CPU device stop every launch that has been made, each with an error that says where it had
     /// got to. Any thread may call this. It is false for a GPU, which cannot.
     pub fn interrupt(&self) -> bool {

@@ -15,13 +15,15 @@ pub struct Checks {
     pub waits: bool,
     /// Launches and accesses that break a promise in the kernel's table.
     pub promises: bool,
+    /// The faults that the optimizer erases, which are looked for in a second build if a kernel has one.
+    pub source: bool,
 }
 
 impl Checks {
     /// Every check.
-    pub const ALL: Self = Self { races: true, unwritten: true, waits: true, promises: true };
+    pub const ALL: Self = Self { races: true, unwritten: true, waits: true, promises: true, source: true };
     /// Only those that are always made.
-    pub const NONE: Self = Self { races: false, unwritten: false, waits: false, promises: false };
+    pub const NONE: Self = Self { races: false, unwritten: false, waits: false, promises: false, source: false };
 
     /// Whether it must be known which accesses come before which.
     pub(crate) fn need_order(self) -> bool {
@@ -48,7 +50,8 @@ impl FromStr for Checks {
                 "unwritten" => checks.unwritten = true,
                 "waits" => checks.waits = true,
                 "promises" => checks.promises = true,
-                _ => return Err(format!("`{name}` is not all, none, races, unwritten, waits or promises")),
+                "source" => checks.source = true,
+                _ => return Err(format!("`{name}` is not all, none, races, unwritten, waits, promises or source")),
             }
         }
         Ok(checks)

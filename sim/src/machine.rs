@@ -36,6 +36,11 @@ impl Kernel {
         Self { table: Arc::new(table.clone()), ..self }
     }
 
+    /// Has it run with `arguments` before `launch`, as the second build of that launch's kernel.
+    pub fn rehearse(&self, launch: &mut Launch, arguments: &[u8]) -> Result<()> {
+        launch.rehearse_with(self.code.clone(), &self.table, arguments)
+    }
+
     /// The hidden arguments that only the device can supply, by their kinds.
     pub fn hidden_arguments(&self) -> Vec<(&'static str, u64)> {
         self.code.hidden_arguments()
@@ -46,6 +51,11 @@ impl Machine {
     /// A device that makes `checks`, and counts what its kernels do if `counts` is set.
     pub fn new(checks: Checks, counts: bool, console: Box<dyn Console>) -> Self {
         Self(Arc::new(Device::new(checks, counts, console)))
+    }
+
+    /// What it looks for.
+    pub fn checks(&self) -> Checks {
+        self.0.checks
     }
 
     /// Decodes PTX to run as it would on `chip`. An instruction that is not modelled is refused here.
@@ -158,8 +168,10 @@ impl Machine {
         if !(1..=1024).contains(&geometry.threads_in_block()) || geometry.cluster_shape().contains(&0) {
             return Err(Report::new(Fault::Misuse, "a block has 1 to 1024 threads, and a cluster at least one block"));
         }
-        let table = if self.0.checks.promises { kernel.table.clone() } else { Arc::default() };
-        if let Some(why) = broken_promise(&table, arguments, Scrutiny::Thorough) {
+        let table = kernel.table.clone();
+        if self.0.checks.promises
+            && let Some(why) = broken_promise(&table, arguments, Scrutiny::Thorough)
+        {
             return Err(Report::new(
                 Fault::BrokenPromise,
                 format!("broken promise in a launch of `{}`: {why}", table.name),

@@ -33,7 +33,9 @@ impl Compiler {
             let usual = if device.needs_assembly() { Payload::Isa } else { Payload::Bin };
             let payload = options.code.payload.unwrap_or(usual);
             let line_tables = options.code.line_tables || device.backend() == Backend::Simulator;
-            options.payload(payload).line_tables(line_tables)
+            let mut options = options.payload(payload).line_tables(line_tables);
+            options.code.checking_builds = device.wants_checking_builds();
+            options
         });
         let mut preferred = compiler.for_device(device.target());
         let last_resort = preferred.pop().unwrap_or(compiler);
@@ -42,7 +44,8 @@ impl Compiler {
 }
 
 impl Session {
-    /// A session that compiles for `device`, unless `options` name targets. For a simulator it adds line tables.
+    /// A session that compiles for `device`, unless `options` name targets. For a simulator it adds line tables,
+    /// and the second builds that its check `source` runs.
     pub fn new(device: Device, options: Options) -> Self {
         Compiler::new(options).session(device)
     }
@@ -73,7 +76,10 @@ impl Session {
     /// The assembly of each module of `source`, by the module's name. It is compiled again for this.
     pub fn assembly(&self, source: &Source) -> Result<Vec<(String, String)>> {
         let output = self.first_to_succeed(|compiler| {
-            let as_text = |options: Options| options.payload(Payload::Isa).program_form(ProgramForm::Omitted);
+            let as_text = |mut options: Options| {
+                options.code.checking_builds = false;
+                options.payload(Payload::Isa).program_form(ProgramForm::Omitted)
+            };
             compiler.with_options(as_text).run(source, &self.pipeline)
         })?;
         let text = |object: Object| (object.module, String::from_utf8_lossy(&object.bytes).into_owned());

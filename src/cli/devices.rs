@@ -18,7 +18,7 @@ pub struct DeviceArgs {
     /// Where kernels run; auto takes a GPU if there is one
     #[arg(long, value_name = "auto|cuda|hip|cpu|sim:CHIP", env = "GPU_OPT_DEVICE", default_value = "auto", value_parser = choice)]
     device: Choice,
-    /// What the simulator looks for: all, none, or a list of races, unwritten, waits, promises
+    /// What the simulator looks for: all, none, or a list of races, unwritten, waits, promises, source
     #[arg(long, value_name = "LIST", env = "GPU_OPT_SIM_CHECKS", default_value = "all", value_parser = checks)]
     sim_checks: Checks,
     /// Show what the simulator counted, or write it as JSON

@@ -1,11 +1,12 @@
 //! Gathers the facts that travel with a kernel, from the attributes that earlier stages gave its function.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
-use gpu_opt_objects::interface::{Declaration, Interface, POINTER, expand};
+use gpu_opt_objects::interface::{Declaration, Interface, POINTER, encode_build, expand};
 use gpu_opt_objects::{ArgumentSource, Field, Promise};
 use gpu_opt_passes::device::interface as names;
 
+use super::for_simulator::Facts;
 use crate::llvm::{Global, LlvmModule, Opcode, References, Value};
 use crate::target::{Job, LlvmTarget};
 
@@ -48,12 +49,17 @@ pub(crate) fn describe(kernel: Global<'_>) -> Interface {
         types: kernel.parameters().into_iter().map(type_name).collect(),
         unused: parameters.filter(|(_, it)| it.value.users().is_empty()).map(|(number, _)| number).collect(),
         sources: sources_of(kernel),
-        aligned_accesses: Vec::new(),
+        ..Interface::default()
     }
 }
 
 /// The assembly that carries the facts of an optimized module's kernels.
-pub(super) fn assembly(target: &LlvmTarget, module: &LlvmModule, job: &Job<'_>) -> String {
+pub(super) fn assembly(
+    target: &LlvmTarget,
+    module: &LlvmModule,
+    mut for_simulator: HashMap<String, Facts>,
+    job: &Job<'_>,
+) -> String {
     let Some(carry) = target.profile.controls.carry else { return String::new() };
     let mut text = String::new();
     let mut references = None;
@@ -62,6 +68,10 @@ pub(super) fn assembly(target: &LlvmTarget, module: &LlvmModule, job: &Job<'_>) 
         if job.options().code.line_tables && interface.promises.contains(&Promise::Aligned) {
             let functions = references.get_or_insert_with(|| References::of(module)).reachable_from(kernel);
             interface.aligned_accesses = aligned_accesses(module, functions);
+        }
+        if let Some(facts) = for_simulator.remove(&interface.name) {
+            interface.shows_lane_syncs = facts.shows_lane_syncs;
+            interface.checking_build = facts.checking_build.map(|bytes| encode_build(&bytes));
         }
         text += &carry(&interface.to_line());
     }

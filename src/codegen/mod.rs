@@ -4,6 +4,7 @@
 pub(crate) mod addresses;
 pub(crate) mod checks;
 mod explain;
+mod for_simulator;
 pub(crate) mod generate;
 pub(crate) mod interface;
 pub(crate) mod libraries;

@@ -5,7 +5,7 @@ use std::sync::{Mutex, PoisonError};
 use gpu_opt_objects::{CodeObject, Format, Kernel};
 use gpu_opt_passes::{Cause, Result};
 
-use super::{checks, interface, split, tuning, verify};
+use super::{checks, for_simulator, interface, split, tuning, verify};
 use crate::llvm::{FileKind, LlvmModule};
 use crate::options::Payload;
 use crate::target::{GpuModule, Isa, Job, LlvmTarget, Serialized};
@@ -135,9 +135,10 @@ impl<'a> Serializer<'a> {
 
     pub(super) fn generate(&self, mut module: LlvmModule, suffix: &str) -> Result<Isa> {
         let Self { target, job, .. } = *self;
+        let for_simulator = for_simulator::gather(target, &mut module, job);
         self.optimize(&mut module, suffix)?;
         // In text the facts go last, where they are in no reader's way.
-        let facts = interface::assembly(target, &module, job);
+        let facts = interface::assembly(target, &module, for_simulator, job);
         let is_text = job.payload() == Payload::Isa || target.profile.direct_output == FileKind::Assembly;
         if !is_text {
             module.append_assembly(&facts);

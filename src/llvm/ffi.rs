@@ -42,6 +42,9 @@ unsafe extern "C" {
     pub fn gpuOptModuleKeepPrefetches(module: LLVMModuleRef);
     pub fn gpuOptModuleSkipLastPrefetches(module: LLVMModuleRef);
     pub fn gpuOptModuleKeepLoadsWhole(module: LLVMModuleRef);
+    pub fn gpuOptModuleGuardArrays(module: LLVMModuleRef);
+    pub fn gpuOptIsStrongAccess(instruction: LLVMValueRef) -> bool;
+    pub fn gpuOptInsertMark(anchor: LLVMValueRef, text: *const u8, size: usize);
     pub fn gpuOptModuleNarrowIndices(module: LLVMModuleRef) -> bool;
     pub fn gpuOptModuleTakeWholeAccesses(module: LLVMModuleRef, needs_alignment: bool);
     pub fn gpuOptEmitterDispose(emitter: *mut RawEmitter);

@@ -291,6 +291,12 @@ impl LlvmModule {
         unsafe { ffi::gpuOptModuleKeepLoadsWhole(self.raw) }
     }
 
+    /// Keeps every read of an array on the stack or in workgroup memory, and tests each access against its bounds.
+    pub(crate) fn guard_arrays(&mut self) {
+        // SAFETY: the module is live, and `&mut self` shows that no handle into it exists.
+        unsafe { ffi::gpuOptModuleGuardArrays(self.raw) }
+    }
+
     /// Has short kernels compute their indices in 32 bits where a test allows. Returns whether any do.
     pub(crate) fn narrow_indices(&mut self) -> bool {
         // SAFETY: the module is live, and `&mut self` shows that no handle into it exists.

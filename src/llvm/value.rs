@@ -473,6 +473,18 @@ impl<'m> Instruction<'m> {
         }
     }
 
+    /// Whether it is a load or a store that is atomic or volatile.
+    pub fn is_strong_access(self) -> bool {
+        // SAFETY: the instruction is live.
+        unsafe { super::ffi::gpuOptIsStrongAccess(self.0) }
+    }
+
+    /// Puts assembly before it, across which no access to memory is moved.
+    pub fn precede_with(self, assembly: &str) {
+        // SAFETY: the instruction is in a block, and the text is copied.
+        unsafe { super::ffi::gpuOptInsertMark(self.0, assembly.as_ptr(), assembly.len()) }
+    }
+
     /// Adds [`FastMath`] flags, if it is an instruction that has them.
     pub fn relax(self, flags: u32) {
         // SAFETY: the instruction is live, and tested to take the flags.

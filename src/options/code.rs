@@ -30,6 +30,8 @@ pub struct CodeOptions {
     pub subgroup_size: Option<u32>,
     /// Whether objects say which line each instruction is from.
     pub line_tables: bool,
+    /// Whether kernels carry a second build of themselves, in which the simulator finds what the optimizer erases.
+    pub(crate) checking_builds: bool,
     /// Whether a multiply and an add may be fused.
     pub fp_contract: FpContract,
     /// Whether floats may be computed faster and less exactly.

@@ -18,6 +18,21 @@ pub(crate) struct Controls {
     pub preloads_arguments: bool,
     /// Makes the assembly that carries a kernel's line of facts.
     pub carry: Option<fn(&str) -> String>,
+    /// `None` if every point at which a subgroup's lanes synchronize is an instruction.
+    pub lane_syncs: Option<LaneSyncs>,
+}
+
+/// The points at which a subgroup's lanes synchronize, on a chip whose lanes run in step and need no instruction for it.
+#[derive(Clone)]
+pub(crate) struct LaneSyncs {
+    /// What starts the names of the intrinsics for a block's barrier, which is dropped if the block is one subgroup.
+    pub barriers: &'static str,
+    /// The attribute that ends with the most threads in a block.
+    pub block_limit: &'static str,
+    /// What starts the names of the other intrinsics that lanes may rely on.
+    pub others: &'static [&'static str],
+    /// An instruction with no effect, which the simulator takes for such a point.
+    pub mark: &'static str,
 }
 
 /// A function attribute that holds a number.

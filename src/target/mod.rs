@@ -19,7 +19,7 @@ mod roles;
 
 pub use attr::TargetAttr;
 pub use component::Component;
-pub(crate) use controls::{Controls, Limit};
+pub(crate) use controls::{Controls, LaneSyncs, Limit};
 pub use gpu_opt_passes::runner::lowering::Lowering;
 pub use job::Job;
 pub(crate) use job::{Shared, Use};

@@ -39,11 +39,13 @@ pub const GRID: &str = "gpu_opt.grid";
 pub const DYNAMIC_SHARED_MEMORY: &str = "gpu_opt.dynamic_shared_memory";
 /// The numbers of the source's arguments that are accessed only within [`SMALL_BUFFER_SIZE`] of their pointers, as JSON.
 pub const SMALL_BUFFERS: &str = "gpu_opt.small_buffers";
+/// Marks a kernel that was made from a tensor program.
+pub const GENERATED: &str = "gpu_opt.generated";
 /// In bytes.
 pub const SMALL_BUFFER_SIZE: u64 = (1 << 31) - (1 << 24);
 
 /// The attributes that are noted here for LLVM.
-const NOTED: [&str; 5] = [SOURCES, BLOCK, GRID, DYNAMIC_SHARED_MEMORY, SMALL_BUFFERS];
+const NOTED: [&str; 6] = [SOURCES, BLOCK, GRID, DYNAMIC_SHARED_MEMORY, SMALL_BUFFERS, GENERATED];
 /// The attributes that users write.
 const TUNING: [&str; 6] = [ASSUME, FP_CONTRACT, FAST_MATH, MAX_REGISTERS, WAVES_PER_EU, PRELOAD_ARGUMENTS];
 /// Marks the operation that brings a launch's attributes into its kernel.

@@ -5,6 +5,7 @@
 #[cfg(feature = "sim-amd")]
 mod amd;
 mod nvidia;
+mod second_build;
 
 use std::ptr::with_exposed_provenance_mut as pointer;
 use std::sync::{Arc, Mutex};
@@ -13,6 +14,7 @@ use std::time::Duration;
 use gpu_opt_objects::{Image, Kernel, best_for};
 use gpu_opt_sim::{self as sim, Checks, Machine, Moment, PrintArguments, Timeline};
 
+use self::second_build::SecondBuild;
 use crate::driver::{Driver, Handle, Launch, Pattern, Properties, downcast, lock};
 use crate::queue::{Marker, OpenQueue, Queues, time_between};
 use crate::{Backend, Device, Error, Result, TensorMap, print};
@@ -126,6 +128,11 @@ impl Work {
         self.machine.observe(moment);
         outcome
     }
+}
+
+struct Function {
+    kernel: sim::Kernel,
+    second_build: Option<SecondBuild>,
 }
 
 struct OrderedQueue {
@@ -268,20 +275,26 @@ impl Driver for Simulated {
     }
 
     fn function(&self, module: &Handle, kernel: &Kernel) -> Result<Handle> {
-        Ok(Arc::new(downcast::<sim::Module>(module)?.kernel(&kernel.name)?.described_by(kernel)))
+        let machine = &self.work.machine;
+        let second_build = SecondBuild::load(self.model.as_ref(), machine, kernel);
+        let kernel = downcast::<sim::Module>(module)?.kernel(&kernel.name)?.described_by(kernel);
+        Ok(Arc::new(Function { kernel, second_build }))
     }
 
     fn hidden_arguments(&self, function: &Handle) -> Vec<(&'static str, u64)> {
-        downcast::<sim::Kernel>(function).map_or(Vec::new(), |kernel| kernel.hidden_arguments())
+        downcast::<Function>(function).map_or(Vec::new(), |function| function.kernel.hidden_arguments())
     }
 
     unsafe fn launch(&self, stream: &Handle, function: &Handle, launch: Launch<'_>) -> Result<()> {
         let stream = downcast::<OrderedQueue>(stream)?;
-        let kernel = downcast::<sim::Kernel>(function)?;
+        let function = downcast::<Function>(function)?;
         // The lock is held until the launch is queued, so that its two orders agree.
         let mut timeline = lock(&stream.timeline);
-        let launch = self.work.machine.launch(&kernel, launch.dispatch, &launch.segment, &mut timeline)?;
-        stream.queue.push(move |so_far| so_far.and_then(|()| Ok(launch.run()?)))
+        let mut run = self.work.machine.launch(&function.kernel, launch.dispatch, &launch.segment, &mut timeline)?;
+        if let Some(second_build) = &function.second_build {
+            second_build.rehearse(&launch, &mut run);
+        }
+        stream.queue.push(move |so_far| so_far.and_then(|()| Ok(run.run()?)))
     }
 
     fn encode_tensor_map(&self, map: &TensorMap) -> Result<[u8; 128]> {

@@ -244,10 +244,18 @@ impl Context<'_> {
             window::ARGUMENTS => Err(Miss::Beside(arguments.extent.clone())),
             _ => self.launch.device.memory.find(address, size),
         };
-        let held = Rc::new(Held(found.map_err(|miss| {
+        let rehearsal = self.launch.rehearsal.as_ref();
+        let mut allocation = found.map_err(|miss| {
+            if let Some(why) = rehearsal.and_then(|rehearsal| rehearsal.overrun_at(address)) {
+                return self.fault(Fault::OutOfBounds, lane, why);
+            }
             let (address, miss) = self.before_a_buffer(address, size).unwrap_or((address, miss));
             self.missed(lane, address, size, kind, miss)
-        })?));
+        })?;
+        if let Some(rehearsal) = rehearsal {
+            allocation = rehearsal.stand_in(allocation)?;
+        }
+        let held = Rc::new(Held(allocation));
         self.scratch.recent.truncate(RECENT - 1);
         self.scratch.recent.insert(0, held.clone());
         Ok(held)

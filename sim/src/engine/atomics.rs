@@ -139,7 +139,7 @@ impl Context<'_> {
             Scope::Block => keys.into_iter().for_each(|key| work(&mut self.cluster.blocks[rank].board, self_view(key))),
             Scope::Cluster => keys.into_iter().for_each(|key| work(&mut self.cluster.board, self_view(key))),
             Scope::Device => {
-                let mut board = lock(&self.launch.device.board);
+                let mut board = lock(self.launch.board());
                 for key in keys.into_iter().filter(|&key| window::is_global(key)) {
                     work(&mut board, key);
                 }

@@ -125,6 +125,11 @@ impl<'a> Context<'a> {
         if self.launch.identity.code.lanes_are_in_step() { Mask::MAX } else { lanes }
     }
 
+    /// Whether races between the lanes of one subgroup are looked for.
+    pub fn tells_lanes_apart(&self) -> bool {
+        self.checks.races && self.launch.tells_lanes_apart
+    }
+
     /// Orders what `lanes` have done before what any of them does next.
     pub fn converge(&mut self, lanes: Mask) {
         self.own().clock.converge(lanes);

@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex};
 
 use gpu_opt_objects::Kernel;
 
+use super::rehearsal::Rehearsal;
 use super::{Code, Geometry, Place, schedule};
 use crate::limits::MAX_RESIDENT_SIZE;
 use crate::memory::{Allocation, Extent, Memory, Origin, lock, window};
@@ -114,6 +115,22 @@ pub struct Launch {
     /// The earlier launches that nothing orders before this one.
     concurrent: Vec<Arc<Identity>>,
     interruptions: u64,
+    /// Whether races between the lanes of one subgroup can be told from their synchronizing.
+    pub(super) tells_lanes_apart: bool,
+    /// Is there if this is the run of a second build.
+    pub(super) rehearsal: Option<Rehearsal>,
+    /// The run of its kernel's second build.
+    second: Option<Box<Launch>>,
+}
+
+fn argument_segment(code: &dyn Code, geometry: &Geometry, arguments: &[u8]) -> Result<Arc<Allocation>> {
+    let arguments = code.argument_memory(geometry, arguments);
+    let extent =
+        Extent { start: window::ARGUMENTS, size: arguments.len() as u64, origin: Origin::Arguments, number: 0 };
+    let segment =
+        Allocation::at(extent).ok_or_else(|| Report::new(Fault::Host, "there is no room for the arguments"))?;
+    segment.write(0, &arguments);
+    Ok(Arc::new(segment))
 }
 
 impl Launch {
@@ -130,12 +147,7 @@ impl Launch {
             let why = format!("a block of `{}` has more registers than the simulator can hold", code.name());
             return Err(Report::new(Fault::Refused, why));
         }
-        let arguments = code.argument_memory(&geometry, arguments);
-        let extent =
-            Extent { start: window::ARGUMENTS, size: arguments.len() as u64, origin: Origin::Arguments, number: 0 };
-        let segment =
-            Allocation::at(extent).ok_or_else(|| Report::new(Fault::Host, "there is no room for the arguments"))?;
-        segment.write(0, &arguments);
+        let arguments = argument_segment(code.as_ref(), &geometry, arguments)?;
 
         let mut ledger = lock(&device.ledger);
         let concurrent = ledger.unfinished.iter().filter(|it| !timeline.now().follows(it.turn)).cloned().collect();
@@ -153,18 +165,60 @@ impl Launch {
         Ok(Self {
             workgroup_variables: identity.code.workgroup_variables(&geometry),
             interruptions: device.interruptions.load(Ordering::Relaxed),
-            arguments: Arc::new(segment),
+            tells_lanes_apart: !identity.code.lanes_are_in_step() || table.shows_lane_syncs,
+            table: if device.checks.promises { table } else { Arc::default() },
+            arguments,
             device,
             identity,
-            table,
             concurrent,
+            rehearsal: None,
+            second: None,
         })
     }
 
+    /// Has `code`, a second build of its kernel with the entry `table`, run before it.
+    pub(crate) fn rehearse_with(&mut self, code: Arc<dyn Code>, table: &Kernel, arguments: &[u8]) -> Result<()> {
+        let mut geometry = self.identity.geometry;
+        code.complete(&mut geometry)?;
+        self.second = Some(Box::new(Self {
+            device: self.device.clone(),
+            table: Arc::default(),
+            arguments: argument_segment(code.as_ref(), &geometry, arguments)?,
+            workgroup_variables: code.workgroup_variables(&geometry),
+            concurrent: Vec::new(),
+            interruptions: self.interruptions,
+            tells_lanes_apart: !code.lanes_are_in_step() || table.shows_lane_syncs,
+            rehearsal: Some(Rehearsal::default()),
+            second: None,
+            identity: Arc::new(Identity {
+                code,
+                geometry,
+                subgroups: self.identity.subgroups.clone(),
+                ..*self.identity
+            }),
+        }));
+        Ok(())
+    }
+
     /// Runs every block, on this thread and on one more for each other core.
-    pub fn run(&self) -> Result<()> {
+    pub fn run(mut self) -> Result<()> {
+        let finding =
+            self.second.take().and_then(|second| second.rehearsal.as_ref()?.finding(schedule::run(&second).err()?));
         self.record_counts(1, &[]);
-        schedule::run(self)
+        // A fault that the code which ships shows too is reported in that code.
+        schedule::run(&self)?;
+        finding.map_or(Ok(()), Err)
+    }
+
+    /// What has been released at the scope of the device.
+    pub(super) fn board(&self) -> &Mutex<Board> {
+        self.rehearsal.as_ref().map_or(&self.device.board, |rehearsal| &rehearsal.board)
+    }
+
+    pub(super) fn print(&self, text: &[u8]) {
+        if self.rehearsal.is_none() {
+            self.device.console.write(text);
+        }
     }
 
     pub(super) fn is_interrupted(&self) -> bool {
@@ -186,7 +240,8 @@ impl Launch {
 
     /// Adds counts, which are by instruction, to the kernel's.
     pub(super) fn record_counts(&self, launches: u64, counts: &[Counts]) {
-        let (Some(all), code) = (&self.device.stats, &self.identity.code) else { return };
+        let Some(all) = self.device.stats.as_ref().filter(|_| self.rehearsal.is_none()) else { return };
+        let code = &self.identity.code;
         let mut all = lock(all);
         let index = all.iter().position(|kernel| kernel.name == code.name()).unwrap_or(all.len());
         if index == all.len() {

@@ -10,6 +10,7 @@ mod launch;
 mod observer;
 mod phases;
 mod promises;
+mod rehearsal;
 mod schedule;
 mod services;
 mod stack;
@@ -58,7 +59,7 @@ pub(crate) trait Unit: Send + Sync {
 pub(crate) trait Code: Send + Sync {
     fn name(&self) -> &str;
     fn subgroup_size(&self) -> u32;
-    /// Whether a subgroup's lanes are ordered among themselves without synchronizing.
+    /// Whether a subgroup's lanes run in step, so that they may synchronize with no instruction.
     fn lanes_are_in_step(&self) -> bool;
     /// Whether it may print. Its blocks then run in order, so that what it prints is the same every time.
     fn prints(&self) -> bool;

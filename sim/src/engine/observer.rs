@@ -28,7 +28,7 @@ impl<'a, 'c> Observer<'a, 'c> {
         let clock = &context.cluster.members[context.member].clock;
         let is_checked = context.checks.need_order() && !region.allocation().extent.origin.is_managed();
         let pattern = Record::new(clock, channel, kind, context.instruction).filter(|_| is_checked);
-        let are_in_step = pattern.is_some() && context.in_step_with(0) != 0;
+        let are_in_step = !context.launch.tells_lanes_apart;
         let crosses_proxies = channel.needs_proxy_fence()
             && kind == Use::Read
             && context.checks.waits

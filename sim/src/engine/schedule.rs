@@ -109,6 +109,9 @@ impl<'a> Worker<'a> {
             let are_all_polling = turns.iter().all(|turn| matches!(turn, Turn::Polling | Turn::Stuck));
             let more = residents.len() / 2 + 1;
             let has_admitted = are_all_polling && self.admit(&mut residents, more)?;
+            if are_all_polling && self.launch.rehearsal.as_ref().is_some_and(|it| it.has_waited_in_vain()) {
+                return Err(Report::new(Fault::Deadlock, "a second build waits for what it will never see"));
+            }
             if has_admitted || turns.iter().any(|turn| *turn != Turn::Stuck) {
                 device.progress.fetch_add(1, Relaxed);
                 continue;

@@ -68,19 +68,19 @@ impl Context<'_> {
     /// Prints with the arguments in the buffer at `arguments`, and returns how many it took.
     pub fn print(&mut self, lane: usize, format: u64, arguments: u64) -> Result<u64> {
         let format = self.read_string(lane, format)?;
-        let console = &self.launch.device.console;
+        let launch = self.launch;
         let mut buffered = Buffered { context: self, lane, next: arguments, count: 0, failure: None };
-        let text = console.render(&format, &mut buffered);
+        let text = launch.device.console.render(&format, &mut buffered);
         buffered.failure.map_or(Ok(()), Err)?;
-        console.write(&text);
+        launch.print(&text);
         Ok(buffered.count)
     }
 
     /// Prints with arguments that have been checked, and returns how many bytes that made.
     pub fn print_with(&self, format: &[u8], arguments: &mut dyn PrintArguments) -> u64 {
-        let console = &self.launch.device.console;
-        let text = console.render(format, arguments);
-        console.write(&text);
+        let launch = self.launch;
+        let text = launch.device.console.render(format, arguments);
+        launch.print(&text);
         text.len() as u64
     }
 

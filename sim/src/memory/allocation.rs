@@ -143,6 +143,21 @@ impl Allocation {
         Self::new(extent, storage)
     }
 
+    /// One with the same bytes and the same unwritten bits, to which no access has been made.
+    pub fn copy(&self) -> Option<Self> {
+        let copy = Self::at(self.extent.clone())?;
+        let mut bytes = [0; PAGE_SIZE];
+        for (at, size) in Self::pieces(0, self.extent.size as usize) {
+            let original = self.page(at);
+            self.storage.read(at, &mut bytes[..size]);
+            copy.storage.write(at, &bytes[..size]);
+            let mut page = copy.page(at);
+            page.unwritten.clone_from(&original.unwritten);
+            page.uniform = original.uniform;
+        }
+        Some(copy)
+    }
+
     pub fn is_freed(&self) -> bool {
         self.is_freed.load(Ordering::Relaxed)
     }

@@ -35,6 +35,7 @@ const CONTROLS: Controls = Controls {
     waves: None,
     preloads_arguments: false,
     carry: Some(|line| format!("{COMMENT}{line}\n")),
+    lane_syncs: None,
 };
 
 pub(super) fn build(attribute: &Parameters<'_>, options: &Options, toolkit: Arc<Toolkit>) -> Result<LlvmTarget> {

@@ -5,7 +5,7 @@ use std::fmt::Write;
 use gpu_opt_objects::amd::Chip;
 use gpu_opt_objects::interface::SECTION;
 
-use crate::target::{Controls, Limit};
+use crate::target::{Controls, LaneSyncs, Limit};
 
 pub(super) fn of(chip: Chip) -> Controls {
     // Where the two kinds of vector register share a file, LLVM doubles the number that it is given.
@@ -23,6 +23,12 @@ pub(super) fn of(chip: Chip) -> Controls {
         waves: Some(Limit { attribute: "amdgpu-waves-per-eu", range: 1..=chip.max_waves() as u32, unit: 1 }),
         preloads_arguments: chip.preloads_arguments(),
         carry: Some(in_a_section),
+        lane_syncs: Some(LaneSyncs {
+            barriers: "llvm.amdgcn.s.barrier",
+            block_limit: "amdgpu-flat-work-group-size",
+            others: &["llvm.amdgcn.wave.barrier", "llvm.amdgcn.s.wait"],
+            mark: "s_incperflevel 0",
+        }),
     }
 }
 

@@ -17,6 +17,7 @@ mod writer;
 use std::collections::{BTreeSet, HashMap};
 
 use gpu_opt_passes::Diagnostic;
+use gpu_opt_passes::device::interface::GENERATED;
 use indexmap::IndexSet;
 
 pub use self::text::{Text, assigning, list};
@@ -105,7 +106,8 @@ impl Kernels {
             let arrays = writer.arrays.iter().enumerate().map(|(number, ty)| format!("%w{number} : {ty}"));
             signature += &format!(" workgroup({})", list(arrays));
         }
-        signature += &format!(" kernel attributes {{known_block_size = array<i32: {}, 1, 1>}} {{", grid.threads);
+        let block = format!("known_block_size = array<i32: {}, 1, 1>", grid.threads);
+        signature += &format!(" kernel attributes {{{GENERATED} = \"tensors\", {block}}} {{");
 
         let lines = writer.text.places().map(|place| place.line).collect();
         let number = self.names.len();

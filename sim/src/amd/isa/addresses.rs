@@ -43,8 +43,8 @@ pub(super) struct Targets {
 }
 
 impl Targets {
-    pub fn single(lane: usize, address: u64) -> Self {
-        Self { lanes: 1 << lane, addresses: [address; 64], room: None }
+    pub fn uniform(lanes: Mask, address: u64) -> Self {
+        Self { lanes, addresses: [address; 64], room: None }
     }
 
     /// The lanes for which `end` bytes are in range. The others read 0, and write nothing.

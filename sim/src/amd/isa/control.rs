@@ -20,7 +20,7 @@ const HINTS: &[&str] = &[
     "s_nop", "v_nop", "s_clause", "s_delay_alu", "s_waitcnt_depctr", "s_wait_alu", "s_setprio", "s_version", "s_wakeup",
     "s_inst_prefetch", "s_set_inst_prefetch_distance", "s_prefetch_inst", "s_prefetch_inst_pc_rel", "s_prefetch_data",
     "s_prefetch_data_pc_rel", "s_buffer_prefetch_data", "s_icache_inv", "s_dcache_inv", "s_dcache_inv_vol", "s_dcache_wb",
-    "s_dcache_wb_vol", "s_gl1_inv", "s_incperflevel", "s_decperflevel", "s_ttracedata", "s_ttracedata_imm", "v_pipeflush",
+    "s_dcache_wb_vol", "s_gl1_inv", "s_decperflevel", "s_ttracedata", "s_ttracedata_imm", "v_pipeflush",
     "s_waitcnt_vscnt", "s_waitcnt_expcnt", "s_wait_storecnt", "s_wait_samplecnt", "s_wait_bvhcnt", "s_wait_expcnt",
 ];
 
@@ -193,6 +193,14 @@ pub(super) fn decode(decoder: &mut Decoder<'_>) -> Option<(Class, Step)> {
     let mnemonic = decoder.mnemonic.trim_end_matches("_e32").trim_end_matches("_e64");
     let short = |decoder: &mut Decoder<'_>| Input::new(Term::Integer(decoder.short_immediate().into()), U32);
     let control = match mnemonic {
+        // A second build has this wherever the source has the lanes synchronize.
+        "s_incperflevel" => {
+            decoder.ignore_the_rest();
+            step(|wave, context| {
+                context.converge(wave.target.all_lanes());
+                Ok(())
+            })
+        }
         _ if HINTS.contains(&mnemonic) => {
             decoder.ignore_the_rest();
             step(|_, _| Ok(()))

@@ -35,6 +35,9 @@ pub(super) fn decode(decoder: &mut Decoder<'_>) -> Option<(Class, Step)> {
             (wave.known_scalar(context, base, AS_AN_ADDRESS)?, u64::MAX)
         };
         let lane = wave.first_lane();
+        // It reads for all the active lanes, and two of them are enough to show a race between them.
+        let last_lane = wave.exec().checked_ilog2().filter(|_| context.tells_lanes_apart());
+        let readers = 1 << lane | last_lane.map_or(0, |last| 1 << last);
         let address = start.wrapping_add(offset) & ADDRESS_BITS;
         let size = shape.element_size();
         context.require_alignment(lane, address, size as u64)?;
@@ -47,7 +50,7 @@ pub(super) fn decode(decoder: &mut Decoder<'_>) -> Option<(Class, Step)> {
             } else if window::of(address) == window::ARGUMENTS {
                 context.load_one(lane, address + 4 * index as u64, size)?
             } else {
-                Piece { shape, index, strength }.load(context, &Targets::single(lane, address), true)?.word(lane)
+                Piece { shape, index, strength }.load(context, &Targets::uniform(readers, address), true)?.word(lane)
             };
             wave.load_scalar(context, destination.part(index, 1), shape.extend(word), receipt)?;
         }
