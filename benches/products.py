@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 from models import Function, tensor
 
-CHIPS = ["sm_80", "sm_90a", "gfx942", "gfx1100", "gfx1201"]
+CHIPS = ["sm_80", "sm_90a", "sm_100a", "gfx942", "gfx1100", "gfx1201"]
 NUMPY_TYPES = {"f16": "f2", "f32": "f4", "f64": "f8", "i8": "i1"}
 SUMS = {"f16": "f32", "f32": "f32", "f64": "f64", "i8": "i32"}
 

@@ -8,7 +8,7 @@ import numpy as np
 import conformance.families  # noqa: F401
 from conformance.programs import FAMILIES, Chip, Family, Program
 
-NVIDIA = [Chip(name, 32) for name in ("sm_75", "sm_80", "sm_90a")]
+NVIDIA = [Chip(name, 32) for name in ("sm_75", "sm_80", "sm_90a", "sm_100a", "sm_120a")]
 CDNA = [Chip(name, 64) for name in ("gfx90a", "gfx942", "gfx950")]
 RDNA = [Chip("gfx1030", 32), *(Chip(name, lanes) for name in ("gfx1100", "gfx1201") for lanes in (32, 64))]
 SIMULATED = NVIDIA + CDNA + RDNA

@@ -17,7 +17,7 @@ from conformance.tensors.program import NUMPY_TYPES, STEPS, Program
 
 # Each program runs on one of these, in turn.
 USUAL_DEVICES = ["sim:sm_80", "sim:gfx942", "sim:sm_90a", "sim:gfx1100", "sim:gfx1201", "sim:gfx90a", "cpu"]
-USUAL_DEVICES += ["sim:gfx950", "sim:sm_75"]
+USUAL_DEVICES += ["sim:gfx950", "sim:sm_75", "sim:sm_100a", "sim:sm_120a"]
 SECONDS = 300
 
 

@@ -40,6 +40,8 @@ pub enum Family {
     DoubleMmaSync,
     /// `wgmma`, in which 128 threads multiply tiles that stay in workgroup memory.
     Wgmma,
+    /// `tcgen05.mma`, in which one thread has such tiles multiplied, and the sums stay in tensor memory.
+    Tcgen05,
     /// MFMA on 16 by 16 sums.
     Mfma,
     /// WMMA in which each of 32 lanes holds a whole line of each factor.
@@ -55,7 +57,7 @@ pub struct Instruction {
     pub family: Family,
     /// The types of its first and second factors as MLIR spells them, with `si8` and `ui8` for bytes.
     pub factors: [&'static str; 2],
-    /// The name of its LLVM intrinsic. For `wgmma`, the types that end its mnemonic.
+    /// The name of its LLVM intrinsic. For `wgmma`, the types that end its mnemonic, and for `tcgen05.mma` its kind.
     pub name: String,
     /// The type of each of the intrinsic's arguments that holds part of a factor, and the bytes in that.
     pub operand: (&'static str, u8),

@@ -59,7 +59,7 @@ static CHIPS: &[Facts] = &[
     chip(90, 78, DISCRETE, &HOPPER, holds(64, 32, 228)),
     chip(100, 86, DISCRETE, &BLACKWELL, holds(64, 32, 228)),
     chip(101, 86, TEGRA, &TEGRA_BLACKWELL, holds(48, 24, 228)),
-    chip(103, 88, DISCRETE, &BLACKWELL, holds(64, 32, 228)),
+    chip(103, 88, DISCRETE, &BLACKWELL_ULTRA, holds(64, 32, 228)),
     chip(110, 90, TEGRA, &TEGRA_BLACKWELL, holds(48, 24, 228)),
     chip(120, 87, DISCRETE, &SMALL_BLACKWELL, holds(48, 24, 100)),
     chip(121, 88, DISCRETE, &SMALL_BLACKWELL, holds(48, 24, 100)),
@@ -153,6 +153,12 @@ impl Chip {
     #[doc(hidden)]
     pub fn has_tensor_memory(self) -> bool {
         self.design().has_tensor_memory && self.variant != Variant::Portable
+    }
+
+    /// Whether code for it, with its suffix, may use `tcgen05.mma` on integers.
+    #[doc(hidden)]
+    pub fn has_integer_tcgen05(self) -> bool {
+        self.design().has_integer_tcgen05 && self.variant == Variant::Exact
     }
 
     /// Whether code for it, with its suffix, may use `mma.sync` with scales, or on floats of under 8 bits.

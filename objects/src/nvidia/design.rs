@@ -7,6 +7,7 @@ pub(super) struct Design {
     pub has_pipelined_products: bool,
     pub has_wgmma: bool,
     pub has_tensor_memory: bool,
+    pub has_integer_tcgen05: bool,
     pub has_scaled_warp_products: bool,
     pub half_sums: MatrixSums,
     pub byte_sums: MatrixSums,
@@ -40,6 +41,7 @@ pub(super) const EARLY: Design = Design {
     has_pipelined_products: false,
     has_wgmma: false,
     has_tensor_memory: false,
+    has_integer_tcgen05: false,
     has_scaled_warp_products: false,
     half_sums: sums(8, 24),
     byte_sums: sums(8, 24),
@@ -80,13 +82,16 @@ pub(super) const HOPPER: Design = Design {
 pub(super) const BLACKWELL: Design = Design {
     has_wgmma: false,
     has_tensor_memory: true,
+    has_integer_tcgen05: true,
     byte_sums: sums(32, 25),
     has_compatibility_records: true,
     ..HOPPER
 };
 
+pub(super) const BLACKWELL_ULTRA: Design = Design { has_integer_tcgen05: false, ..BLACKWELL };
+
 pub(super) const TEGRA_BLACKWELL: Design = Design { max_cluster_size: 8, ..BLACKWELL };
 
 /// The Blackwells for desktops.
 pub(super) const SMALL_BLACKWELL: Design =
-    Design { max_cluster_size: 8, has_tensor_memory: false, has_scaled_warp_products: true, ..BLACKWELL };
+    Design { max_cluster_size: 8, has_tensor_memory: false, has_scaled_warp_products: true, ..BLACKWELL_ULTRA };

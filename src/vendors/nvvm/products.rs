@@ -1,7 +1,7 @@
 //! What the products of tensor programs may use on NVIDIA's chips.
 //!
-//! The instructions on 8-bit floats are left out. Ada's and Hopper's keep only 13 bits of a sum, so such factors are
-//! widened to `f16`, which holds them exactly.
+//! Of the instructions on 8-bit floats only `tcgen05.mma` is taken. Ada's and Hopper's keep only 13 bits of a sum, so
+//! such factors are otherwise widened to `f16`, which holds them exactly.
 
 use gpu_opt_objects::nvidia::Chip;
 use gpu_opt_tensors::{Family, Instruction};
@@ -22,8 +22,27 @@ const FORMS: [Form; 7] = [
     (["f32", "f32"], "m16n8k8.row.col.tf32", WORD, "f32.tf32.tf32"),
 ];
 
-fn instructions_of(chip: Chip, allows_tf32: bool) -> Vec<Instruction> {
+/// Those that keep their sums in tensor memory.
+fn tcgen05_instructions_of(chip: Chip, allows_tf32: bool) -> Vec<Instruction> {
+    // Each kind with types that may be mixed as its two factors, and whether it may be used.
+    let kinds: [(&str, &[&str], bool); 5] = [
+        ("kind::f16", &["f16"], true),
+        ("kind::f16", &["bf16"], true),
+        ("kind::f8f6f4", &["f8E4M3FN", "f8E5M2"], true),
+        ("kind::i8", &["si8", "ui8"], chip.has_integer_tcgen05()),
+        ("kind::tf32", &["f32"], allows_tf32),
+    ];
     let mut instructions = Vec::new();
+    for (kind, types, _) in kinds.into_iter().filter(|(.., is_allowed)| *is_allowed && chip.has_tensor_memory()) {
+        for factors in types.iter().flat_map(|&left| types.iter().map(move |&right| [left, right])) {
+            instructions.push(Instruction { family: Family::Tcgen05, factors, name: kind.into(), operand: WORD });
+        }
+    }
+    instructions
+}
+
+fn instructions_of(chip: Chip, allows_tf32: bool) -> Vec<Instruction> {
+    let mut instructions = tcgen05_instructions_of(chip, allows_tf32);
     if !chip.has_pipelined_products() {
         return instructions;
     }

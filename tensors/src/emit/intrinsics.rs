@@ -99,22 +99,28 @@ impl Writer {
     /// Writes `text`, which may touch any memory. `updated` are the first operands, and the result has their new values.
     /// `others` each have a constraint, and are numbered from twice as many on.
     pub fn assembly(&mut self, text: &str, updated: &[Expr], others: &[(&str, Raw)]) -> Vec<Expr> {
-        let mut constraints: Vec<String> = Vec::new();
-        constraints.extend(updated.iter().map(|value| if value.ty().is_float() { "=f" } else { "=r" }.into()));
-        constraints.extend((0..updated.len()).map(|number| number.to_string()));
-        constraints.extend(others.iter().map(|(constraint, _)| (*constraint).into()));
-        constraints.push("~{memory}".into());
-        let mut operands = self.raws(updated);
-        operands.extend(others.iter().map(|(_, operand)| operand.clone()));
+        let ties: Vec<_> = (0..updated.len()).map(|number| number.to_string()).collect();
+        let tied = self.raws(updated);
+        let mut operands: Vec<_> = ties.iter().map(String::as_str).zip(tied).collect();
+        operands.extend_from_slice(others);
+        self.assembly_for(updated.first().map_or(Ty::I32, |first| first.ty()), updated.len(), text, &operands)
+    }
+
+    /// The same for `text` that gives `count` new numbers of the type `ty`, after which its `operands` are numbered.
+    pub fn assembly_for(&mut self, ty: Ty, count: usize, text: &str, operands: &[(&str, Raw)]) -> Vec<Expr> {
+        let mut constraints = vec![if ty.is_float() { "=f" } else { "=r" }; count];
+        constraints.extend(operands.iter().map(|(constraint, _)| *constraint));
+        constraints.push("~{memory}");
+        let operands: Vec<_> = operands.iter().map(|(_, operand)| operand.clone()).collect();
 
         let head = format!("llvm.inline_asm has_side_effects {}, \"{}\"", quote(text), constraints.join(","));
         let operation = format!("{head} {} : ({})", names(&operands), types(&operands));
-        let Some(first) = updated.first() else {
+        if count == 0 {
             self.line(format!("{operation} -> ()"));
             return Vec::new();
-        };
-        let ty = structure_type(first.ty(), updated.len());
-        let results = Raw { name: self.assign(format!("{operation} -> {ty}")), ty };
-        self.fields_of(&results, first.ty(), updated.len())
+        }
+        let structure = structure_type(ty, count);
+        let results = Raw { name: self.assign(format!("{operation} -> {structure}")), ty: structure };
+        self.fields_of(&results, ty, count)
     }
 }

@@ -100,7 +100,8 @@ impl Heads {
         let threads = Self::threads_for(rows);
         let weights = Operand { value: Expr::variable(self.weight), ..self.queries };
         let all = Cores::all_for(chip, &[[self.queries, self.keys], [weights, self.values]], self.sum);
-        let cores = all.into_iter().find(|cores| cores.lanes() <= threads)?;
+        // Each step rescales the sums, so they are kept in registers.
+        let cores = all.into_iter().find(|cores| cores.lanes() <= threads && !cores.uses_tensor_memory())?;
         let features = rounded_up(self.queries.depth.size, SHORTEST_ROW / cores.size())?;
         let columns = rounded_up(self.results.column.size, 32)?;
 

@@ -72,6 +72,7 @@ impl Cores {
             None => "registers",
             Some(Family::MmaSync | Family::DoubleMmaSync) => "mma.sync",
             Some(Family::Wgmma) => "wgmma",
+            Some(Family::Tcgen05) => "tcgen05",
             Some(Family::Mfma) => "MFMA",
             Some(Family::Wmma | Family::Wmma2) => "WMMA",
         }
@@ -85,7 +86,7 @@ impl Cores {
     /// The threads that together make one part of a block's tile.
     pub fn lanes(&self) -> i64 {
         match self.family() {
-            Some(Family::Wgmma) => 128,
+            Some(Family::Wgmma | Family::Tcgen05) => 128,
             Some(Family::Mfma) => 64,
             _ => 32,
         }
@@ -95,7 +96,7 @@ impl Cores {
     pub fn can_make(&self, [rows, columns]: [i64; 2]) -> bool {
         let fewest_rows = match self.family() {
             None => 8,
-            Some(Family::Wgmma) => 64,
+            Some(Family::Wgmma | Family::Tcgen05) => 64,
             Some(_) => 16,
         };
         rows >= fewest_rows && columns >= 16
@@ -106,7 +107,7 @@ impl Cores {
         match self.family() {
             None if side == RIGHT => Direction::Lines,
             // These transpose as they read.
-            Some(Family::MmaSync | Family::Wgmma) if self.size() == 2 => along,
+            Some(Family::MmaSync | Family::Wgmma | Family::Tcgen05) if self.size() == 2 => along,
             _ => Direction::Depth,
         }
     }
@@ -132,7 +133,12 @@ impl Cores {
 
     /// Whether a multiplication goes on reading its tiles while the threads take their next step.
     pub fn is_asynchronous(&self) -> bool {
-        self.family() == Some(Family::Wgmma)
+        matches!(self.family(), Some(Family::Wgmma | Family::Tcgen05))
+    }
+
+    /// Whether the sums are in tensor memory, and not in the threads' registers, until the last step.
+    pub fn uses_tensor_memory(&self) -> bool {
+        self.family() == Some(Family::Tcgen05)
     }
 }
 

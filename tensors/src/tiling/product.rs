@@ -27,6 +27,9 @@ const MOST_LOADS: i64 = 16;
 /// Where tiles pass through registers, a second block must fit beside the first, to work while that one waits.
 const BLOCKS_TO_HIDE_LOADS: i64 = 2;
 
+/// With tensor memory, the last bytes of a block's workgroup memory hold two barriers and the address of its sums.
+pub const CONTROL_BYTES: i64 = 32;
+
 /// A product as matrices.
 #[derive(Clone, Copy)]
 pub struct Matrices {
@@ -128,7 +131,8 @@ impl Matrices {
                 Transfer::new(chip, &cores, side, self.operands[side], [lines, depth], shape.threads)
             });
             let tiles: i64 = transfers.iter().map(|transfer| transfer.layout.bytes()).sum();
-            let memory = (stages * tiles).max(part[0] * shape.columns * self.sum.size());
+            let control = if cores.uses_tensor_memory() { CONTROL_BYTES } else { 0 };
+            let memory = (stages * tiles).max(part[0] * shape.columns * self.sum.size()) + control;
             let most_loads = if sum_bytes > MOST_SUM_BYTES { MOST_LOADS / 2 } else { MOST_LOADS };
             if memory as u64 <= chip.workgroup_memory && depth * cores.size() >= 64 {
                 methods.push(Method { cores: cores.clone(), part, depth, stages, transfers, most_loads, memory });
@@ -144,7 +148,7 @@ impl Matrices {
 
         let holds_no_tiles =
             matches!(cores.family(), Some(Family::MmaSync | Family::Wgmma)) && method.is_copied_whole();
-        let room = if holds_no_tiles { MOST_SUM_BYTES_ALONE } else { MOST_SUM_BYTES };
+        let room = if holds_no_tiles || cores.uses_tensor_memory() { MOST_SUM_BYTES_ALONE } else { MOST_SUM_BYTES };
         (sum_bytes <= room || must_serve).then(|| method.clone())
     }
 }
@@ -152,7 +156,7 @@ impl Matrices {
 /// The bytes along the depth of each step, and the stages, the best first.
 fn pipelines_of(chip: &Chip, cores: &Cores) -> Vec<(i64, i64)> {
     match cores.family() {
-        Some(Family::Wgmma) => vec![(128, 4), (128, 3), (64, 4)],
+        Some(Family::Wgmma | Family::Tcgen05) => vec![(128, 4), (128, 3), (64, 4)],
         Some(Family::MmaSync) => vec![(128, 3), (64, 3), (64, 2)],
         Some(Family::Mfma | Family::Wmma | Family::Wmma2) => vec![(128, 2), (64, 2)],
         _ if chip.copies_asynchronously => vec![(64, 3), (64, 2)],
@@ -168,6 +172,11 @@ impl Shape {
     /// The parts into which `cores` can divide it with the fewest reads of workgroup memory.
     fn part_for(self, cores: &Cores) -> Option<[i64; 2]> {
         let parts = self.threads / cores.lanes();
+        if cores.uses_tensor_memory() {
+            // One instruction makes the whole tile, and the parts only say who fetches which of its sums.
+            let part = [self.rows, self.columns / parts];
+            return (self.rows <= 128 && self.columns <= 256 && cores.can_make(part)).then_some(part);
+        }
         let divisions = (0..=parts.ilog2()).map(|power| [self.rows / (parts >> power), self.columns >> power]);
         let reads = |&[rows, columns]: &[i64; 2]| match cores.family() {
             // A thread holds several steps of each of its rows.

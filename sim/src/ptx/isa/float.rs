@@ -71,6 +71,25 @@ impl Form {
         Ok(())
     }
 
+    /// An instruction on singles whose last operand alone is one, while those before it have the type `narrow`.
+    fn mixed(self, decoder: &mut Decoder<'_, '_, '_>, narrow: Type, round: Round) -> Result<()> {
+        decoder.require_chip(100)?;
+        let single = Format::F32;
+        let from = narrow.format().filter(|_| narrow.width() == 16 && self.ty == Type::float(single));
+        let from = from.ok_or_else(|| decoder.not_modelled())?;
+        let widen = move |value| single.encode(from.decode(value), NEAREST);
+        let finish = move |value| self.finish.apply(single, value);
+        match decoder.opcode() {
+            "add" => decoder.row([narrow, self.ty], move |[a, b]| finish(single.add(widen(a), b, round))),
+            "sub" => {
+                decoder.row([narrow, self.ty], move |[a, b]| finish(single.add(widen(a), b ^ single.sign(), round)))
+            }
+            "fma" => decoder
+                .row([narrow, narrow, self.ty], move |[a, b, c]| finish(single.fused(widen(a), widen(b), c, round))),
+            _ => Err(decoder.not_modelled()),
+        }
+    }
+
     /// A function that is computed in double precision, and rounded.
     fn function(self, decoder: &mut Decoder<'_, '_, '_>, function: fn(f64) -> f64) -> Result<()> {
         self.row(decoder, move |[a]| self.format.encode(function(self.format.decode(a)), NEAREST))
@@ -84,6 +103,9 @@ pub(super) fn decode(decoder: &mut Decoder<'_, '_, '_>) -> Result<()> {
         Finish { flushes: decoder.has("ftz"), saturates: decoder.has("sat"), is_rectified: decoder.has("relu") };
     let form = Form { ty, format, finish };
     let round = decoder.take(rounding).unwrap_or(NEAREST);
+    if let Some(narrow) = decoder.take(Type::named) {
+        return form.mixed(decoder, narrow, round);
+    }
     let is_approximate = decoder.one_of(&["approx", "full"]) == Some("approx");
     let sign = format.sign();
     let flushed = move |value| if finish.flushes { format.flush(value) } else { value };

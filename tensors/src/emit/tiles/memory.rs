@@ -4,13 +4,16 @@ use crate::chip::Chip;
 use crate::emit::intrinsics::{Raw, vector_type};
 use crate::emit::writer::Writer;
 use crate::expr::Expr;
-use crate::tiling::layout::{Layout, TILE_ALIGNMENT};
+use crate::tiling::layout::{BANK_BYTES, Layout, TILE_ALIGNMENT};
 use crate::tiling::operand::Direction;
 use crate::ty::{Ty, WIDEST};
 
 const POINTER: &str = "!llvm.ptr<3>";
 /// The start of the memory.
 const TILES: &str = "%tiles";
+
+/// A descriptor counts in units of this many bytes.
+const UNIT: i64 = 16;
 
 /// How a kernel gets its workgroup memory.
 #[derive(Clone, Copy, PartialEq)]
@@ -64,6 +67,21 @@ impl Tile {
         self.start + self.layout.offset(row, column)
     }
 
+    /// What tells an asynchronous multiplication of the part that starts at `line` and `depth`. `base` is the
+    /// [start of all tiles](Writer::start_of_tiles).
+    pub fn descriptor(&self, base: Expr, line: Expr, depth: Expr) -> Expr {
+        let layout = self.layout;
+        // 1 is the swizzle of 128 bytes, 2 that of 64, and 3 that of 32.
+        let swizzle = 1 + i64::from((BANK_BYTES / layout.row_bytes()).ilog2());
+        let between_panels = if self.along == Direction::Lines { layout.panel_bytes() } else { UNIT };
+        let between_eight_rows = 8 * layout.row_bytes();
+        let fields = swizzle << 62 | (between_eight_rows / UNIT) << 32 | (between_panels / UNIT) << 16;
+        let [row, column] = self.place(line, depth);
+        // In a cluster, the higher bits of an address say which block's memory it is.
+        let start = base.over(UNIT).modulo(1 << 14) + (self.start + layout.plain_offset(row, column)).over(UNIT);
+        start.or(fields.into())
+    }
+
     pub fn depth(&self) -> i64 {
         match self.along {
             Direction::Depth => self.layout.columns,
@@ -73,6 +91,12 @@ impl Tile {
 }
 
 impl Writer {
+    /// The address of the first tile, as a number.
+    pub(super) fn start_of_tiles(&mut self) -> Expr {
+        let address = self.assign(format!("llvm.ptrtoint {TILES} : {POINTER} to i32"));
+        self.named(address, Ty::I32).resized(Ty::INDEX, false)
+    }
+
     /// The address of the byte at `offset` among the tiles. The constant is added last, so that an instruction can hold it.
     pub(super) fn tile_address(&mut self, offset: Expr) -> Raw {
         let (varying, constant) = offset.split_constant();

@@ -2,7 +2,7 @@
 
 use gpu_opt_passes::{Diagnostic, Kind};
 
-use super::cores::{Left, Multiplier};
+use super::cores::{Accumulator, Left, Multiplier};
 use super::epilogue::{Block, Epilogue};
 use super::memory::Memory;
 use super::staging::{Copies, Fetched, Stager};
@@ -13,7 +13,7 @@ use crate::emit::writer::Writer;
 use crate::expr::{Expr, delinearize, product};
 use crate::requests::{TILE, TileRequest};
 use crate::tiling::cores::{LEFT, RIGHT};
-use crate::tiling::product::{Matrices, Method, Shape};
+use crate::tiling::product::{CONTROL_BYTES, Matrices, Method, Shape};
 
 /// Blocks go down this many rows of tiles before they go across, so that those which run together share their tiles.
 const TALLEST_BAND: i64 = 8;
@@ -120,18 +120,33 @@ fn write_block(writer: &mut Writer, block: Block, matrices: &Matrices, method: &
         Vec::new()
     });
     let multiplier = Multiplier::new(&method.cores, method.part, block.columns, block.thread);
-    let zeros = multiplier.zeros(writer);
+    let accumulator = Accumulator::allocate(writer, &multiplier, block, method.memory - CONTROL_BYTES);
+    let pending = method.steps_in_flight();
+    let zeros = if accumulator.is_some() { Vec::new() } else { multiplier.zeros(writer) };
     let sums = writer.repeat(steps, &zeros, |writer, step, sums| {
         copies.wait(writer, method.lead() - 1);
         let later = fetch(writer, step + method.lead());
         let [left, right] = tiles_of(step);
-        let sums = multiplier.multiply(writer, Left::Tile(left), right, sums, method.steps_in_flight());
+        let sums = match &accumulator {
+            Some(accumulator) => {
+                accumulator.multiply(writer, step, [left, right], pending);
+                Vec::new()
+            }
+            None => multiplier.multiply(writer, Left::Tile(left), right, sums, pending),
+        };
         for fetched in later {
             fetched.deposit(writer);
         }
         sums
     });
-    let sums = if method.steps_in_flight() > 0 { multiplier.finish(writer, &sums) } else { sums };
+    let sums = match &accumulator {
+        Some(accumulator) => accumulator.finish(writer, steps),
+        None if pending > 0 => multiplier.finish(writer, &sums),
+        None => sums,
+    };
     Copies { need_a_proxy_fence: false, ..copies }.wait(writer, 0);
+    if let Some(accumulator) = accumulator {
+        accumulator.free(writer);
+    }
     epilogue.write(writer, block, &multiplier, &sums, method.memory);
 }

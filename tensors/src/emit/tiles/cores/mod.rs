@@ -3,8 +3,10 @@
 mod fragments;
 mod mma_sync;
 mod registers;
+mod tcgen05;
 mod wgmma;
 
+pub use self::tcgen05::Accumulator;
 use super::memory::Tile;
 use crate::chip::Family;
 use crate::emit::writer::Writer;
@@ -73,6 +75,7 @@ impl<'c> Multiplier<'c> {
         match self.cores.family() {
             None => registers::places(self),
             Some(Family::MmaSync | Family::Wgmma) => mma_sync::places(self),
+            Some(Family::Tcgen05) => tcgen05::places(self),
             Some(family) => fragments::places(self, family),
         }
     }

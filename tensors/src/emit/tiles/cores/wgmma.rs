@@ -10,32 +10,12 @@ use crate::emit::text::list;
 use crate::emit::tiles::memory::Tile;
 use crate::emit::writer::Writer;
 use crate::expr::Expr;
-use crate::tiling::layout::BANK_BYTES;
 use crate::tiling::operand::Direction;
-use crate::ty::Ty;
 
 const ROWS: i64 = 64;
-/// A descriptor counts in units of this many bytes.
-const UNIT: i64 = 16;
 
-/// The descriptor of what starts at `line` and `depth` of `tile`. `base` is the start of all tiles, in units.
 fn descriptor(writer: &mut Writer, base: Expr, tile: Tile, line: Expr, depth: Expr) -> Raw {
-    let layout = tile.layout;
-    // 1 is the swizzle of 128 bytes, 2 that of 64, and 3 that of 32.
-    let swizzle = 1 + i64::from((BANK_BYTES / layout.row_bytes()).ilog2());
-    let between_panels = if tile.along == Direction::Lines { layout.panel_bytes() } else { UNIT };
-    let between_eight_rows = 8 * layout.row_bytes();
-    let fields = swizzle << 62 | (between_eight_rows / UNIT) << 32 | (between_panels / UNIT) << 16;
-    let [row, column] = tile.place(line, depth);
-    let start = base + (tile.start + layout.plain_offset(row, column)).over(UNIT);
-    writer.raw(start.or(fields.into()))
-}
-
-fn base_of_tiles(writer: &mut Writer) -> Expr {
-    let pointer = writer.tile_address(0.into());
-    let address = writer.assign(format!("llvm.ptrtoint {} : {} to i32", pointer.name, pointer.ty));
-    // In a cluster, the higher bits say which block's memory it is.
-    writer.named(address, Ty::I32).resized(Ty::INDEX, false).over(UNIT).modulo(1 << 14)
+    writer.raw(tile.descriptor(base, line, depth))
 }
 
 pub fn multiply(
@@ -49,7 +29,7 @@ pub fn multiply(
 ) -> Vec<Expr> {
     let Multiplier { cores, part: [rows, columns], corner, .. } = *multiplier;
     let per_step = DEPTH_BYTES / cores.size();
-    let base = base_of_tiles(writer);
+    let base = writer.start_of_tiles();
     // Every register that it reads must be written before the fence.
     let mut products = Vec::new();
     for step in 0..right.depth() / per_step {

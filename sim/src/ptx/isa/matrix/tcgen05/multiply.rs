@@ -63,6 +63,9 @@ pub(super) fn decode(decoder: &mut Decoder<'_, '_, '_>) -> Result<()> {
         "kind::f8f6f4" | "kind::mxf8f6f4" => Family::Bytes,
         _ => Family::Nibbles,
     };
+    if family == Family::Integers {
+        decoder.require_ability(Chip::has_integer_tcgen05, "sm_100a or sm_110a")?;
+    }
     let group = Group::read(decoder)?;
     let a = match decoder.operand(1)? {
         Operand::Address(_) => Left::InTensorMemory(CellOperand::read(decoder, 1)?),
