@@ -31,7 +31,9 @@ Value *arrayOf(Value *address, SmallVectorImpl<GEPOperator *> &steps) {
   }
   auto *variable = dyn_cast<GlobalVariable>(address);
   bool isInWorkgroup = variable && variable->getAddressSpace() == workgroupSpace && !variable->isDeclaration();
-  return isInWorkgroup || isa<AllocaInst>(address) ? address : nullptr;
+  // What a library routine has on the stack has no place in the source.
+  auto *slot = dyn_cast<AllocaInst>(address);
+  return isInWorkgroup || (slot && slot->getDebugLoc()) ? address : nullptr;
 }
 
 Value *sizeOf(Value *array, IRBuilder<> &builder, const DataLayout &layout) {
@@ -95,12 +97,11 @@ void guard(Instruction *access) {
 }
 } // namespace
 
-/// Only code with a place in the source is changed, and so no library's.
 extern "C" void gpuOptModuleGuardArrays(Module *module) {
   SmallVector<Instruction *> accesses;
   for (Function &function : *module)
     for (Instruction &instruction : instructions(function))
-      if (instruction.getDebugLoc() && instruction.mayReadOrWriteMemory())
+      if (instruction.mayReadOrWriteMemory())
         accesses.push_back(&instruction);
   for (Instruction *access : accesses)
     guard(access);

@@ -49,6 +49,9 @@ pub(crate) enum Accumulation {
     Fused,
     /// NVIDIA: the products and the addend are aligned to the largest exponent, and cut toward zero.
     Aligned { terms: usize, fraction_bits: u32 },
+    /// NVIDIA's 8-bit floats where `mma.sync` has no unit for them: they are widened to halves, the first two of each
+    /// four make one block and the others a second, and the addend is then added in the ordinary way.
+    Widened { fraction_bits: u32 },
     /// NVIDIA's 4-bit floats: each 16 products are added exactly, and those sums are aligned.
     AlignedInSixteens,
     /// CDNA 3: the products are aligned and added first, and their sum is then aligned with the addend. With `chains`
@@ -74,6 +77,17 @@ impl Accumulation {
             }
             Self::Aligned { terms, fraction_bits } => {
                 blocks(terms).fold(addend, |sum, (a, b)| aligned(products(a, b), sum, fraction_bits, result))
+            }
+            Self::Widened { fraction_bits } => {
+                let widen = |number: &Number| Number::new(number.value, Format::F16.least_exponent());
+                let blocks = left.len().div_ceil(16).min(2);
+                let mut sum = 0.0;
+                for block in 0..blocks {
+                    let pairs = left.chunks(2).zip(right.chunks(2)).skip(block).step_by(blocks);
+                    let terms = pairs.flat_map(|(a, b)| a.iter().zip(b)).map(|(a, b)| widen(a).times(widen(b)));
+                    sum = aligned(terms, sum, fraction_bits, result);
+                }
+                result.decode(result.encode(sum + addend, NEAREST))
             }
             Self::AlignedInSixteens => {
                 let sixteens = blocks(16).map(|(a, b)| Number {

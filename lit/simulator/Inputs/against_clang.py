@@ -46,7 +46,7 @@ def compile_for(build, *source):
     chip, level, *options = build.split(",")
     command = ["clang", *FLAGS, f"-O{level}", f"-DUNIFORM={int('uniform' in options)}", *source, "-o", "kernel"]
     if chip.startswith("sm_"):
-        command += ["--target=nvptx64-nvidia-cuda", f"-march={chip}", "-S", "--cuda-feature=+ptx80"]
+        command += ["--target=nvptx64-nvidia-cuda", f"-march={chip}", "-S", "--cuda-feature=+ptx88"]
     else:
         command += ["--target=amdgcn-amd-amdhsa", f"-mcpu={chip}"]
         command += [f"--rocm-device-lib-path={os.environ['ROCM_PATH']}/lib/amdgcn/bitcode"]

@@ -8,6 +8,7 @@ import subprocess
 
 import numpy as np
 from launching import expect, launch, write
+from on_registers import run
 
 NUMPY = {"f16": np.float16, "f32": np.float32, "f64": np.float64, "i8": np.int8, "i32": np.int32}
 SPACE = "#gpu.address_space<workgroup>"
@@ -55,26 +56,8 @@ def dense(m, n, k, factor, total, instructions):
     expect(f"{m}x{n}x{k} of {factor}", launch("product.mlir", "sm_80", *arrays)[2], left @ right.T + start)
 
 
-def run_on_registers(body, registers, declarations=""):
-    """Each lane has its row of `registers` in %v0, %v1, …, and stores them again after `body`."""
-    count = registers.shape[1]
-    text = f""".version 8.0
-    .target sm_90
-    .address_size 64
-    {declarations}
-    .visible .entry k(.param .u64 p) {{
-      .reg .b32 %v<{count}>, %lane, %at;
-      .reg .b64 %p;
-      ld.param.u64 %p, [p];
-      mov.u32 %lane, %laneid;
-      mad.wide.u32 %p, %lane, {4 * count}, %p;
-      {"".join(f"ld.b32 %v{n}, [%p+{4 * n}];" for n in range(count))}
-      {body}
-      {"".join(f"st.b32 [%p+{4 * n}], %v{n};" for n in range(count))}
-      ret;
-    }}"""
-    subprocess.run(["ptxas", "-arch=sm_90", write("k.ptx", text), "-o", "k.cubin"], check=True)
-    return launch("k.ptx", "sm_90", registers)[0]
+def run_on_registers(body, registers):
+    return run("sm_90", body, registers[None])[0]
 
 
 def pairs(tile):
@@ -86,15 +69,13 @@ def moves():
     tiles = rng.integers(0, 1 << 16, (2, 8, 8)).astype(np.uint16)
     body = "movmatrix.sync.aligned.m8n8.trans.b16 %v0, %v0;"
     expect("movmatrix", run_on_registers(body, pairs(tiles[0])), pairs(tiles[0].T))
-    body = """mov.u32 %at, rows;
-      mad.lo.u32 %at, %lane, 16, %at;
+    body = """mad.lo.u32 %at, %thread, 16, %tile;
       stmatrix.sync.aligned.m8n8.x2.trans.shared.b16 [%at], {%v0, %v1};
       bar.sync 0;
-      mov.u32 %at, rows;
-      mad.lo.u32 %at, %lane, 4, %at;
+      mad.lo.u32 %at, %thread, 4, %tile;
       ld.shared.b32 %v0, [%at];
       ld.shared.b32 %v1, [%at+128];"""
-    got = run_on_registers(body, np.hstack([pairs(it) for it in tiles]), ".shared .align 16 .b8 rows[512];")
+    got = run_on_registers(body, np.hstack([pairs(it) for it in tiles]))
     expect("stmatrix", got, np.hstack([pairs(it.T) for it in tiles]))
 
 

@@ -167,7 +167,13 @@ impl Chip {
         self.design().has_scaled_warp_products && self.variant != Variant::Portable
     }
 
-    /// How its `mma.sync` adds up the products of floats that take `bits` bits each.
+    /// Whether its `mma.sync` on 8-bit floats is made of products of halves.
+    #[doc(hidden)]
+    pub fn widens_byte_products(self) -> bool {
+        self.design().widens_byte_products
+    }
+
+    /// How its matrix unit adds up the products of floats that take `bits` bits each.
     #[doc(hidden)]
     pub fn matrix_sums(self, bits: u32) -> MatrixSums {
         let halves = self.design().half_sums;

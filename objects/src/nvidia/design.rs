@@ -11,6 +11,7 @@ pub(super) struct Design {
     pub has_scaled_warp_products: bool,
     pub half_sums: MatrixSums,
     pub byte_sums: MatrixSums,
+    pub widens_byte_products: bool,
     pub has_eight_bit_floats: bool,
     pub max_cluster_size: u32,
     pub register_partitions: u64,
@@ -45,6 +46,7 @@ pub(super) const EARLY: Design = Design {
     has_scaled_warp_products: false,
     half_sums: sums(8, 24),
     byte_sums: sums(8, 24),
+    widens_byte_products: false,
     has_eight_bit_floats: false,
     max_cluster_size: 0,
     register_partitions: 4,
@@ -71,8 +73,8 @@ pub(super) const HOPPER: Design = Design {
     least_useful_ptx: 80,
     has_wgmma: true,
     half_sums: sums(16, 25),
-    // Its `mma.sync` widens 8-bit floats to halves.
-    byte_sums: sums(16, 25),
+    byte_sums: sums(32, 13),
+    widens_byte_products: true,
     max_cluster_size: 16,
     counts_barriers: true,
     counts_reserved_shared_memory: true,
@@ -93,5 +95,10 @@ pub(super) const BLACKWELL_ULTRA: Design = Design { has_integer_tcgen05: false, 
 pub(super) const TEGRA_BLACKWELL: Design = Design { max_cluster_size: 8, ..BLACKWELL };
 
 /// The Blackwells for desktops.
-pub(super) const SMALL_BLACKWELL: Design =
-    Design { max_cluster_size: 8, has_tensor_memory: false, has_scaled_warp_products: true, ..BLACKWELL_ULTRA };
+pub(super) const SMALL_BLACKWELL: Design = Design {
+    max_cluster_size: 8,
+    has_tensor_memory: false,
+    has_scaled_warp_products: true,
+    widens_byte_products: false,
+    ..BLACKWELL_ULTRA
+};

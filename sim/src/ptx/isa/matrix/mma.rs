@@ -2,6 +2,7 @@
 
 use super::product::Factor;
 use super::{Matrix, Product, Shape, per_register};
+use crate::accumulation::Accumulation;
 use crate::engine::Context;
 use crate::float::Format;
 use crate::lanes::low_bits;
@@ -137,6 +138,10 @@ pub(in crate::ptx::isa) fn decode(decoder: &mut Decoder<'_, '_, '_>) -> Result<(
     }
     let Shape { m, n, k } = shape;
     let mut product = Product::read(decoder, d_type, a_type)?;
+    let device = decoder.builder.linkage.device;
+    if a_type.bits == 8 && a_type.format().is_some() && device.widens_byte_products() {
+        product.accumulation = Accumulation::Widened { fraction_bits: device.matrix_sums(16).fraction_bits };
+    }
     if is_sparse {
         product.make_sparse();
     }

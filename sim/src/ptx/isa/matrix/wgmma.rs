@@ -5,7 +5,6 @@ use std::ops::Range;
 use super::descriptor::{Descriptor, Selection};
 use super::mma::{expand, factor_layout, registers_for, sum_layout};
 use super::{Matrix, Product, Shape};
-use crate::accumulation::Accumulation;
 use crate::engine::{Arrival, Context, Source};
 use crate::ptx::decoder::Decoder;
 use crate::ptx::isa::barrier::BARRIERS;
@@ -85,9 +84,6 @@ fn multiply(decoder: &mut Decoder<'_, '_, '_>) -> Result<()> {
     let Shape { m, n, k } = Shape::read(decoder)?;
     let [d_type, a_type, b_type] = [decoder.element_type()?, decoder.element_type()?, decoder.element_type()?];
     let mut product = Product::read(decoder, d_type, a_type)?;
-    if a_type.bits == 8 && a_type.format().is_some() {
-        product.accumulation = Accumulation::Aligned { terms: 32, fraction_bits: 13 };
-    }
     if is_sparse {
         product.make_sparse();
     }
