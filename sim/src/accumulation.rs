@@ -13,10 +13,11 @@ const OF_NON_FINITE: i32 = 100_000;
 pub(crate) struct Number {
     pub value: f64,
     exponent: i32,
+    is_subnormal: bool,
 }
 
 impl Number {
-    pub const ZERO: Self = Self { value: 0.0, exponent: OF_ZERO };
+    pub const ZERO: Self = Self { value: 0.0, exponent: OF_ZERO, is_subnormal: false };
 
     /// `least_exponent` is that of the format's subnormals.
     #[inline]
@@ -26,17 +27,17 @@ impl Number {
             1024 => OF_NON_FINITE,
             exponent => exponent.max(least_exponent),
         };
-        Self { value, exponent }
+        Self { value, exponent, is_subnormal: exponent_of(value) < least_exponent }
     }
 
     /// One that is multiplied and added exactly, and so has no bearing on an alignment.
     pub fn exact(value: f64) -> Self {
-        Self { value, exponent: 0 }
+        Self { value, exponent: 0, ..Self::ZERO }
     }
 
     #[inline]
     pub fn times(self, other: Self) -> Self {
-        Self { value: self.value * other.value, exponent: self.exponent + other.exponent }
+        Self { value: self.value * other.value, exponent: self.exponent + other.exponent, ..Self::ZERO }
     }
 }
 
@@ -90,10 +91,8 @@ impl Accumulation {
                 result.decode(result.encode(sum + addend, NEAREST))
             }
             Self::AlignedInSixteens => {
-                let sixteens = blocks(16).map(|(a, b)| Number {
-                    value: plain_sum(products(a, b), 0.0),
-                    exponent: a[0].exponent + b[0].exponent,
-                });
+                let sixteens =
+                    blocks(16).map(|(a, b)| Number { value: plain_sum(products(a, b), 0.0), ..a[0].times(b[0]) });
                 aligned(sixteens, addend, 35, result)
             }
             Self::TwoStages { terms, chains } => {
@@ -185,14 +184,14 @@ fn flushed(value: f32) -> f32 {
     if value.is_subnormal() { 0_f32.copysign(value) } else { value }
 }
 
+/// Of up to four products.
 fn pairwise(left: &[Number], right: &[Number]) -> f32 {
-    if let ([a], [b]) = (left, right) {
-        let is_subnormal = |factor: &Number| exponent_of(factor.value) < factor.exponent && factor.value.is_finite();
-        let [a, b] = [a, b].map(|factor| if is_subnormal(factor) { 0.0 } else { factor.value });
-        return flushed((a * b) as f32);
+    let normal = |factor: &Number| if factor.is_subnormal { 0.0 } else { factor.value };
+    let mut products = [0.0; 4];
+    for (product, (a, b)) in products.iter_mut().zip(left.iter().zip(right)) {
+        *product = flushed((normal(a) * normal(b)) as f32);
     }
-    let half = left.len() / 2;
-    flushed(pairwise(&left[..half], &right[..half]) + pairwise(&left[half..], &right[half..]))
+    flushed(flushed(products[0] + products[1]) + flushed(products[2] + products[3]))
 }
 
 #[cfg(test)]
