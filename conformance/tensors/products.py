@@ -104,6 +104,9 @@ def contraction(program: Program, x: Tensor, _: list[Tensor]) -> Tensor | None:
         left_axes = axes_without("n", draw.random() < 0.4)
         x = program.argument(shape_of(left_axes), draw.choice([element, element, element, "f32"]))
     right_axes = axes_without("m", draw.random() < 0.5)
+    # The right factor may be the same along a dimension that the left one has.
+    if draw.random() < 0.15:
+        right_axes.remove(draw.choice([name for name in right_axes if name in left_axes]))
     factors = [
         (program.cast(program.within(x, 3), element), left_axes),
         (program.argument(shape_of(right_axes), element), right_axes),

@@ -19,7 +19,7 @@ def anchors(page):
 for page in [root / "README.md", *sorted(root.glob("docs/*.md"))]:
     text = page.read_text()
     prose = re.sub(r"^```.*?^```|`[^`\n]*`", "", text, flags=re.M | re.S)
-    for path, anchor in re.findall(r"\]\(([^)#:]*)#?([^)]*)\)", prose):
+    for path, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", prose):
         target = page.parent / path if path else page
         assert target.exists() and (not anchor or anchor in anchors(target)), f"{page}: {path}#{anchor} is not there"
     for script in re.findall(r"scripts/[\w.-]*\w", text):

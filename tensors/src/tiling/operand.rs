@@ -116,7 +116,10 @@ impl Operand {
         let most = WIDEST / self.ty().size();
         let is_main = |load: &Expr| load.depends_on(self.line.variable) && load.depends_on(self.depth.variable);
         let Some(load) = self.value.accesses().into_iter().rfind(is_main) else {
-            return Source { along: Direction::Depth, width: self.depth.whole_width(most), is_widest: false };
+            // One load that is the same along the lines or the depth is still copied as it lies.
+            let suits = |&width: &i64| !self.is_plain() || takes_runs(self.value, self.depth, width);
+            let width = widths_up_to(self.depth.whole_width(most)).find(suits).unwrap_or(1);
+            return Source { along: Direction::Depth, width, is_widest: false };
         };
         let most = most.min(WIDEST / load.ty().size());
         let along = if self.reach(load, self.line) < self.reach(load, self.depth) {
