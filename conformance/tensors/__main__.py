@@ -19,6 +19,8 @@ from conformance.tensors.program import NUMPY_TYPES, STEPS, Program
 USUAL_DEVICES = ["sim:sm_80", "sim:gfx942", "sim:sm_90a", "sim:gfx1100", "sim:gfx1201", "sim:gfx90a", "cpu"]
 USUAL_DEVICES += ["sim:gfx950", "sim:sm_75", "sim:sm_100a", "sim:sm_120a"]
 SECONDS = 300
+# tf32 has the precision of f16. It changes only the results that are not whole numbers, such as attention's.
+TF32_TOLERANCE = 2e-3
 
 
 def draw_program(seed: int, only: str) -> Program:
@@ -65,6 +67,8 @@ def complaint_about(program: Program, flags: list[str], folder: Path) -> str | N
         got = np.load(folder / f"results/result{number}.npy")
         if got.shape != expected.shape:
             return f"result {number} has the shape {got.shape}, not {expected.shape}"
+        if tolerance and expected.element == "f32" and "--allow-tf32" in flags:
+            tolerance = max(tolerance, TF32_TOLERANCE)
         largest = np.abs(np.nan_to_num(expected.data)).max(initial=0)
         agrees = (abs(got - expected.data) <= tolerance * largest) | np.isnan(got) & np.isnan(expected.data)
         wrong = np.argwhere(~np.atleast_1d(agrees))
