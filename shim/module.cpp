@@ -1,5 +1,6 @@
 // Making, loading and linking LLVM modules, where the C API cannot be lazy or keep quiet.
 #include "guard.h"
+#include "long_blocks.h"
 
 #include "mlir-c/IR.h"
 #include "mlir/Target/LLVMIR/Export.h"
@@ -53,6 +54,8 @@ void gpuOptModuleEraseNamedMetadata(Module *module, Bytes name) {
   if (NamedMDNode *node = module->getNamedMetadata(name))
     module->eraseNamedMetadata(node);
 }
+
+void gpuOptModuleCutLongBlocks(Module *module) { cutLongBlocks(*module); }
 
 void gpuOptModuleWriteBitcode(Module *module, Sink sink) {
   SmallString<0> bitcode;

@@ -1,5 +1,7 @@
 // Makes an execution engine without the listener for perf, which leaves a folder under `.debug/jit` for each run. The
 // C API cannot turn that off.
+#include "long_blocks.h"
+
 #include "mlir/CAPI/ExecutionEngine.h"
 #include "mlir/CAPI/IR.h"
 #include "mlir/ExecutionEngine/OptUtils.h"
@@ -20,8 +22,13 @@ llvm::Expected<std::unique_ptr<mlir::ExecutionEngine>> create(mlir::ModuleOp mod
   if (!machine)
     return machine.takeError();
   auto optimize = mlir::makeOptimizingTransformer(level, /*sizeLevel=*/0, machine->get());
+  auto prepare = [&](llvm::Module *translated) {
+    llvm::Error error = optimize(translated);
+    gpu_opt::cutLongBlocks(*translated);
+    return error;
+  };
   mlir::ExecutionEngineOptions options;
-  options.transformer = optimize;
+  options.transformer = prepare;
   options.jitCodeGenOptLevel = llvm::CodeGenOptLevel(level);
   options.enablePerfNotificationListener = false;
   return mlir::ExecutionEngine::create(module, options, std::move(*machine));

@@ -110,6 +110,7 @@ pub(super) fn emit(ir: &Ir<'_>, shared: &Shared, options: &Options) -> Result<Ve
         module.set_machine(machine);
         module.verify().map_err(|(failure, _)| failure)?;
         module.run_passes(machine, &format!("default<O{}>", spec.level))?;
+        module.cut_long_blocks();
         module.emit(machine, EmitPlan::whole(FileKind::Object), &options.code.mends)
     });
     let mut object = object.map_err(failed)?;

@@ -39,6 +39,7 @@ unsafe extern "C" {
     pub fn gpuOptEmitterRun(emitter: *mut RawEmitter, module: LLVMModuleRef, mends: RawSwitches<'_>, output: Sink<'_>);
     pub fn gpuOptModuleWidenSignatures(module: LLVMModuleRef) -> bool;
     pub fn gpuOptModuleKeepAtomicDenormals(module: LLVMModuleRef);
+    pub fn gpuOptModuleCutLongBlocks(module: LLVMModuleRef);
     pub fn gpuOptModuleKeepPrefetches(module: LLVMModuleRef);
     pub fn gpuOptModuleSkipLastPrefetches(module: LLVMModuleRef);
     pub fn gpuOptModuleKeepLoadsWhole(module: LLVMModuleRef);

@@ -273,6 +273,12 @@ impl LlvmModule {
         Ok(output)
     }
 
+    /// Cuts optimized host code's long runs of calls into blocks, for which the back end's time grows in step.
+    pub(crate) fn cut_long_blocks(&mut self) {
+        // SAFETY: the module is live, and `&mut self` shows that no handle into it exists.
+        unsafe { ffi::gpuOptModuleCutLongBlocks(self.raw) }
+    }
+
     /// Keeps each load that a loop makes for its next iteration in the iteration before.
     pub(crate) fn keep_prefetches(&mut self) {
         // SAFETY: the module is live, and `&mut self` shows that no handle into it exists.
