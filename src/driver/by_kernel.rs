@@ -72,7 +72,7 @@ impl<'a> ByKernel<'a, '_> {
         let tasks = timings.time("split", || self.tasks(&cuts, &units, pairings, &code));
 
         let mut entries = Vec::new();
-        for (task, finished) in tasks.iter().zip(self.run(&cuts, &tasks)) {
+        for (task, finished) in tasks.iter().zip(self.run(&cuts, &tasks, pairings)) {
             entries.extend(keys[task.unit].zip(finished.as_ref().and_then(caching::encode_unit)));
             code[task.unit] = finished;
         }
@@ -160,10 +160,11 @@ impl<'a> ByKernel<'a, '_> {
         tasks
     }
 
-    fn run(&self, cuts: &[Cut<'_>], tasks: &[Task]) -> Vec<Option<Finished<UnitCode>>> {
+    fn run(&self, cuts: &[Cut<'_>], tasks: &[Task], pairings: &[Pairing]) -> Vec<Option<Finished<UnitCode>>> {
         let worker = self.worker;
         let warm_up = || worker.warm_up(cuts[tasks[0].cut].target);
-        let outcomes = worker.run_all(tasks, self.context, warm_up, |context, task| {
+        let target_of = |task: &Task| pairings[cuts[task.cut].position].target;
+        let outcomes = worker.run_all(tasks, target_of, self.context, warm_up, |context, task| {
             let cut = &cuts[task.cut];
             if cut.has_failed.load(Ordering::Relaxed) {
                 return None;

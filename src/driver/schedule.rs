@@ -135,7 +135,8 @@ impl Run<'_> {
         // The largest start first, so that no thread is left with one at the end.
         queue.sort_by_key(|&position| Reverse(bytecode[&pairings[position].module].len()));
         let warm_up = || worker.warm_up(targets[pairings[queue[0]].target]);
-        let outcomes = worker.run_all(&queue, context, warm_up, |context, &position| {
+        let target_of = |&position: &usize| pairings[position].target;
+        let outcomes = worker.run_all(&queue, target_of, context, warm_up, |context, &position| {
             let Pairing { module, slot, target } = pairings[position];
             let finished = worker.run(context, &bytecode[&module], slot, targets[target]);
             report_one();

@@ -83,9 +83,11 @@ fn gpu_module<'a>(ir: &'a Ir<'_>) -> Op<'a> {
 
 impl Worker<'_> {
     /// Applies `work` to each item on the pool, with a context for each thread. `warm_up` runs beside a lone item.
+    /// Threads share the targets out among them, since each thread that works for a target must set up a machine.
     pub fn run_all<T: Sync, R: Send>(
         &self,
         items: &[T],
+        target_of: impl Fn(&T) -> usize,
         context: &Context,
         warm_up: impl Fn() + Sync,
         work: impl Fn(&Context, &T) -> R + Sync,
@@ -94,13 +96,14 @@ impl Worker<'_> {
         if items.len() == 1 && self.shared.pool.has_spare_thread() {
             queue.push(None);
         }
-        let outcomes =
-            self.shared.pool.map_with(&queue, &ThreadContext::Callers(context), ThreadContext::own, |context, item| {
-                if item.is_none() {
-                    warm_up();
-                }
-                Ok(item.map(|item| work(context.get(self.options), item)))
-            });
+        let group = |item: &Option<&T>| item.map_or(0, &target_of);
+        let own = ThreadContext::Callers(context);
+        let outcomes = self.shared.pool.map_with(&queue, group, &own, ThreadContext::own, |context, item| {
+            if item.is_none() {
+                warm_up();
+            }
+            Ok(item.map(|item| work(context.get(self.options), item)))
+        });
         outcomes.into_iter().take(items.len()).filter_map(Result::transpose).collect()
     }
 

@@ -6,4 +6,5 @@ pub(crate) mod contexts;
 pub(crate) mod input;
 pub(crate) mod os;
 pub(crate) mod pool;
+mod queue;
 pub(crate) mod timing;

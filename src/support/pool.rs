@@ -1,6 +1,5 @@
 //! Runs work on several threads, with a limit that holds however the work nests. Knows nothing of compiling.
 
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread::{self, Scope, ScopedJoinHandle};
 
@@ -8,6 +7,7 @@ use gpu_opt_passes::mlir::{FaultHandlers, catch_panic};
 use gpu_opt_passes::{Diagnostic, Kind, Result};
 
 use super::callback::Callback;
+use super::queue::Queue;
 
 /// MLIR and LLVM recurse over the input. Untouched pages cost nothing.
 const STACK_SIZE: usize = 64 << 20;
@@ -96,28 +96,29 @@ impl Pool {
 
     /// Applies `work` to each item, starting them in order, and returns the results in that order.
     pub fn map<T: Sync, R: Send>(&self, items: &[T], work: impl Fn(&T) -> Result<R> + Sync) -> Vec<Result<R>> {
-        self.map_with(items, &(), || (), |(), item| work(item))
+        self.map_with(items, |_| 0, &(), || (), |(), item| work(item))
     }
 
-    /// [`Pool::map`] with some state for each thread: `own` for the caller's, and a `fresh` one for each other.
+    /// [`Pool::map`] with some state for each thread: `own` for the caller's, and a `fresh` one for each other. A
+    /// thread keeps to the items of one `group` for as long as there are any.
     pub fn map_with<T: Sync, S, R: Send>(
         &self,
         items: &[T],
+        group: impl Fn(&T) -> usize,
         own: &S,
         fresh: impl Fn() -> S + Sync,
         work: impl Fn(&S, &T) -> Result<R> + Sync,
     ) -> Vec<Result<R>> {
-        let next = AtomicUsize::new(0);
+        let queue = Queue::new(items.iter().map(group));
         let drain = |state: &S| {
             let mut done = Vec::new();
-            loop {
-                let index = next.fetch_add(1, Ordering::Relaxed);
-                let Some(item) = items.get(index) else { return done };
-                done.push((index, catch_panic("the compiler", || work(state, item))));
+            for index in queue.for_one_thread() {
+                done.push((index, catch_panic("the compiler", || work(state, &items[index]))));
             }
+            done
         };
         let help = || {
-            let has_work = || next.load(Ordering::Relaxed) < items.len();
+            let has_work = || !queue.is_empty();
             if !self.acquire(has_work) {
                 return Vec::new();
             }
@@ -145,6 +146,8 @@ impl Pool {
 
 #[cfg(test)]
 mod tests {
+    use std::sync::atomic::{AtomicUsize, Ordering};
+
     use super::*;
 
     #[test]
