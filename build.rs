@@ -15,6 +15,12 @@ fn sources_in(folder: &str) -> io::Result<Vec<PathBuf>> {
     Ok(paths)
 }
 
+/// Not every system does. A compiler that lacks a file answers with its bare name.
+fn has_static_libstdcxx() -> io::Result<bool> {
+    let answer = cc::Build::new().cpp(true).get_compiler().to_command().arg("-print-file-name=libstdc++.a").output()?;
+    Ok(answer.stdout.starts_with(b"/"))
+}
+
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=shim");
     cc::Build::new()
@@ -40,8 +46,8 @@ fn main() -> Result<(), Box<dyn Error>> {
     if env::var_os("CARGO_FEATURE_RELOCATIONS").is_some() {
         println!("cargo::rustc-link-arg-bin=gpu-opt=-Wl,--emit-relocs");
     }
-    if env::var_os("CARGO_FEATURE_STATIC_LIBSTDCXX").is_some() {
-        // Several crates ask for `-lstdc++`, and the linker finds this script before the shared library.
+    if has_static_libstdcxx()? {
+        // The command then starts sooner. Several crates ask for `-lstdc++`, and the linker finds this script first.
         let folder = env::var("OUT_DIR")? + "/static";
         fs::create_dir_all(&folder)?;
         fs::write(format!("{folder}/libstdc++.so"), "INPUT(-l:libstdc++.a)")?;
