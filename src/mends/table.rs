@@ -50,6 +50,10 @@ pub static MENDS: &[Mend] = &[
         "A branch's result that `scf.while` forwards twice gets the other branch's value"),
     in_22("reshaped-broadcasts", &[190230], "passes/shim/mends/folds.cpp",
         "A broadcast and a `vector.shape_cast` become a broadcast that repeats in another order"),
+    in_22("masked-unit-reductions", &[188983], "passes/shim/mends/folds.cpp",
+        "A reduction of one element gives that element where its mask is off, and one over no dimension adds its start"),
+    in_22("masked-tensor-transfers", &[192966], "passes/shim/mends/folds.cpp",
+        "A masked transfer on a tensor is merged with the one before it, as if it had no mask"),
 
     // MLIR's passes.
     in_22("affine-compositions", &[181613], "passes/src/mends/mod.rs",
@@ -100,6 +104,8 @@ pub static MENDS: &[Mend] = &[
         "`scf.index_switch` cuts its key and its cases to 32 bits"),
     in_22("last-steps", &[203713], "passes/src/mends/last_steps.rs",
         "A loop whose last step wraps goes on from the least integer"),
+    in_22("negative-tiles", &[223233], "passes/src/mends/tile_guards.rs",
+        "A parallel loop that is tiled with `no-min-max-bounds` skips its iterations below zero"),
     in_22("live-allocations", &[], "passes/src/device/lifetimes.rs",
         "An allocation in a loop has one place, though the buffers of two iterations may be live"),
     in_22("late-allocas", &[], "passes/src/device/buffers.rs",
@@ -170,7 +176,7 @@ pub static MENDS: &[Mend] = &[
         "An integer is rounded twice on its way to bf16"),
     in_22("floats-to-bits", &[], "src/mends/conversions.rs",
         "NVIDIA: a float becomes the `i1` that says whether it is 0"),
-    in_22("signed-bits", &[], "src/mends/conversions.rs",
+    in_22("signed-bits", &[188118], "src/mends/conversions.rs",
         "NVIDIA: a set `i1` becomes +1 in bf16"),
     in_22("cut-quotients", &[], "src/mends/division.rs",
         "AMD: the quotient of the least narrow integer and -1 is cut to that width"),

@@ -177,6 +177,33 @@ bool broadcastKeepsOrder(Operation *op) {
          readingOrder(source.getShape(), before.getShape()) == readingOrder(source.getShape(), after.getShape());
 }
 
+bool isInMask(Operation *op) { return isNamed(op->getParentOp(), "vector.mask"); }
+
+/// A reduction of one element gives that element where the mask is off, unless it has a value to start from.
+bool reductionKeepsMask(Operation *op) { return !isInMask(op) || op->getNumOperands() == 2; }
+
+/// A reduction over dimensions of size 1 gives its source where the mask is off. One over none combines its source with
+/// its start, though every lowering gives the source.
+bool reducesUnmaskedDimensions(Operation *op) {
+  return !isInMask(op) && !op->getAttrOfType<DenseI64ArrayAttr>("reduction_dims").empty();
+}
+
+/// A transfer from or to a tensor is merged with the write before it, as if no `vector.mask` were around it.
+bool transferIsUnmasked(Operation *op) {
+  unsigned tensor = isNamed(op, "vector.transfer_write") ? 1 : 0;
+  return !isInMask(op) || !sourceNamed(op, tensor, "vector.transfer_write");
+}
+
+/// A whole tensor that is read and then written over another is taken for the result, whatever the masks.
+bool copyIsUnmasked(Operation *write) {
+  Operation *read = sourceNamed(write, 0, "vector.transfer_read");
+  auto tensor = dyn_cast<RankedTensorType>(write->getOperand(1).getType());
+  if (!read || !tensor || tensor.getShape() != cast<VectorType>(write->getOperand(0).getType()).getShape())
+    return true;
+  auto hasMaskOperand = [](Operation *transfer) { return isa<VectorType>(transfer->getOperands().back().getType()); };
+  return !isInMask(write) && !hasMaskOperand(write) && !hasMaskOperand(read);
+}
+
 struct Guard {
   StringLiteral mend;
   StringLiteral operation;
@@ -201,15 +228,23 @@ constexpr Guard guards[] = {
     {"complex-folds", "complex.log", std::nullopt, complexLogMayFold},
     {"while-forwards-twice", "scf.while", StringLiteral("WhileMoveIfDown"), forwardsEachValueOnce},
     {"reshaped-broadcasts", "vector.shape_cast", StringLiteral("ShapeCastBroadcastFolder"), broadcastKeepsOrder},
+    {"masked-unit-reductions", "vector.reduction", StringLiteral("ElideSingleElement"), reductionKeepsMask},
+    {"masked-unit-reductions", "vector.multi_reduction", StringLiteral("ElideUnitDims"), reducesUnmaskedDimensions},
+    {"masked-tensor-transfers", "vector.transfer_read", std::nullopt, transferIsUnmasked},
+    {"masked-tensor-transfers", "vector.transfer_read", StringLiteral("AfterWrite"), transferIsUnmasked},
+    {"masked-tensor-transfers", "vector.transfer_write", std::nullopt, copyIsUnmasked},
+    {"masked-tensor-transfers", "vector.transfer_write", StringLiteral("FoldWaw"), transferIsUnmasked},
 };
 
-const Guard &guardOf(const OperationKind *kind) {
-  return *llvm::find_if(guards, [&](const Guard &guard) { return guard.operation == kind->getName().getValue(); });
+const Guard &guardOf(const OperationKind *kind, bool ofPatterns) {
+  return *llvm::find_if(guards, [&](const Guard &guard) {
+    return guard.operation == kind->getName().getValue() && guard.patterns.has_value() == ofPatterns;
+  });
 }
 
 LogicalResult guardedFold(OperationKind *kind, Operation *op, ArrayRef<Attribute> operands,
                           SmallVectorImpl<OpFoldResult> &results) {
-  if (!guardOf(kind).allows(op))
+  if (!guardOf(kind, /*ofPatterns=*/false).allows(op))
     return failure();
   return FoldOverride::original(kind, guardedFold)(kind, op, operands, results);
 }
@@ -232,7 +267,7 @@ struct GuardedPattern : RewritePattern {
 };
 
 void guardedPatterns(OperationKind *kind, RewritePatternSet &set, MLIRContext *context) {
-  const Guard &guard = guardOf(kind);
+  const Guard &guard = guardOf(kind, /*ofPatterns=*/true);
   size_t earlier = set.getNativePatterns().size();
   PatternsOverride::original(kind, guardedPatterns)(kind, set, context);
   for (std::unique_ptr<RewritePattern> &pattern : llvm::drop_begin(set.getNativePatterns(), earlier))

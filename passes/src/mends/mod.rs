@@ -16,6 +16,7 @@ mod ranges;
 pub(crate) mod stack_scopes;
 pub(crate) mod strides;
 mod switches;
+mod tile_guards;
 
 use crate::mlir::{Ir, Nesting};
 use crate::pipeline::{Element, matches};

@@ -22,7 +22,10 @@ pub(crate) fn has_wrong_identity(op: Op<'_>) -> bool {
 pub(super) fn remove_mask(site: &Site<'_, '_>) {
     let Some(mask) = site.mask else { return };
     let mut operands = site.op.operands();
-    operands[0] = without_masked(site, mask, operands[0]);
+    // A reduction over no dimension gives its source.
+    if operands[0].ty() != site.op.results()[0].ty() {
+        operands[0] = without_masked(site, mask, operands[0]);
+    }
     site.op.set_operands(&operands);
     if site.op.has("fastmath") {
         // The identity may be an infinity or a NaN, which these flags can rule out.
