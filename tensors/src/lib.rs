@@ -36,8 +36,9 @@ pub use self::converters::converter_for;
 pub use self::plan::{Plan, PlannedLaunch};
 
 /// Upstream's conversion of TOSA, without its check of a profile.
-const FROM_TOSA: &str = "func.func(tosa-optional-decompositions,tosa-infer-shapes,tosa-make-broadcastable,\
-                         tosa-to-linalg-named,tosa-to-scf,tosa-to-linalg,tosa-to-arith{include-apply-rescale},tosa-to-tensor),cse";
+const FROM_TOSA: &str = "tosa-optional-decompositions,tosa-infer-shapes,tosa-make-broadcastable,\
+                         func.func(tosa-to-linalg-named),func.func(tosa-to-scf),func.func(tosa-to-linalg),\
+                         tosa-to-arith{include-apply-rescale},tosa-to-tensor,cse";
 
 /// Whether [`lower`] has anything to do in `ir`.
 #[doc(hidden)]

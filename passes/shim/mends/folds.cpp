@@ -2,6 +2,7 @@
 // guards are installed on the kinds of operation themselves. Where upstream is right, it does just what it did.
 #include "operation_hooks.h"
 #include "switches.h"
+#include "tosa_folds.h"
 
 #include "mlir/CAPI/IR.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -234,6 +235,14 @@ constexpr Guard guards[] = {
     {"masked-tensor-transfers", "vector.transfer_read", StringLiteral("AfterWrite"), transferIsUnmasked},
     {"masked-tensor-transfers", "vector.transfer_write", std::nullopt, copyIsUnmasked},
     {"masked-tensor-transfers", "vector.transfer_write", StringLiteral("FoldWaw"), transferIsUnmasked},
+    {"tosa-folds", "tosa.add", std::nullopt, tosa::sumMayFold},
+    {"tosa-folds", "tosa.sub", std::nullopt, tosa::differenceMayFold},
+    {"tosa-folds", "tosa.mul", std::nullopt, tosa::productMayFold},
+    {"tosa-folds", "tosa.intdiv", std::nullopt, tosa::constantsBroadcastNothing},
+    {"tosa-folds", "tosa.cast", std::nullopt, tosa::castMayFold},
+    {"tosa-folds", "tosa.greater", std::nullopt, tosa::comparisonMayFold},
+    {"tosa-folds", "tosa.greater_equal", std::nullopt, tosa::comparisonMayFold},
+    {"tosa-folds", "tosa.clamp", StringLiteral("ClampIsNoOp"), tosa::clampKeepsNans},
 };
 
 const Guard &guardOf(const OperationKind *kind, bool ofPatterns) {

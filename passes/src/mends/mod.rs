@@ -11,12 +11,15 @@ pub(crate) mod fragments;
 pub(crate) mod lane_ranges;
 mod last_steps;
 mod named;
+mod newcomers;
 mod outlined_variables;
+mod powers;
 mod ranges;
 pub(crate) mod stack_scopes;
 pub(crate) mod strides;
 mod switches;
 mod tile_guards;
+mod tosa;
 
 use crate::mlir::{Ir, Nesting};
 use crate::pipeline::{Element, matches};
@@ -70,6 +73,9 @@ const UNMAPPING: &[&str] = &["convert-scf-to-cf", "scf-forall-to-*"];
 /// In the order in which they run.
 #[rustfmt::skip]
 const HOOKS: &[Hook] = &[
+    Hook { mend: "tosa-unsigned", passes: &["tosa-to-linalg*"], work: Work::Before(tosa::keep_unsigned) },
+    Hook { mend: "tosa-extremes", passes: &["tosa-to-linalg*"], work: Work::Around(tosa::start_from_infinity) },
+    Hook { mend: "tosa-resizes", passes: &["tosa-to-linalg"], work: Work::Around(tosa::round_positions_down) },
     Hook { mend: "affine-compositions", passes: COMPOSING, work: Work::Before(lower_risky_maps) },
     Hook { mend: "affine-ceilings", passes: &["lower-affine"], work: Work::Around(affine::divide_without_sign) },
     Hook { mend: "complex-sines", passes: &["convert-complex-to-standard"], work: Work::Before(complex::expand_sines) },
@@ -95,10 +101,19 @@ pub fn has_workarounds(name: &str) -> bool {
 /// Runs one of upstream's passes.
 pub fn run_upstream(ir: &mut Ir<'_>, pass: &Element, setting: Setting) -> Result<()> {
     let mut hooks = Vec::new();
-    if let Element::Pass { name, .. } = pass {
+    if let Some(name) = lone_pass(pass) {
         hooks.extend(hooks_of(name, setting.is_named).filter(|hook| ir.mends(hook.mend)));
     }
     ir.context().run_pass(&format!("the pass `{pass}`"), || run_inside(ir, &hooks, &pass.to_string(), setting))
+}
+
+/// The name of the one pass in `element`, which may say what it runs on, as `func.func(cse)` does.
+fn lone_pass(element: &Element) -> Option<&str> {
+    match element {
+        Element::Pass { name, .. } => Some(name),
+        Element::Nested { elements, .. } if elements.len() == 1 => lone_pass(&elements[0]),
+        Element::Nested { .. } => None,
+    }
 }
 
 /// Runs the upstream pass `name` with its default options, as a step of one of this crate's.

@@ -1,7 +1,7 @@
 //! The workarounds for passes that a user names. A lowering either does their work in steps of its own, or never runs
 //! the pass.
 
-use super::{Hook, Setting, Work, last_steps, tile_guards};
+use super::{Hook, Setting, Work, last_steps, powers, tile_guards};
 use crate::build::Builder;
 use crate::mends::{stack_scopes, strides};
 use crate::mlir::{Ir, Op, ValueExt};
@@ -74,8 +74,12 @@ fn expand_math(ir: &mut Ir<'_>, _: Setting) -> Result<()> {
         let floor = build.unary("math.floor", build.unary("arith.negf", op.operands()[0]));
         ir.replace(op, &[build.unary("arith.negf", floor)]);
     }
+    let powers = ir.root().find("math.powf");
     for op in ir.root().find("math.fpowi").into_iter().filter(|op| op.operands()[1].constant().is_none()) {
         math::expand_one(ir, op);
+    }
+    for op in powers {
+        powers::allow_any_base(ir, op);
     }
     Ok(())
 }

@@ -2,6 +2,7 @@
 
 use melior::ir::TypeLike;
 use melior::ir::attribute::AttributeLike;
+use melior::ir::r#type::RankedTensorType;
 use mlir_sys::*;
 
 use super::ffi::{text, written};
@@ -38,7 +39,7 @@ pub trait TypeExt<'a>: Copy {
     fn vector_shape(self) -> Vec<u64> {
         self.shape().into_iter().flatten().flatten().collect()
     }
-    /// The same scalar or vector with another element type.
+    /// The same scalar, vector or ranked tensor with another element type.
     fn with_element(self, element: Type<'a>) -> Type<'a>;
     /// A ranked memref's strides and then its offset, if its layout is strided. Each may be [`DYNAMIC`].
     fn strides_and_offset(self) -> Option<(Vec<i64>, i64)>;
@@ -120,7 +121,14 @@ impl<'a> TypeExt<'a> for Type<'a> {
     }
 
     fn with_element(self, element: Type<'a>) -> Type<'a> {
-        if self.is_vector() { vector(&self.vector_shape(), element) } else { element }
+        if self.is_vector() {
+            vector(&self.vector_shape(), element)
+        } else if let Some(sizes) = self.shape().filter(|_| self.is_tensor()) {
+            let sizes = Vec::from_iter(sizes.into_iter().map(|size| size.unwrap_or(DYNAMIC as u64)));
+            RankedTensorType::new(&sizes, element, None).into()
+        } else {
+            element
+        }
     }
 
     fn strides_and_offset(self) -> Option<(Vec<i64>, i64)> {
