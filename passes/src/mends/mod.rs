@@ -4,6 +4,7 @@
 //! Each has a row in the table of `src/mends/table.rs`. Those of MLIR's folds and parser are in `shim/mends/`.
 
 mod affine;
+mod affine_loops;
 pub(crate) mod atomic_orderings;
 pub(crate) mod c_wrappers;
 mod complex;

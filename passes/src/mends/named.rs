@@ -1,7 +1,7 @@
 //! The workarounds for passes that a user names. A lowering either does their work in steps of its own, or never runs
 //! the pass.
 
-use super::{Hook, Setting, Work, last_steps, powers, tile_guards};
+use super::{Hook, Setting, Work, affine_loops, last_steps, powers, tile_guards};
 use crate::build::Builder;
 use crate::mends::{stack_scopes, strides};
 use crate::mlir::{Ir, Op, ValueExt};
@@ -29,6 +29,8 @@ pub(super) const HOOKS: &[Hook] = &[
     Hook { mend: "loop-allocas", passes: &["convert-scf-to-cf"], work: Work::Before(free_dynamic_allocas) },
     Hook { mend: "last-steps", passes: &["scf-for-to-while"], work: Work::Before(last_steps::count_turns) },
     Hook { mend: "negative-tiles", passes: &["scf-parallel-loop-tiling"], work: Work::Around(tile_guards::compare_with_sign) },
+    Hook { mend: "fused-calls", passes: &["affine-loop-fusion"], work: Work::Around(affine_loops::refuse_fusion_around_calls) },
+    Hook { mend: "last-vectors", passes: &["affine-super-vectorize"], work: Work::Around(affine_loops::mask_last_vectors) },
     Hook { mend: "negative-strides", passes: CONVERTING_MEMREFS, work: Work::Before(allow_negative_strides) },
     Hook { mend: "copies-of-views", passes: &["gpu-to-llvm"], work: Work::Before(expand_copies) },
     Hook { mend: "printed-widths", passes: &["convert-gpu-to-*"], work: Work::Before(fit_printed_arguments) },
