@@ -66,7 +66,7 @@ impl Reduction {
 }
 
 /// What a dimension of a product's result is. Only the left factor depends on a row, and only the right one on a column.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Side {
     Batch,
     Row,

@@ -45,6 +45,7 @@ pub fn replace_functions(ir: &Ir<'_>, chips: &[Chip]) -> Result<Vec<Plan>> {
             continue;
         }
         let _scope = Scope::new();
+        kernels.start_function();
         let mut imported = Importer::import(function, &mut shared)?;
         let mut given_shapes = HashMap::new();
         for argument in &imported.body.arguments {

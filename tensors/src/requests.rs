@@ -9,7 +9,7 @@ pub const TILE: &str = "gpu_opt.tile";
 const DEVICE_PRODUCTS: &str = "gpu_opt.device_products";
 
 /// What [`TILE`] says.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub struct TileRequest {
     pub rows: i64,
     pub columns: i64,

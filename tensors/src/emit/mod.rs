@@ -5,6 +5,7 @@ mod indices;
 mod intrinsics;
 mod memory;
 mod reduction;
+mod repeats;
 mod rows;
 mod scan;
 mod text;
@@ -20,6 +21,7 @@ use gpu_opt_passes::Diagnostic;
 use gpu_opt_passes::device::interface::GENERATED;
 use indexmap::IndexSet;
 
+use self::repeats::{Outline, Repeats};
 pub use self::text::{Text, assigning, list};
 use self::threads::Grid;
 use self::transpose::Transposition;
@@ -31,6 +33,7 @@ use crate::graph::Graph;
 use crate::kernel::{Kernel, Role, Schedule};
 
 /// How to launch a kernel that has been written.
+#[derive(Clone)]
 pub struct Launch {
     pub name: String,
     pub kind: String,
@@ -62,6 +65,7 @@ pub struct Kernels {
     /// By their code.
     names: HashMap<String, String>,
     globals: IndexSet<String>,
+    repeats: Repeats,
 }
 
 impl Kernels {
@@ -69,11 +73,28 @@ impl Kernels {
         Self { chips: chips.into(), ..Self::default() }
     }
 
+    /// Forgets the last function's expressions, which are no longer valid.
+    pub fn start_function(&mut self) {
+        self.repeats = Repeats::default();
+    }
+
     /// `None` if `kernel` has nothing to do.
     pub fn add(&mut self, graph: &Graph, kernel: &Kernel) -> Option<Launch> {
+        set_place(graph[kernel.members[0].tensor].place.clone());
+        let is_tiled = kernel.schedule == Schedule::Tiles;
+        let outline = is_tiled.then(|| Outline::of(graph, kernel, &stores_of(graph, kernel, false))).flatten();
+        let Some(outline) = outline else { return self.write(graph, kernel) };
+        if let Some(launch) = self.repeats.launch_for(&outline) {
+            return Some(launch);
+        }
+        let launch = self.write(graph, kernel)?;
+        self.repeats.remember(outline, &launch);
+        Some(launch)
+    }
+
+    fn write(&mut self, graph: &Graph, kernel: &Kernel) -> Option<Launch> {
         let mut writer = Writer::default();
         writer.place = graph[kernel.members[0].tensor].place.clone();
-        set_place(writer.place.clone());
         let Written { kind, grid, choices } = match write_body(&mut writer, graph, kernel, &self.chips)? {
             Ok(written) => written,
             Err(refusal) => {
@@ -134,6 +155,17 @@ impl Kernels {
     }
 }
 
+/// What `kernel` stores for each row and column, or else for each row.
+fn stores_of(graph: &Graph, kernel: &Kernel, has_columns: bool) -> Vec<Store> {
+    let mut stores = Vec::new();
+    for member in &kernel.members {
+        if graph[member.tensor].is_required && member.role.has_columns() == has_columns {
+            stores.push(Store { tensor: member.tensor, offset: kernel.offset_in(member), value: member.result });
+        }
+    }
+    stores
+}
+
 /// `None` if there is nothing to write.
 fn write_body(
     writer: &mut Writer,
@@ -142,17 +174,8 @@ fn write_body(
     chips: &[Chip],
 ) -> Option<Result<Written, Diagnostic>> {
     let space = &kernel.space;
-    let stores_with = |has_columns: bool| -> Vec<_> {
-        let stored = kernel
-            .members
-            .iter()
-            .filter(|member| graph[member.tensor].is_required && member.role.has_columns() == has_columns);
-        stored
-            .map(|member| Store { tensor: member.tensor, offset: kernel.offset_in(member), value: member.result })
-            .collect()
-    };
-    let row_stores = stores_with(false);
-    let stores = if space.columns == 0.into() { Vec::new() } else { stores_with(true) };
+    let row_stores = stores_of(graph, kernel, false);
+    let stores = if space.columns == 0.into() { Vec::new() } else { stores_of(graph, kernel, true) };
     if space.rows == 0.into() || row_stores.is_empty() && stores.is_empty() {
         return None;
     }
