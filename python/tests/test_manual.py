@@ -7,10 +7,12 @@ import sys
 import pytest
 from programs import ROOT, run_script
 
+PAGES = [page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if "```python" in page.read_text()]
 
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/tensors.md"])
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_a_pages_python_runs(page):
-    blocks = re.findall(r"^```python\n(.*?)^```", (ROOT / page).read_text(), re.M | re.S)
+    blocks = re.findall(r"^```python\n(.*?)^```", page.read_text(), re.M | re.S)
     # `scripts/test-frameworks` runs the rest.
     blocks = [block for block in blocks if not re.search(r"\b(torch|jax)\b", block)]
     assert blocks
