@@ -1,7 +1,7 @@
 //! How a matrix unit adds up its products, bit for bit. No vendor's manual says, so the rules are from measurements
 //! that others have published. `docs/simulator.md` names them.
 
-use crate::float::{Format, NEAREST};
+use crate::float::{Format, NEAREST, exponent_of};
 
 /// The exponent of a zero, which takes no part in an alignment, and of an infinity or a NaN, which decides the sum.
 const OF_ZERO: i32 = -10_000;
@@ -112,11 +112,6 @@ fn products(left: &[Number], right: &[Number]) -> impl Iterator<Item = Number> +
 
 fn plain_sum(terms: impl Iterator<Item = Number>, addend: f64) -> f64 {
     terms.fold(addend, |sum, term| sum + term.value)
-}
-
-#[inline]
-fn exponent_of(value: f64) -> i32 {
-    (value.to_bits() >> 52 & 0x7ff) as i32 - 1023
 }
 
 #[inline]

@@ -1,6 +1,6 @@
 //! The narrow floats that have no infinity, and the scales that go with them.
 
-use crate::float::{Round, round_to_integer};
+use crate::float::{Round, exponent_of, round_to_integer};
 
 /// A format in which every exponent is a number's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,7 +48,7 @@ impl Finite {
 
     pub fn encode(self, value: f64, round: Round) -> u64 {
         let sign = self.sign();
-        let exponent = ((value.abs().to_bits() >> 52) as i32 - 1023).clamp(self.least_exponent(), 64);
+        let exponent = exponent_of(value).clamp(self.least_exponent(), 64);
         let steps = round_to_integer(value.abs() * 2_f64.powi(self.fraction_bits - exponent), round);
         let magnitude = (f64::from((exponent + self.bias() - 1) << self.fraction_bits) + steps).min(sign as f64) as u64;
         match magnitude {

@@ -191,6 +191,12 @@ impl Format {
     }
 }
 
+/// What its exponent field says: -1023 for a zero or a denormal, and 1024 for an infinity or a NaN.
+#[inline]
+pub(crate) fn exponent_of(value: f64) -> i32 {
+    (value.to_bits() >> 52 & 0x7ff) as i32 - 1023
+}
+
 pub(crate) fn round_to_integer(value: f64, round: Round) -> f64 {
     match round {
         Round::NearestTiesToEven => value.round_ties_even(),

@@ -12,7 +12,7 @@ mod tensor_map;
 
 pub use chip::{Chip, Variant};
 #[doc(hidden)]
-#[doc(hidden)]
 pub use design::MatrixSums;
+#[doc(hidden)]
 pub use sections::{add_section, fill_variable};
 pub use tensor_map::{TensorElement, TensorMap};

@@ -2,6 +2,7 @@
 
 use super::is_kernel;
 use super::subgroup::thread_number;
+use crate::analysis::newcomers::{mark_existing, take_new};
 use crate::build::Builder;
 use crate::mlir::{Ir, Nesting, Op, ValueExt};
 use crate::pipeline::PassOptions;
@@ -10,7 +11,6 @@ use crate::{Kind, Result, bail};
 /// On a shuffle: its width is at most 32, though not constant. The expansion works in groups of 32 lanes.
 pub(crate) const WITHIN_32_LANES: &str = "gpu_opt.within_32_lanes";
 const PREPARED: &str = "gpu_opt.prepared";
-const WRITTEN_BY_USER: &str = "gpu_opt.written_by_user";
 
 /// This must see the structured control flow. A lowering runs it apart, so as to turn that into branches itself.
 pub(crate) fn prepare_all_reduce(ir: &mut Ir<'_>, _: &PassOptions) -> Result<()> {
@@ -25,17 +25,14 @@ pub(crate) fn prepare_all_reduce(ir: &mut Ir<'_>, _: &PassOptions) -> Result<()>
 pub(crate) fn expand_all_reduce(ir: &mut Ir<'_>) -> Result<()> {
     let mut operands = ir.root().find("gpu.all_reduce").into_iter().flat_map(Op::operands);
     let reduces_a_constant = operands.any(|operand| operand.constant().is_some());
-    for op in [ir.root().find("gpu.shuffle"), ir.root().find("memref.store")].concat() {
-        op.set(WRITTEN_BY_USER, ir.attributes().unit());
-    }
+    mark_existing(ir, "gpu.shuffle");
+    mark_existing(ir, "memref.store");
     ir.apply_patterns(&["arith", "cf", "memref"], &["all-reduce"])?;
-    for op in ir.root().find("gpu.shuffle") {
-        if op.remove(WRITTEN_BY_USER).is_none() {
-            op.set(WITHIN_32_LANES, ir.attributes().unit());
-        }
+    for shuffle in take_new(ir, "gpu.shuffle") {
+        shuffle.set(WITHIN_32_LANES, ir.attributes().unit());
     }
-    for store in ir.root().find("memref.store") {
-        if store.remove(WRITTEN_BY_USER).is_none() && ir.mends("partial-reductions") {
+    for store in take_new(ir, "memref.store") {
+        if ir.mends("partial-reductions") {
             separate_results(ir, store)?;
         }
     }

@@ -3,24 +3,20 @@
 
 use super::{Pass, Setting};
 use crate::Result;
+use crate::analysis::newcomers::{mark_existing, take_new};
 use crate::build::Builder;
 use crate::mlir::{Ir, Op, Value, ValueExt};
-
-/// On a division that was there before the pass.
-const WRITTEN_BY_USER: &str = "gpu_opt.written_by_user";
 
 /// Makes those divisions unsigned. The divisor is positive, and the dividend is right once it is read without a sign.
 pub(super) fn divide_without_sign(ir: &mut Ir<'_>, setting: Setting, pass: Pass<'_>) -> Result<()> {
     if setting.index_bits.is_none() {
         return pass(ir);
     }
-    for division in ir.root().find("arith.divsi") {
-        division.set(WRITTEN_BY_USER, ir.attributes().unit());
-    }
+    mark_existing(ir, "arith.divsi");
     pass(ir)?;
-    for division in ir.root().find("arith.divsi") {
+    for division in take_new(ir, "arith.divsi") {
         let [dividend, divisor] = division.operands()[..] else { continue };
-        if division.remove(WRITTEN_BY_USER).is_none() && may_be_negation(dividend) {
+        if may_be_negation(dividend) {
             ir.replace(division, &[Builder::before(ir, division).binary("arith.divui", dividend, divisor)]);
         }
     }

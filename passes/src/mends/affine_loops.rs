@@ -2,8 +2,8 @@
 
 use melior::ir::TypeLike;
 
-use super::newcomers::{mark_existing, take_new};
 use super::{Pass, Setting};
+use crate::analysis::newcomers::{mark_existing, take_new};
 use crate::build::Builder;
 use crate::mlir::{AffineExpr, AttributeExt, Ir, Op, TypeExt, Value, ValueExt};
 use crate::{Kind, Result, bail};

@@ -12,7 +12,6 @@ pub(crate) mod fragments;
 pub(crate) mod lane_ranges;
 mod last_steps;
 mod named;
-mod newcomers;
 mod outlined_variables;
 mod powers;
 mod ranges;

@@ -1,10 +1,10 @@
 //! Parallel loops that start below zero. Upstream's tiling guards the last tile with an unsigned comparison, which every
 //! negative iteration fails.
 
-use super::newcomers::{mark_existing, take_new};
 use super::ranges::Ranges;
 use super::{Pass, Setting};
 use crate::Result;
+use crate::analysis::newcomers::{mark_existing, take_new};
 use crate::build::IntegerTest;
 use crate::mlir::{AttributeExt, Ir, Op};
 

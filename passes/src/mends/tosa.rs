@@ -2,8 +2,8 @@
 
 use melior::ir::TypeLike;
 
-use super::newcomers::{mark_existing, take_new};
 use super::{Pass, Setting};
+use crate::analysis::newcomers::{mark_existing, take_new};
 use crate::build::{Builder, FloatTest};
 use crate::mlir::{AttributeExt, Ir, Op, TypeExt, Value, ValueExt};
 use crate::pipeline::matches;

@@ -3,7 +3,7 @@
 use super::float::{Finish, rounding};
 use crate::Result;
 use crate::finite::scale_of;
-use crate::float::{Format, NEAREST, Round, round_to_integer};
+use crate::float::{Format, NEAREST, Round, exponent_of, round_to_integer};
 use crate::lanes::low_bits;
 use crate::ptx::decoder::Decoder;
 use crate::ptx::types::{Kind, Type};
@@ -88,7 +88,7 @@ impl Conversion {
     }
 
     fn to_exponent(self, magnitude: f64) -> u64 {
-        let below = ((magnitude.to_bits() >> 52) as i64 - 1023 + 127).clamp(0, 255) as u8;
+        let below = (exponent_of(magnitude) + 127).clamp(0, 255) as u8;
         let goes_up = self.round == Round::TowardPositive && magnitude > scale_of(below);
         let largest = if self.stays_finite && !magnitude.is_nan() { 254 } else { 255 };
         (u64::from(below) + u64::from(goes_up)).min(largest)

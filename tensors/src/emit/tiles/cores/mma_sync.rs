@@ -12,7 +12,7 @@ use crate::ty::Ty;
 
 /// The bytes of each line that one instruction takes.
 pub const DEPTH_BYTES: i64 = 32;
-const WARP: i64 = 32;
+pub const WARP: i64 = 32;
 
 /// These are also the places of `wgmma`, whose four warps have 16 rows each.
 pub fn places(multiplier: &Multiplier<'_>) -> Places {

@@ -2,7 +2,7 @@
 //!
 //! Two barriers take turns to say that a step is done, so that one step can run while the threads wait for the last.
 
-use super::mma_sync::DEPTH_BYTES;
+use super::mma_sync::{DEPTH_BYTES, WARP};
 use super::{Multiplier, Places};
 use crate::chip::Instruction;
 use crate::emit::intrinsics::Raw;
@@ -14,7 +14,6 @@ use crate::expr::Expr;
 use crate::tiling::operand::Direction;
 use crate::ty::{Ty, WIDEST};
 
-const WARP: i64 = 32;
 /// The fewest columns that can be allocated.
 const FEWEST_COLUMNS: i64 = 32;
 /// What a descriptor of a tile has besides the fields of `wgmma`'s.
