@@ -1,7 +1,7 @@
 //! Builds the C++ shim over LLVM and lld, and links lld in.
 
-#[path = "shim/order.rs"]
-mod order;
+#[path = "shim/linking.rs"]
+mod linking;
 
 use std::error::Error;
 use std::path::PathBuf;
@@ -23,24 +23,29 @@ fn has_static_libstdcxx() -> io::Result<bool> {
 
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=shim");
-    cc::Build::new()
-        .cpp(true)
+    let is_release = env::var("PROFILE")? == "release";
+    let mut shim = cc::Build::new();
+    if !is_release {
+        shim.define("GPU_OPT_CHECK_SHORTCUTS", None);
+    }
+    shim.cpp(true)
         .std("c++17")
         // The linker takes the first copy of each of LLVM's templates, which is often the shim's.
-        .opt_level(if env::var("PROFILE")? == "release" { 2 } else { 1 })
+        .opt_level(if is_release { 2 } else { 1 })
         .debug(false)
         .define("NDEBUG", None)
         .flags(["-fno-exceptions", "-isystem", &env::var("DEP_GPU_OPT_MLIR_SHIM_LLVM_INCLUDE")?])
         .include(env::var("DEP_GPU_OPT_MLIR_SHIM_SHIM_INCLUDE")?)
         .files(sources_in("shim")?)
         .files(sources_in("shim/mends")?)
+        .files(sources_in("shim/shortcuts")?)
         .compile("gpu_opt_llvm_shim");
     for library in ["lldELF", "lldCommon"] {
         println!("cargo::rustc-link-lib=static:-bundle={library}");
     }
     // A position-independent executable of this size spends milliseconds of each start on relocations.
     println!("cargo::rustc-link-arg-bins=-no-pie");
-    for argument in order::link_arguments()? {
+    for argument in linking::link_arguments()? {
         println!("cargo::rustc-link-arg-bins={argument}");
     }
     if env::var_os("CARGO_FEATURE_RELOCATIONS").is_some() {

@@ -1,7 +1,7 @@
 //! Gathers the files that the wheel carries beside its code: AMD's device libraries, and the licences.
 
-#[path = "../shim/order.rs"]
-mod order;
+#[path = "../shim/linking.rs"]
+mod linking;
 
 use std::path::{Path, PathBuf};
 use std::{env, fs};
@@ -33,7 +33,7 @@ fn copy(from: &Path, to: &Path) -> Result<(), String> {
 }
 
 fn main() -> Result<(), String> {
-    for argument in order::link_arguments().map_err(|error| error.to_string())? {
+    for argument in linking::link_arguments().map_err(|error| error.to_string())? {
         println!("cargo::rustc-link-arg-cdylib={argument}");
     }
     let share = variable("OUT_DIR").ok_or("cargo gave no OUT_DIR")?.join("share");

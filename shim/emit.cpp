@@ -15,6 +15,7 @@
 #include "mends/whole_wave_registers.h"
 #include "mends/wide_literals.h"
 #include "mends/zero_choices.h"
+#include "shortcuts/register_info.h"
 
 #include "llvm/ADT/StringSet.h"
 #include "llvm/Analysis/TargetLibraryInfo.h"
@@ -52,6 +53,7 @@ constexpr Insertion insertions[] = {
     {Before, "nvptx-isel", createKeepZeroChoices, Triple::nvptx64, 0},
     {Before, "amdgpu-isel", createGuardCombines, Triple::amdgcn, 0},
     {Before, "nvptx-isel", createGuardCombines, Triple::nvptx64, 0},
+    {Before, "amdgpu-isel", createRegisterShortcuts, Triple::amdgcn, 0},
     {Before, "si-fix-sgpr-copies", createKeepProductZeros, Triple::amdgcn, 0},
     {Before, "gcn-dpp-combine", createKeepLaneMoves, Triple::amdgcn, 1},
     {Before, "si-peephole-sdwa", createKeepSignExtensions, Triple::amdgcn, 2},

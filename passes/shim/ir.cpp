@@ -93,6 +93,9 @@ MlirOperation gpuOptParseMended(MlirContext context, Bytes name, Bytes source, S
   return wrap(parse().release());
 }
 
+/// All its attributes. The C API gives them one at a time, and sorts them all for each.
+MlirAttribute gpuOptOperationGetAttributes(MlirOperation op) { return wrap(Attribute(unwrap(op)->getAttrDictionary())); }
+
 void gpuOptOperationDropAllReferences(MlirOperation op) { unwrap(op)->dropAllReferences(); }
 
 /// 0 if the operation and those inside it touch no memory, 1 if they only read, and 2 if they may do anything else.

@@ -131,6 +131,7 @@ unsafe extern "C" {
         visit: Visitor<MlirAttribute>,
         state: *mut c_void,
     );
+    pub(super) fn gpuOptOperationGetAttributes(op: MlirOperation) -> MlirAttribute;
     pub(super) fn gpuOptAttributeGetStorage(attribute: MlirAttribute) -> Bytes;
     pub(super) fn gpuOptValueFold(value: mlir_sys::MlirValue, depth: u32) -> MlirAttribute;
     pub(super) fn gpuOptIsRegisteredPass(name: Bytes) -> bool;

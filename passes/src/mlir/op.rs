@@ -132,11 +132,9 @@ impl<'a> Op<'a> {
 
     /// All its attributes, by name.
     pub fn attributes(self) -> Vec<(String, Attribute<'a>)> {
-        // SAFETY: the operation is live and each index is in range.
-        unsafe {
-            let entries = (0..mlirOperationGetNumAttributes(self.raw)).map(|n| mlirOperationGetAttribute(self.raw, n));
-            entries.map(|it| (text(slice(mlirIdentifierStr(it.name))), Attribute::from_raw(it.attribute))).collect()
-        }
+        // SAFETY: the operation is live, and its context owns the dictionary.
+        let dictionary = unsafe { Attribute::from_raw(ffi::gpuOptOperationGetAttributes(self.raw)) };
+        dictionary.as_dictionary().unwrap_or_default()
     }
 
     /// Adds or replaces an attribute.
