@@ -1,4 +1,5 @@
 #include "conditions.h"
+#include "guard.h"
 #include "mends/sunk_sums.h"
 
 #include "llvm/ADT/StringSwitch.h"
@@ -94,6 +95,16 @@ struct RunIfChanged : PassInfoMixin<RunIfChanged> {
   }
 };
 
+/// Lets other compiles on this thread catch up.
+struct Step : PassInfoMixin<Step> {
+  unsigned number = 0;
+
+  PreservedAnalyses run(Function &, FunctionAnalysisManager &) {
+    gpu_opt::reachStep(number);
+    return PreservedAnalyses::all();
+  }
+};
+
 std::string toText(Elements elements) {
   std::string text;
   for (const auto &element : elements) {
@@ -104,11 +115,19 @@ std::string toText(Elements elements) {
   return text;
 }
 
-bool parseCondition(PassBuilder &builder, StringRef name, FunctionPassManager &manager, Elements inner) {
+bool parseCondition(PassBuilder &builder, StringRef name, FunctionPassManager &manager, Elements inner,
+                    unsigned &steps) {
+  // Each condition starts a step, since compiles may part ways there.
+  auto startStep = [&] {
+    Step step;
+    step.number = ++steps;
+    manager.addPass(std::move(step));
+  };
   auto parse = [&](FunctionPassManager &passes, Elements elements) {
     return elements.empty() || !errorToBool(builder.parsePassPipeline(passes, toText(elements)));
   };
   if (name == "if-changed") {
+    startStep();
     RunIfChanged pass;
     if (!parse(pass.first, inner.take_front()) || !parse(pass.rest, inner.drop_front(inner.empty() ? 0 : 1)))
       return false;
@@ -116,6 +135,7 @@ bool parseCondition(PassBuilder &builder, StringRef name, FunctionPassManager &m
     return true;
   }
   if (name == "without-sinking") {
+    startStep();
     gpu_opt::RunWithoutSinking pass;
     if (!parse(pass.passes, inner))
       return false;
@@ -132,7 +152,10 @@ bool parseCondition(PassBuilder &builder, StringRef name, FunctionPassManager &m
                        .Case("if-products", hasProducts)
                        .Case("if-packable", hasPackableValues)
                        .Default(nullptr);
-  if (!pass.condition || !parse(pass.passes, inner))
+  if (!pass.condition)
+    return false;
+  startStep();
+  if (!parse(pass.passes, inner))
     return false;
   manager.addPass(std::move(pass));
   return true;
@@ -142,7 +165,8 @@ bool parseCondition(PassBuilder &builder, StringRef name, FunctionPassManager &m
 void gpu_opt::registerConditions(PassBuilder &builder) {
   builder.registerAnalysisRegistrationCallback(
       [](FunctionAnalysisManager &analyses) { analyses.registerPass([] { return Unchanged(); }); });
-  builder.registerPipelineParsingCallback([&builder](StringRef name, FunctionPassManager &manager, Elements inner) {
-    return parseCondition(builder, name, manager, inner);
-  });
+  builder.registerPipelineParsingCallback(
+      [&builder, steps = 0u](StringRef name, FunctionPassManager &manager, Elements inner) mutable {
+        return parseCondition(builder, name, manager, inner, steps);
+      });
 }

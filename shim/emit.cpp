@@ -23,12 +23,16 @@
 #include "llvm/IR/OptBisect.h"
 #include "llvm/IR/Module.h"
 #include "llvm/PassInfo.h"
+#include "llvm/Support/SaveAndRestore.h"
 #include "llvm/Target/TargetMachine.h"
 
 using namespace gpu_opt;
 using namespace llvm;
 
 namespace {
+/// The code of this many passes fits the processor's caches, and switching more often gains nothing.
+constexpr unsigned passesInStep = 4;
+
 enum Side { Before, After };
 
 /// One of our passes, and its place beside one of LLVM's.
@@ -63,11 +67,30 @@ constexpr Insertion insertions[] = {
     {Before, "si-pre-allocate-wwm-regs", createConfineWholeWaveResults, Triple::amdgcn, 0},
 };
 
+/// Lets other compiles on this thread run the passes before it, while their code is warm.
+struct Step : FunctionPass {
+  static inline char id;
+  unsigned number;
+
+  explicit Step(unsigned number) : FunctionPass(id), number(number) {}
+
+  StringRef getPassName() const override { return "step"; }
+
+  void getAnalysisUsage(AnalysisUsage &usage) const override { usage.setPreservesAll(); }
+
+  bool runOnFunction(Function &) override {
+    SaveAndRestore ownMends(activeMends);
+    reachStep(number);
+    return false;
+  }
+};
+
 /// A back end's passes, with ours in their places among them.
 struct BackEndPasses : legacy::PassManager {
   /// The passes to leave out: each by its name, or as `NAME#N` for only the Nth of that name.
   StringSet<> omitted;
   StringMap<unsigned> seen;
+  unsigned functionPasses = 0;
 
   void add(Pass *pass) override {
     const PassInfo *info = Pass::lookupPassInfo(pass->getPassID());
@@ -76,9 +99,13 @@ struct BackEndPasses : legacy::PassManager {
       delete pass;
       return;
     }
+    // After any other kind of pass, a step would change how passes are grouped.
+    bool endsStep = pass->getPassKind() == PT_Function && ++functionPasses % passesInStep == 0;
     insert(Before, name);
     PassManager::add(pass);
     insert(After, name);
+    if (endsStep)
+      PassManager::add(new Step(functionPasses));
   }
 
   void insert(Side side, StringRef anchor) {

@@ -8,7 +8,8 @@ use flate2::read::GzDecoder;
 
 /// The functions of LLVM whose callers go to `shortcuts/` instead. The linker names that function `__wrap_NAME`, and
 /// LLVM's own `__real_NAME`.
-const WRAPPED: [&str; 2] = [
+const WRAPPED: [&str; 3] = [
+    "_ZN4llvm2cl25ResetAllOptionOccurrencesEv",
     "_ZNK4llvm14SIRegisterInfo18getNumUsedPhysRegsERKNS_19MachineRegisterInfoERKNS_19TargetRegisterClassEb",
     "_ZNK4llvm18TargetRegisterInfo22getCommonSuperRegClassEPKNS_19TargetRegisterClassEjS3_jRjS4_",
 ];

@@ -4,6 +4,7 @@
 #include "llvm/Support/CrashRecoveryContext.h"
 #include "llvm/Support/ErrorHandling.h"
 #include "llvm/Support/PrettyStackTrace.h"
+#include "llvm/Support/SaveAndRestore.h"
 #include "llvm/Support/raw_ostream.h"
 
 #include <csignal>
@@ -209,4 +210,26 @@ bool gpu_opt::isCancellable() { return isCancelled; }
 void gpu_opt::stopIfCancelled() {
   if (isCancelled && isGuarded() && isCancelled())
     llvm::report_fatal_error("cancelled", /*gen_crash_diag=*/false);
+}
+
+static thread_local void (*onStep)(unsigned);
+
+extern "C" void gpuOptSetStepHandler(void (*handler)(unsigned)) { onStep = handler; }
+
+void gpu_opt::reachStep(unsigned step) {
+  if (onStep)
+    onStep(step);
+}
+
+/// Runs `body` as if the thread were in no guard, and then puts its state back. `body` may switch to other fibers, which
+/// leave their own state behind.
+extern "C" void gpuOptSetAside(void (*body)(void *), void *state) {
+  llvm::SaveAndRestore<Guard *> guard(currentGuard, nullptr);
+  llvm::SaveAndRestore<OnFatalError *> ownCleanups(cleanups, nullptr);
+  llvm::SaveAndRestore<void (*)(unsigned)> handler(onStep, nullptr);
+  const void *prettyStack = llvm::SavePrettyStackState();
+  llvm::RestorePrettyStackState(nullptr);
+  // LLVM's current recovery context cannot be set, but one that ends puts back the one in which it began.
+  llvm::CrashRecoveryContext().RunSafely([&] { body(state); });
+  llvm::RestorePrettyStackState(prettyStack);
 }

@@ -37,4 +37,7 @@ bool isCancellable();
 /// Ends the guarded call with a fatal error if its work has been cancelled.
 void stopIfCancelled();
 
+/// Lets the thread's other fibers catch up, if it has any. Steps rise through a pipeline. See lockstep.rs.
+void reachStep(unsigned step);
+
 } // namespace gpu_opt

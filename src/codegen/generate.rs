@@ -1,6 +1,7 @@
 //! LLVM's optimizer and code generator, on a target's machine.
 
 use gpu_opt_passes::Result;
+use gpu_opt_passes::mlir::lockstep::{self, Phase};
 
 use super::addresses::{self, Addressing};
 use super::{explain, pass_lists, promises};
@@ -41,6 +42,7 @@ impl CodeGenerator for PlainGenerator {
         let unused = Machines::default();
         let machines = if target.profile.numbers_calls { &unused } else { &job.shared.machines };
         let emit = || {
+            machines.wait_for_priming();
             machines.with(target.machine(job), |machine| {
                 if kind != direct_output && job.mends("omitted-instructions") {
                     // An instruction that cannot be encoded is fatal in an object, but is silently left out of assembly.
@@ -53,7 +55,9 @@ impl CodeGenerator for PlainGenerator {
                 module.emit(machine, plan, mends)
             })
         };
+        lockstep::enter(Phase::Emit);
         let code = job.options().cancellably(emit)?;
+        lockstep::enter(Phase::Package);
         let code = code.map_err(|failure| explain::explain(&failure, target, &sites, job))?;
         explain::pass_on_warnings(&module, job);
         job.sites().extend(sites);
@@ -99,6 +103,7 @@ fn optimize(target: &LlvmTarget, module: &mut LlvmModule, job: &Job<'_>) -> Resu
     }
     let pipeline = pass_lists::pipeline(target, module, job);
     run_passes(target, module, &pipeline, job)?;
+    lockstep::enter(Phase::Refine);
     if job.mends("merged-prefetches") {
         module.skip_last_prefetches();
     }

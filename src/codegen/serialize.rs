@@ -3,6 +3,7 @@
 use std::sync::{Mutex, PoisonError};
 
 use gpu_opt_objects::{CodeObject, Format, Kernel};
+use gpu_opt_passes::mlir::lockstep::{self, Phase};
 use gpu_opt_passes::{Cause, Result};
 
 use super::{checks, for_simulator, interface, split, tuning, verify};
@@ -72,6 +73,7 @@ impl<'a> Serializer<'a> {
 
     pub(super) fn link(&self, module: &mut LlvmModule) -> Result<()> {
         let Self { target, job, .. } = *self;
+        lockstep::enter(Phase::Link);
         job.stage_done("2-input.ll", || module.to_text().into())?;
         tuning::apply(target, module, job)?;
         job.time("link libraries", || target.linker().link(target, module, job))?;
@@ -94,6 +96,7 @@ impl<'a> Serializer<'a> {
     /// `suffix` tells a part's saved stages from the other parts'.
     fn optimize(&self, module: &mut LlvmModule, suffix: &str) -> Result<()> {
         let Self { target, job, .. } = *self;
+        lockstep::enter(Phase::Optimize);
         job.time("optimize (LLVM)", || target.code_generator().optimize(target, module, job))?;
         job.stage_done(&format!("4-optimized{suffix}.ll"), || module.to_text().into())?;
         checks::check_optimized(target, module, self.defined_elsewhere, job)?;

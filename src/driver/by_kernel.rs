@@ -163,8 +163,8 @@ impl<'a> ByKernel<'a, '_> {
     fn run(&self, cuts: &[Cut<'_>], tasks: &[Task], pairings: &[Pairing]) -> Vec<Option<Finished<UnitCode>>> {
         let worker = self.worker;
         let warm_up = || worker.warm_up(cuts[tasks[0].cut].target);
-        let target_of = |task: &Task| pairings[cuts[task.cut].position].target;
-        let outcomes = worker.run_all(tasks, target_of, self.context, warm_up, |context, task| {
+        let place = |task: &Task| self.batch.place(pairings[cuts[task.cut].position].target, &task.bytecode);
+        let outcomes = worker.run_all(tasks, place, self.context, warm_up, |context, task| {
             let cut = &cuts[task.cut];
             if cut.has_failed.load(Ordering::Relaxed) {
                 return None;

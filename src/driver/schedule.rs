@@ -14,10 +14,13 @@ use super::worker::{Finished, Worker};
 use super::{Run, caching};
 use crate::cache::{Cache, Key};
 use crate::options::{Options, Progress};
+use crate::support::agenda::Placement;
 use crate::target::TargetAttr;
 
 /// From this many, making their keys takes longer than starting a thread.
 const MANY_SYMBOLS: usize = 8;
+/// Up to this size, which is some 300 operations, a compile is too short to warm the processor's caches by itself.
+const SMALL_BYTECODE: usize = 8 << 10;
 
 /// The modules of one input, and the distinct targets that they have.
 #[derive(Default)]
@@ -26,6 +29,15 @@ pub(super) struct Batch<'a> {
     pub modules: Vec<Op<'a>>,
     /// By module, and then in the order of the module's targets.
     pub pairings: Vec<Pairing>,
+}
+
+impl Batch<'_> {
+    /// Where to compile `bytecode` for the target at `position`. Each target is a group, since each thread or fiber that
+    /// works for it must set up a machine.
+    pub fn place(&self, position: usize, bytecode: &[u8]) -> Placement {
+        let allows_lockstep = self.targets[position].as_llvm_target().is_some_and(|it| it.profile.allows_lockstep);
+        Placement { group: position, suits_lockstep: allows_lockstep && bytecode.len() <= SMALL_BYTECODE }
+    }
 }
 
 /// One module and one of its targets.
@@ -135,8 +147,8 @@ impl Run<'_> {
         // The largest start first, so that no thread is left with one at the end.
         queue.sort_by_key(|&position| Reverse(bytecode[&pairings[position].module].len()));
         let warm_up = || worker.warm_up(targets[pairings[queue[0]].target]);
-        let target_of = |&position: &usize| pairings[position].target;
-        let outcomes = worker.run_all(&queue, target_of, context, warm_up, |context, &position| {
+        let place = |&position: &usize| batch.place(pairings[position].target, &bytecode[&pairings[position].module]);
+        let outcomes = worker.run_all(&queue, place, context, warm_up, |context, &position| {
             let Pairing { module, slot, target } = pairings[position];
             let finished = worker.run(context, &bytecode[&module], slot, targets[target]);
             report_one();

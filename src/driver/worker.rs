@@ -13,6 +13,7 @@ use super::checks::check_module;
 use super::targets::attached_to;
 use crate::codegen::units;
 use crate::options::Options;
+use crate::support::agenda::Placement;
 use crate::support::timing::Timings;
 use crate::target::{GpuModule, Job, LlvmTarget, Object, Serialized, Shared, Signature, TargetAttr};
 
@@ -57,7 +58,7 @@ impl Places {
     }
 }
 
-/// The context that a thread works in. One that only warms up needs none.
+/// The context that a thread or a fiber works in. One that only warms up needs none.
 enum ThreadContext<'a> {
     Callers(&'a Context),
     Own(OnceCell<Context>),
@@ -82,12 +83,11 @@ fn gpu_module<'a>(ir: &'a Ir<'_>) -> Op<'a> {
 }
 
 impl Worker<'_> {
-    /// Applies `work` to each item on the pool, with a context for each thread. `warm_up` runs beside a lone item.
-    /// Threads share the targets out among them, since each thread that works for a target must set up a machine.
+    /// Applies `work` to each item on the pool, with a context for each thread and fiber. `warm_up` runs beside a lone item.
     pub fn run_all<T: Sync, R: Send>(
         &self,
         items: &[T],
-        target_of: impl Fn(&T) -> usize,
+        place: impl Fn(&T) -> Placement,
         context: &Context,
         warm_up: impl Fn() + Sync,
         work: impl Fn(&Context, &T) -> R + Sync,
@@ -96,9 +96,9 @@ impl Worker<'_> {
         if items.len() == 1 && self.shared.pool.has_spare_thread() {
             queue.push(None);
         }
-        let group = |item: &Option<&T>| item.map_or(0, &target_of);
+        let place = |item: &Option<&T>| item.map(&place).unwrap_or_default();
         let own = ThreadContext::Callers(context);
-        let outcomes = self.shared.pool.map_with(&queue, group, &own, ThreadContext::own, |context, item| {
+        let outcomes = self.shared.pool.map_with(&queue, place, &own, ThreadContext::own, |context, item| {
             if item.is_none() {
                 warm_up();
             }

@@ -185,7 +185,11 @@ impl Machine {
 /// Idle target machines. One that has compiled before has its subtarget's tables built, which for AMD takes longer
 /// than compiling a small kernel.
 #[derive(Default)]
-pub(crate) struct Machines(Mutex<Vec<Machine>>);
+pub(crate) struct Machines {
+    idle: Mutex<Vec<Machine>>,
+    /// Held while one is being primed.
+    priming: Mutex<()>,
+}
 
 /// Enough for a few chips on each of many threads.
 const MAX_IDLE_MACHINES: usize = 128;
@@ -193,6 +197,7 @@ const MAX_IDLE_MACHINES: usize = 128;
 impl Machines {
     /// Has a machine compile the IR `sample`, unless it has compiled before. A failure will recur in the real job.
     pub fn prime(&self, spec: &MachineSpec, sample: &str, plan: EmitPlan) {
+        let _held = self.priming.lock();
         let _ = self.with(spec, |machine| {
             if !machine.has_emitted.get() {
                 let mut module = LlvmModule::parse(sample.as_bytes())?;
@@ -203,9 +208,14 @@ impl Machines {
         });
     }
 
+    /// Waits for a machine that is being primed, which will be ready sooner than one that starts now.
+    pub fn wait_for_priming(&self) {
+        drop(self.priming.lock());
+    }
+
     /// Lends a machine to `work`. One that was lent to a failure is not used again, and after a fault is not freed.
     pub fn with<T>(&self, spec: &MachineSpec, work: impl FnOnce(&Machine) -> Result<T, Failure>) -> Result<T, Failure> {
-        let idle = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let idle = || self.idle.lock().unwrap_or_else(PoisonError::into_inner);
         let found = {
             let mut idle = idle();
             let suitable = idle.iter().enumerate().filter(|(_, machine)| machine.spec == *spec);

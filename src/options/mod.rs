@@ -11,6 +11,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use gpu_opt_objects::Promise;
+use gpu_opt_passes::mlir::lockstep::on_thread_stack;
 use gpu_opt_passes::mlir::{Context, Dumps};
 use gpu_opt_passes::{Diagnostic, Kind};
 
@@ -178,23 +179,27 @@ impl Options {
         /// Has each thread besides the caller's ask `try_acquire` for a permit, such as a jobserver's token, and
         /// hold it while it works. The closure must not block; it is asked again while there is work to do.
         fn thread_permits(it, try_acquire: impl Fn() -> Option<Box<dyn Send>> + Send + Sync + 'static) {
-            it.control.permits = Some(Callback(Arc::new(try_acquire)))
+            it.control.permits = Some(Callback(Arc::new(move || on_thread_stack(&try_acquire))))
         }
         /// Looks for objects in `cache` before compiling them, and keeps them there afterwards.
         fn cache(it, cache: Cache) { it.control.cache = Some(cache) }
         /// Calls `report`, from any thread, as serializing starts and as each object is finished.
-        fn progress(it, report: impl Fn(Progress) + Send + Sync + 'static) { it.control.progress = Some(Callback(Arc::new(report))) }
+        fn progress(it, report: impl Fn(Progress) + Send + Sync + 'static) {
+            it.control.progress = Some(Callback(Arc::new(move |progress| on_thread_stack(|| report(progress)))))
+        }
         /// Asks `is_cancelled`, from any thread, between passes and while a tool runs. Once it says
         /// so, the compile ends with [`Kind::Cancelled`].
         fn cancel_when(it, is_cancelled: impl Fn() -> bool + Send + Sync + 'static) {
-            it.control.is_cancelled = Some(Callback(Arc::new(is_cancelled)))
+            it.control.is_cancelled = Some(Callback(Arc::new(move || on_thread_stack(&is_cancelled))))
         }
         /// Calls `save`, from any thread, with what each stage of each object makes, under a name such as
         /// `MODULE.CHIP.3-linked.ll`. The cache is then not used. The names and the stages may change.
-        fn save_stages(it, save: impl Fn(&str, &[u8]) + Send + Sync + 'static) { it.control.save_stage = Some(Callback(Arc::new(save))) }
+        fn save_stages(it, save: impl Fn(&str, &[u8]) + Send + Sync + 'static) {
+            it.control.save_stage = Some(Callback(Arc::new(move |name, bytes| on_thread_stack(|| save(name, bytes)))))
+        }
         /// Gives `write` the IR, in pieces, before and after the passes with these flags' names. `*` is every pass.
         fn dump_ir(it, before: Vec<String>, after: Vec<String>, write: impl Fn(&[u8]) + Send + Sync + 'static) {
-            it.control.dumps = Some(([before, after], Callback(Arc::new(write))))
+            it.control.dumps = Some(([before, after], Callback(Arc::new(move |text| on_thread_stack(|| write(text))))))
         }
         /// Keeps each diagnostic as it was reported, where those with one cause would be merged.
         fn keep_repeated_diagnostics(it, on: bool) { it.program.keep_repeats = on }

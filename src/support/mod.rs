@@ -1,5 +1,6 @@
 //! Plumbing that knows nothing of compiling: threads, files, clocks and system calls.
 
+pub(crate) mod agenda;
 pub(crate) mod callback;
 pub(crate) mod child;
 pub(crate) mod contexts;

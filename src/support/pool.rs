@@ -6,11 +6,8 @@ use std::thread::{self, Scope, ScopedJoinHandle};
 use gpu_opt_passes::mlir::{FaultHandlers, catch_panic};
 use gpu_opt_passes::{Diagnostic, Kind, Result};
 
+use super::agenda::{Agenda, Placement, STACK_SIZE};
 use super::callback::Callback;
-use super::queue::Queue;
-
-/// MLIR and LLVM recurse over the input. Untouched pages cost nothing.
-const STACK_SIZE: usize = 64 << 20;
 
 /// Gives something to hold while an extra thread works, or `None` if it may not start yet.
 pub(crate) type Permits = Callback<dyn Fn() -> Option<Box<dyn Send>> + Send + Sync>;
@@ -96,29 +93,23 @@ impl Pool {
 
     /// Applies `work` to each item, starting them in order, and returns the results in that order.
     pub fn map<T: Sync, R: Send>(&self, items: &[T], work: impl Fn(&T) -> Result<R> + Sync) -> Vec<Result<R>> {
-        self.map_with(items, |_| 0, &(), || (), |(), item| work(item))
+        self.map_with(items, |_| Placement::default(), &(), || (), |(), item| work(item))
     }
 
-    /// [`Pool::map`] with some state for each thread: `own` for the caller's, and a `fresh` one for each other. A
-    /// thread keeps to the items of one `group` for as long as there are any.
+    /// [`Pool::map`] with some state for each thread and fiber: `own` for the caller's, and a `fresh` one for each other.
     pub fn map_with<T: Sync, S, R: Send>(
         &self,
         items: &[T],
-        group: impl Fn(&T) -> usize,
+        place: impl Fn(&T) -> Placement,
         own: &S,
         fresh: impl Fn() -> S + Sync,
         work: impl Fn(&S, &T) -> Result<R> + Sync,
     ) -> Vec<Result<R>> {
-        let queue = Queue::new(items.iter().map(group));
-        let drain = |state: &S| {
-            let mut done = Vec::new();
-            for index in queue.for_one_thread() {
-                done.push((index, catch_panic("the compiler", || work(state, &items[index]))));
-            }
-            done
-        };
+        let agenda = Agenda::new(items.iter().map(place), self.threads);
+        let run_item = |state: &S, position: usize| catch_panic("the compiler", || work(state, &items[position]));
+        let drain = |state: &S| agenda.drain(state, &fresh, run_item);
         let help = || {
-            let has_work = || !queue.is_empty();
+            let has_work = || !agenda.is_empty();
             if !self.acquire(has_work) {
                 return Vec::new();
             }

@@ -1,4 +1,4 @@
-//! Hands items out to threads, and keeps each thread to one group of them for as long as it can.
+//! Hands items out to workers, which are threads or fibers, and keeps each to one group for as long as it can.
 
 use std::collections::VecDeque;
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -9,17 +9,17 @@ use indexmap::IndexMap;
 struct Group {
     /// The positions of the items that are left, in order.
     waiting: VecDeque<usize>,
-    /// How many threads have joined it.
-    threads: usize,
+    /// How many workers have joined it.
+    workers: usize,
 }
 
 pub(super) struct Queue(Mutex<Vec<Group>>);
 
 impl Queue {
-    /// `groups` has that of each item.
-    pub fn new(groups: impl Iterator<Item = usize>) -> Self {
+    /// `items` has the position and the group of each.
+    pub fn new(items: impl Iterator<Item = (usize, usize)>) -> Self {
         let mut by_number = IndexMap::<usize, Group>::new();
-        for (position, number) in groups.enumerate() {
+        for (position, number) in items {
             by_number.entry(number).or_default().waiting.push_back(position);
         }
         Self(Mutex::new(by_number.into_values().collect()))
@@ -29,13 +29,18 @@ impl Queue {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.groups().iter().all(|group| group.waiting.is_empty())
+    pub fn group_count(&self) -> usize {
+        self.groups().len()
     }
 
-    /// The positions of the items that one thread is to take. When its group is done, it joins the one that has the
-    /// fewest threads.
-    pub fn for_one_thread(&self) -> impl Iterator<Item = usize> {
+    /// How many items are left.
+    pub fn len(&self) -> usize {
+        self.groups().iter().map(|group| group.waiting.len()).sum()
+    }
+
+    /// The positions of the items that one worker is to take. When its group is done, it joins the one that has the
+    /// fewest workers.
+    pub fn for_one_worker(&self) -> impl Iterator<Item = usize> {
         let mut own: Option<usize> = None;
         std::iter::from_fn(move || {
             let mut groups = self.groups();
@@ -43,9 +48,9 @@ impl Queue {
                 return Some(position);
             }
             let unfinished = groups.iter_mut().enumerate().filter(|(_, group)| !group.waiting.is_empty());
-            let (number, group) = unfinished.min_by_key(|(_, group)| group.threads)?;
+            let (number, group) = unfinished.min_by_key(|(_, group)| group.workers)?;
             own = Some(number);
-            group.threads += 1;
+            group.workers += 1;
             group.waiting.pop_front()
         })
     }
@@ -56,13 +61,13 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_thread_keeps_to_its_group_and_then_helps_another() {
-        let queue = Queue::new([7, 3, 7, 3, 3, 3].into_iter());
-        let mut first = queue.for_one_thread();
-        let mut second = queue.for_one_thread();
+    fn a_worker_keeps_to_its_group_and_then_helps_another() {
+        let queue = Queue::new([7, 3, 7, 3, 3, 3].into_iter().enumerate());
+        let mut first = queue.for_one_worker();
+        let mut second = queue.for_one_worker();
         assert_eq!([first.next(), second.next(), second.next()], [Some(0), Some(1), Some(3)]);
         assert_eq!([first.next(), first.next(), second.next()], [Some(2), Some(4), Some(5)]);
-        assert!(queue.is_empty());
+        assert_eq!(queue.len(), 0);
         assert_eq!([first.next(), second.next()], [None, None]);
     }
 }

@@ -3,6 +3,7 @@
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
+use gpu_opt_passes::mlir::lockstep;
 use indexmap::IndexMap;
 
 /// Time by stage, summed over all threads, in the order in which the stages first finished.
@@ -13,8 +14,10 @@ impl Timings {
     /// Adds the time that `work` takes to `stage`.
     pub fn time<T>(&self, stage: &'static str, work: impl FnOnce() -> T) -> T {
         let start = Instant::now();
+        let away_before = lockstep::time_away();
         let value = work();
-        *self.0.lock().unwrap_or_else(PoisonError::into_inner).entry(stage).or_default() += start.elapsed();
+        let own_time = start.elapsed().saturating_sub(lockstep::time_away() - away_before);
+        *self.0.lock().unwrap_or_else(PoisonError::into_inner).entry(stage).or_default() += own_time;
         value
     }
 

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use gpu_opt_passes::mlir::Attributes;
+use gpu_opt_passes::mlir::lockstep::{self, Phase};
 use gpu_opt_passes::runner::lowering::check_lowered;
 use gpu_opt_passes::{Diagnostic, Kind, Result};
 
@@ -62,6 +63,8 @@ pub(crate) struct Profile {
     /// If each kernel may be lowered and compiled alone: the names that lowering or a library may come to refer to. One that
     /// ends in `*` is a prefix.
     pub implied_names: Option<&'static [&'static str]>,
+    /// Whether its jobs may take turns on one thread. A user's role could hold a lock while it calls ours.
+    pub allows_lockstep: bool,
     /// Whether its objects hold source positions.
     pub records_positions: bool,
     /// The form in which it takes line tables, if it does.
@@ -121,19 +124,22 @@ impl LlvmTarget {
     #[must_use]
     pub fn with_linker(self, linker: impl Linker + 'static) -> Self {
         // It may need to see the whole module.
-        Self { linker: Arc::new(linker), profile: Profile { implied_names: None, ..self.profile }, ..self }
+        let profile = Profile { implied_names: None, allows_lockstep: false, ..self.profile };
+        Self { linker: Arc::new(linker), profile, ..self }
     }
 
     /// The same target with another code generator.
     #[must_use]
     pub fn with_code_generator(self, code_generator: impl CodeGenerator + 'static) -> Self {
-        Self { code_generator: Arc::new(code_generator), ..self }
+        let profile = Profile { allows_lockstep: false, ..self.profile };
+        Self { code_generator: Arc::new(code_generator), profile, ..self }
     }
 
     /// The same target with another packager.
     #[must_use]
     pub fn with_packager(self, packager: impl Packager + 'static) -> Self {
-        Self { packager: Arc::new(packager), ..self }
+        let profile = Profile { allows_lockstep: false, ..self.profile };
+        Self { packager: Arc::new(packager), profile, ..self }
     }
 
     pub(crate) fn roles(&self) -> [&dyn Role; 3] {
@@ -147,6 +153,7 @@ impl LlvmTarget {
 
     /// Translates the lowered module to LLVM IR.
     pub(crate) fn translate(&self, module: &GpuModule<'_>, job: &Job<'_>) -> Result<LlvmModule> {
+        lockstep::enter(Phase::Translate);
         let Profile { dialects, name, .. } = &self.profile;
         check_lowered(module.op, &[&format!("{}.*", dialects[0])], name)?;
         // Translation takes default alignments from the layout, so it has to be the real one from the start.

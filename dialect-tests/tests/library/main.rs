@@ -5,6 +5,7 @@ mod cases;
 mod custom_target;
 mod embedding;
 mod front_end;
+mod lockstep;
 mod modules;
 mod programs;
 mod session;

@@ -34,6 +34,12 @@ pub fn cancellably<T>(check: &(dyn Fn() -> bool + 'static), work: impl FnOnce() 
     work()
 }
 
+/// Does `work` with no check, and then puts this one back, whatever `work` has left.
+pub(super) fn uncancellably<T>(work: impl FnOnce() -> T) -> T {
+    let _restore = Restore(set(None));
+    work()
+}
+
 /// Whether this thread's work can be cancelled.
 pub fn is_cancellable() -> bool {
     CHECK.get().is_some()

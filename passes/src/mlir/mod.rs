@@ -14,6 +14,7 @@ pub mod ffi;
 mod foreign;
 mod guard;
 mod ir;
+pub mod lockstep;
 mod op;
 mod pass_manager;
 mod payloads;

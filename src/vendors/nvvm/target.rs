@@ -103,6 +103,7 @@ pub(super) fn build(attribute: &Parameters<'_>, options: &Options, toolkit: Arc<
         hides_kernels: false,
         can_split: true,
         implied_names: None,
+        allows_lockstep: true,
         records_positions: false,
         // The assembler rejects debug sections in code that it is to optimize.
         line_tables: Some(LineTables::Directives),

@@ -66,6 +66,7 @@ pub(super) fn build(attribute: &Parameters<'_>, options: &Options, libraries: Li
         hides_kernels: false,
         can_split: true,
         implied_names: Some(&["__oc*", "__printf*", "printf", "malloc", "free"]),
+        allows_lockstep: true,
         records_positions: false,
         line_tables: Some(LineTables::Sections),
         link: common.link,

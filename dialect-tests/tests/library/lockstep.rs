@@ -1,0 +1,99 @@
+//! Small modules are compiled a few at a time on one thread, which must show in nothing but the time.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex};
+
+use gpu_opt::target::{
+    CodeGenerator, Isa, Job, LlvmModule, LlvmTarget, Parameters, Rocdl, Role, TargetAttr, TargetKind,
+};
+use gpu_opt::{Compiler, Kind, Options, Result, Source};
+
+use crate::support::{FATAL_IN_LLVM, compile, kernel};
+
+/// Enough for one thread to take four at a time.
+const COUNT: usize = 48;
+
+fn module(number: usize, attribute: &str) -> String {
+    let prologue = ["", "gpu.barrier", "%s = math.sin %x : f32\nmemref.store %s, %buffer[%i] : memref<256xf32>"];
+    format!("gpu.module @m{number} {attribute} {{ {} }}\n", kernel("k", number, number % 5, prologue[number % 3]))
+}
+
+fn modules(attribute: &str) -> String {
+    (0..COUNT).map(|number| module(number, attribute)).collect()
+}
+
+#[test]
+fn each_object_is_as_it_is_alone() {
+    for chip in ["gfx942", "gfx1100", "sm_80"] {
+        let stages = Arc::new(Mutex::new(Vec::new()));
+        let seen = stages.clone();
+        let options = Options::new().target(chip).jobs(1);
+        let watching = options.clone().save_stages(move |name, _| seen.lock().unwrap().push(name.to_owned()));
+        let together = compile(watching, &modules("")).unwrap();
+        let stages = stages.lock().unwrap();
+        let linked_first = stages.iter().take_while(|it| !it.contains("optimized")).filter(|it| it.contains("linked"));
+        assert_eq!(linked_first.count(), 4, "{stages:?}");
+
+        let compiler = Compiler::new(options);
+        assert_eq!(together.objects.len(), COUNT);
+        for (number, object) in together.objects.iter().enumerate() {
+            let alone = compiler.compile(&Source::new("test.mlir", module(number, ""))).unwrap();
+            assert!(object.bytes == alone.objects[0].bytes, "module {number} for {chip}");
+        }
+    }
+}
+
+#[test]
+fn a_fatal_error_fails_only_its_own_module() {
+    let text = format!("{FATAL_IN_LLVM}\n{}", modules("[#rocdl.target<chip = \"gfx1100\">]"));
+    let error = compile(Options::new().jobs(1), &text).unwrap_err();
+    let lines = Vec::from_iter(error.diagnostics().iter().map(|it| it.location.as_ref().unwrap().line));
+    assert_eq!((error.kind(), lines), (Kind::Unsupported, vec![5]));
+}
+
+#[test]
+fn cancelling_ends_them_all_at_any_point() {
+    for patience in [10, 100, 400, 1000] {
+        let asked = AtomicUsize::new(0);
+        let is_cancelled = move || asked.fetch_add(1, Ordering::Relaxed) >= patience;
+        let options = Options::new().target("gfx942").jobs(1).cancel_when(is_cancelled);
+        assert_eq!(compile(options, &modules("")).unwrap_err().to_string(), "error: the compile was cancelled");
+    }
+}
+
+/// Holds a lock around the built-in optimizer.
+#[derive(Default)]
+struct Locking(Rocdl);
+
+struct Locked(Arc<dyn CodeGenerator>, Mutex<()>);
+
+impl TargetKind for Locking {
+    fn resolve(&self, attribute: &Parameters<'_>, options: &Options) -> Result<Option<Box<dyn TargetAttr>>> {
+        let target = self.0.target(attribute, options)?;
+        let generator = Locked(target.code_generator().clone(), Mutex::new(()));
+        Ok(Some(Box::new(target.with_code_generator(generator))))
+    }
+}
+
+impl Role for Locked {}
+
+impl CodeGenerator for Locked {
+    fn optimize(&self, target: &LlvmTarget, module: &mut LlvmModule, job: &Job<'_>) -> Result<()> {
+        let _held = self.1.try_lock().expect("one thread is in one job at a time");
+        self.0.optimize(target, module, job)
+    }
+
+    fn mend(&self, target: &LlvmTarget, module: &mut LlvmModule, job: &Job<'_>) -> Result<()> {
+        self.0.mend(target, module, job)
+    }
+
+    fn emit_isa(&self, target: &LlvmTarget, module: LlvmModule, job: &Job<'_>) -> Result<Isa> {
+        self.0.emit_isa(target, module, job)
+    }
+}
+
+#[test]
+fn a_users_role_may_hold_a_lock() {
+    let compiler = Compiler::new(Options::new().target("gfx942").jobs(1)).with_target_kind(Locking::default());
+    assert_eq!(compiler.compile(&Source::new("test.mlir", modules(""))).unwrap().objects.len(), COUNT);
+}
