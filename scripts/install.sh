@@ -137,3 +137,11 @@ install_linters() {
     install_python_packages
     has_file "$data/venv/bin/mypy" || pip_install 'py-rattler>=0.20,<1' 'ruff>=0.12,<1' 'mypy>=1.17,<3' types-tqdm
 }
+
+# Prints the example kernels as one input for `--split-input-file`.
+join_examples() {
+    local example
+    for example in examples/kernels/*.mlir; do
+        cat "$example" && echo '// -----'
+    done | sed '$d'
+}

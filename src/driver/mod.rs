@@ -8,6 +8,7 @@ pub(crate) mod caching;
 mod checks;
 mod code_keys;
 mod compile;
+mod head_start;
 pub(crate) mod host_object;
 mod limits;
 mod pipeline;
@@ -101,6 +102,15 @@ impl<'a> Run<'a> {
 
     fn execute_in(&mut self, context: &Context, source: &Source, pipeline: &Pipeline) -> Result<Vec<u8>> {
         let steps = plan::plan(context, pipeline, self.registry, self.options)?;
+        match self.head_start(source, &steps) {
+            Some(head_start) => {
+                self.shared.pool.beside(head_start, || self.follow(&steps, context, source, pipeline)).1
+            }
+            None => self.follow(&steps, context, source, pipeline),
+        }
+    }
+
+    fn follow(&mut self, steps: &[Step], context: &Context, source: &Source, pipeline: &Pipeline) -> Result<Vec<u8>> {
         let timings = self.timings;
         let mut ir = timings
             .time("parse", || source.check().and_then(|()| Ir::parse(context, source.name(), source.bytes())))
@@ -121,10 +131,10 @@ impl<'a> Run<'a> {
         let setting = Setting {
             nesting: pipeline.nesting(),
             verifies: true,
-            index_bits: plan::index_bits(&steps),
+            index_bits: plan::index_bits(steps),
             is_named: true,
         };
-        self.run(&mut ir, &steps, setting).map_err(|error| locate_failures(error, &start))?;
+        self.run(&mut ir, steps, setting).map_err(|error| locate_failures(error, &start))?;
         timings.time("write", || match self.options.program.program_form {
             ProgramForm::Text | ProgramForm::Plan => ir.print(self.options.program.print),
             ProgramForm::Bytecode => Ok(ir.root().to_bytecode()),

@@ -48,6 +48,14 @@ pub(super) fn index_bits(steps: &[Step]) -> Option<u32> {
 }
 
 impl Step {
+    /// Those that it serializes for, if it does.
+    pub fn targets(&self) -> Option<&Targets> {
+        match self {
+            Self::ToBinary(targets) | Self::Compile(targets) => Some(targets),
+            _ => None,
+        }
+    }
+
     /// Whether it would begin by copying into each `gpu.module` what that uses from outside.
     pub fn imports_symbols(&self) -> bool {
         matches!(self, Self::Compile(_) | Self::ToBinary(_))

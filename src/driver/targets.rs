@@ -1,6 +1,6 @@
 //! Validates the targets of a serializing pass, each once, before any work is done for them.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use gpu_opt_passes::mlir::{Attribute, AttributeExt, Context, Ir, Op};
@@ -9,6 +9,7 @@ use gpu_opt_tensors::Chip;
 use indexmap::IndexMap;
 
 use crate::options::Options;
+use crate::source::Source;
 use crate::target::TargetAttr;
 use crate::vendors::Registry;
 
@@ -24,14 +25,14 @@ pub(super) struct Targets {
     pub options: Options,
     registry: Registry,
     /// By the attribute's text.
-    resolved: HashMap<String, Resolved>,
+    resolved: IndexMap<String, Resolved>,
 }
 
 impl Targets {
     /// Starts with the targets that `options` name. A mistake in those is in the command, and not in the input.
     pub fn named_in(options: Options, registry: &Registry, context: &Context) -> Result<Self> {
         let names = [&options.program.targets[..], &options.program.default_targets].concat();
-        let mut targets = Self { options, registry: registry.clone(), resolved: HashMap::new() };
+        let mut targets = Self { options, registry: registry.clone(), resolved: IndexMap::new() };
         for name in names {
             let attribute = registry.attribute(context, &name, &targets.options);
             attribute.and_then(|attribute| targets.resolve(context, attribute)).map_err(|error| error.map(as_usage))?;
@@ -51,6 +52,20 @@ impl Targets {
             }
         }
         Ok(targets)
+    }
+
+    /// A guess, before `source` is parsed, at the first target that it will be compiled for.
+    pub fn likely_first(&self, source: &Source) -> Option<Arc<dyn TargetAttr>> {
+        if let Some((_, named)) = self.resolved.first() {
+            return Some(named.target.clone());
+        }
+        let text = source.first_target_attribute()?;
+        // A target reads the files that it is to link, which the guess does not need.
+        let mut options = self.options.clone();
+        options.tools.link.clear();
+        let context = options.context();
+        let attribute = self.registry.attribute(&context, text, &options).ok()?;
+        self.registry.resolve(&context, attribute, &options).ok().map(|(target, _)| target.into())
     }
 
     /// The attributes for values of `--target`.

@@ -49,6 +49,17 @@ impl Source {
         text.is_none_or(|text| text.contains("resource") || text.contains("struct"))
     }
 
+    /// What looks like the first attribute such as `#rocdl.target<…>` near the start, unless it links files.
+    pub(crate) fn first_target_attribute(&self) -> Option<&str> {
+        const NEAR: usize = 1 << 16;
+        let text = self.text()?;
+        let text = text[..text.len().min(NEAR)].utf8_chunks().next()?.valid();
+        let middle = text.find(".target<")?;
+        let start = text[..middle].rfind('#')?;
+        let end = middle + text[middle..].find('>')?;
+        Some(&text[start..=end]).filter(|attribute| !attribute.contains("link"))
+    }
+
     /// A copy in which each range is replaced by what `fill` gives for it, padded so that nothing else moves.
     fn overwritten(&self, ranges: Vec<Range<usize>>, fill: impl Fn(&[u8]) -> Vec<u8>) -> Option<Self> {
         let mut copy = (!ranges.is_empty()).then(|| self.clone())?;

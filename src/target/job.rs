@@ -18,6 +18,8 @@ pub(crate) struct Shared {
     pub pool: Pool,
     pub machines: Machines,
     pub contexts: Contexts,
+    /// Whether a compile has had a head start.
+    pub has_started: AtomicBool,
 }
 
 /// The compiling of one module for one target.

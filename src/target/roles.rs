@@ -23,7 +23,7 @@ pub trait Role: Send + Sync {
         Vec::new()
     }
 
-    /// Loads what a job will soon need. This is called beside a lone job, if a thread is idle.
+    /// Loads what a job will soon need. This may be called early in a compile, on a thread that is idle.
     fn warm_up(&self, _target: &LlvmTarget, _job: &Job<'_>) {}
 }
 

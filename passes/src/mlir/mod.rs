@@ -30,6 +30,6 @@ pub use guard::{Crash, FaultHandlers, catch_panic, guard};
 pub use ir::{Ir, NewOp, NewRegion};
 pub(crate) use op::fold_to_integer;
 pub use op::{Effect, Op, Value, ValueExt};
-pub use pass_manager::{Nesting, expand_upstream, is_upstream_pass, print_upstream_passes};
+pub use pass_manager::{Nesting, expand_upstream, is_upstream_pass, print_upstream_passes, register_passes};
 pub use printing::{Dumps, PrintOptions};
 pub use types::{DYNAMIC, Type, TypeExt, Types};

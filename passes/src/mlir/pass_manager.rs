@@ -27,7 +27,8 @@ impl Drop for PassManager {
     }
 }
 
-fn register_passes() {
+/// Makes MLIR's passes known by name. Whatever needs that does it, so this serves only to have it done sooner.
+pub fn register_passes() {
     static ONCE: Once = Once::new();
     ONCE.call_once(melior::utility::register_all_passes);
 }
