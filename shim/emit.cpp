@@ -15,6 +15,7 @@
 #include "mends/whole_wave_registers.h"
 #include "mends/wide_literals.h"
 #include "mends/zero_choices.h"
+#include "shortcuts/interference.h"
 #include "shortcuts/register_info.h"
 
 #include "llvm/ADT/StringSet.h"
@@ -146,6 +147,7 @@ extern "C" {
 
 /// Null after a complaint. The machine must outlive the result.
 Emitter *gpuOptEmitterCreate(TargetMachine *machine, bool object, const Bytes *omitted, size_t count, Sink complaint) {
+  shareInterferenceTables();
   auto emitter = std::make_unique<Emitter>();
   for (StringRef name : ArrayRef(omitted, count))
     emitter->passes.omitted.insert(name);

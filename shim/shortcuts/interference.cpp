@@ -1,0 +1,78 @@
+#include "interference.h"
+
+#include "llvm/CodeGen/LiveRegMatrix.h"
+#include "llvm/InitializePasses.h"
+#include "llvm/PassInfo.h"
+
+#include <mutex>
+
+using namespace llvm;
+
+namespace {
+using Table = std::unique_ptr<LiveRegMatrix>;
+
+/// The tables that are not in use, each one cleared. Passes may outlive static destructors, so this is never freed.
+struct Spares {
+  std::mutex lock;
+  std::vector<Table> tables;
+
+  static Spares &all() {
+    static auto &spares = *new Spares;
+    return spares;
+  }
+
+  Table take() {
+    std::lock_guard held(lock);
+    // Only LLVM's own pass can make a new one.
+    if (tables.empty())
+      return std::make_unique<LiveRegMatrix>(std::move(LiveRegMatrixWrapperLegacy().getLRM()));
+    Table table = std::move(tables.back());
+    tables.pop_back();
+    return table;
+  }
+
+  void giveBack(Table table) {
+    std::lock_guard held(lock);
+    tables.push_back(std::move(table));
+  }
+};
+
+/// A table can be made from another, but not assigned.
+void moveTable(LiveRegMatrix &from, LiveRegMatrix &to) {
+  to.~LiveRegMatrix();
+  new (&to) LiveRegMatrix(std::move(from));
+}
+
+/// LLVM's analysis, which has a table only from its run until its results are released.
+class BorrowingAnalysis : public LiveRegMatrixWrapperLegacy {
+  /// Where the table came from, and will go back to.
+  Table lender;
+
+public:
+  bool runOnMachineFunction(MachineFunction &function) override {
+    if (!lender) {
+      lender = Spares::all().take();
+      moveTable(*lender, getLRM());
+    }
+    return LiveRegMatrixWrapperLegacy::runOnMachineFunction(function);
+  }
+
+  void releaseMemory() override {
+    if (!lender)
+      return;
+    LiveRegMatrixWrapperLegacy::releaseMemory();
+    moveTable(getLRM(), *lender);
+    Spares::all().giveBack(std::move(lender));
+  }
+};
+} // namespace
+
+void gpu_opt::shareInterferenceTables() {
+  static std::once_flag once;
+  std::call_once(once, [] {
+    PassRegistry &registry = *PassRegistry::getPassRegistry();
+    initializeLiveRegMatrixWrapperLegacyPass(registry);
+    auto *info = const_cast<PassInfo *>(registry.getPassInfo(&LiveRegMatrixWrapperLegacy::ID));
+    info->setNormalCtor([]() -> Pass * { return new BorrowingAnalysis; });
+  });
+}
