@@ -5,6 +5,7 @@
 
 use std::cmp::Reverse;
 use std::collections::HashMap;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use gpu_opt_passes::device::is_kernel;
@@ -15,6 +16,7 @@ use indexmap::IndexSet;
 
 use super::caching;
 use super::code_keys::CodeKeys;
+use super::portable::Portable;
 use super::schedule::{Batch, Pairing};
 use super::worker::{Finished, Places, UnitCode, Worker};
 use crate::cache::Key;
@@ -41,7 +43,7 @@ struct Task {
     /// Its position among all the units.
     unit: usize,
     holdings: HashMap<String, Holding>,
-    bytecode: Vec<u8>,
+    code: Arc<Portable>,
 }
 
 pub(super) struct ByKernel<'a, 'k> {
@@ -147,30 +149,37 @@ impl<'a> ByKernel<'a, '_> {
         code: &[Option<Finished<UnitCode>>],
     ) -> Vec<Task> {
         let mut tasks = Vec::new();
+        // A module's targets mostly have the same units.
+        let mut written = HashMap::new();
         for (number, cut) in cuts.iter().enumerate() {
             let module = self.batch.modules[pairings[cut.position].module];
             for unit in cut.units.clone().filter(|&unit| code[unit].is_none()) {
-                let holdings = units[unit].members.iter().filter_map(|(op, holding)| Some((op.symbol()?, *holding)));
-                if let Ok(bytecode) = units[unit].to_bytecode(self.context, module) {
-                    tasks.push(Task { cut: number, unit, holdings: holdings.collect(), bytecode });
+                let members = &units[unit].members;
+                let write = || {
+                    let bytecode = units[unit].to_bytecode(self.context, module).ok()?;
+                    Some(Arc::new(Portable::new(bytecode, members.iter().map(|(op, _)| *op))))
+                };
+                if let Some(code) = written.entry((module, members)).or_insert_with(write).clone() {
+                    let holdings = members.iter().filter_map(|(op, holding)| Some((op.symbol()?, *holding))).collect();
+                    tasks.push(Task { cut: number, unit, holdings, code });
                 }
             }
         }
-        tasks.sort_by_key(|task| Reverse(task.bytecode.len()));
+        tasks.sort_by_key(|task| Reverse(task.code.effort));
         tasks
     }
 
     fn run(&self, cuts: &[Cut<'_>], tasks: &[Task], pairings: &[Pairing]) -> Vec<Option<Finished<UnitCode>>> {
         let worker = self.worker;
         let warm_up = || worker.warm_up(cuts[tasks[0].cut].target);
-        let place = |task: &Task| self.batch.place(pairings[cuts[task.cut].position].target, &task.bytecode);
+        let place = |task: &Task| self.batch.place(pairings[cuts[task.cut].position].target, &task.code);
         let outcomes = worker.run_all(tasks, place, self.context, warm_up, |context, task| {
             let cut = &cuts[task.cut];
             if cut.has_failed.load(Ordering::Relaxed) {
                 return None;
             }
             let number = task.unit - cut.units.start;
-            let finished = worker.run_unit(context, &task.bytecode, cut.slot, cut.target, number, &task.holdings);
+            let finished = worker.run_unit(context, &task.code.bytecode, cut.slot, cut.target, number, &task.holdings);
             cut.has_failed.fetch_or(finished.object.is_err(), Ordering::Relaxed);
             Some(finished)
         });

@@ -13,6 +13,7 @@ pub(crate) mod host_object;
 mod limits;
 mod pipeline;
 mod plan;
+mod portable;
 mod schedule;
 mod targets;
 mod worker;

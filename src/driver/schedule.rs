@@ -10,6 +10,7 @@ use indexmap::IndexMap;
 
 use super::by_kernel::ByKernel;
 use super::code_keys::CodeKeys;
+use super::portable::Portable;
 use super::worker::{Finished, Worker};
 use super::{Run, caching};
 use crate::cache::{Cache, Key};
@@ -19,8 +20,6 @@ use crate::target::TargetAttr;
 
 /// From this many, making their keys takes longer than starting a thread.
 const MANY_SYMBOLS: usize = 8;
-/// Up to this size, which is some 300 operations, a compile is too short to warm the processor's caches by itself.
-const SMALL_BYTECODE: usize = 8 << 10;
 
 /// The modules of one input, and the distinct targets that they have.
 #[derive(Default)]
@@ -32,11 +31,11 @@ pub(super) struct Batch<'a> {
 }
 
 impl Batch<'_> {
-    /// Where to compile `bytecode` for the target at `position`. Each target is a group, since each thread or fiber that
+    /// Where to compile `code` for the target at `position`. Each target is a group, since each thread or fiber that
     /// works for it must set up a machine.
-    pub fn place(&self, position: usize, bytecode: &[u8]) -> Placement {
+    pub fn place(&self, position: usize, code: &Portable) -> Placement {
         let allows_lockstep = self.targets[position].as_llvm_target().is_some_and(|it| it.profile.allows_lockstep);
-        Placement { group: position, suits_lockstep: allows_lockstep && bytecode.len() <= SMALL_BYTECODE }
+        Placement { group: position, suits_lockstep: allows_lockstep && code.is_small() }
     }
 }
 
@@ -140,17 +139,18 @@ impl Run<'_> {
         let mut results = by_kernel.compile(pairings, &mut self.warnings, &report_one);
 
         let mut queue = Vec::from_iter((0..pairings.len()).filter(|&position| results[position].is_none()));
-        let mut bytecode = HashMap::new();
+        let mut code = HashMap::new();
         for module in queue.iter().map(|&position| pairings[position].module) {
-            bytecode.entry(module).or_insert_with(|| batch.modules[module].to_bytecode());
+            let op = batch.modules[module];
+            code.entry(module).or_insert_with(|| Portable::new(op.to_bytecode(), [op]));
         }
         // The largest start first, so that no thread is left with one at the end.
-        queue.sort_by_key(|&position| Reverse(bytecode[&pairings[position].module].len()));
+        queue.sort_by_key(|&position| Reverse(code[&pairings[position].module].effort));
         let warm_up = || worker.warm_up(targets[pairings[queue[0]].target]);
-        let place = |&position: &usize| batch.place(pairings[position].target, &bytecode[&pairings[position].module]);
+        let place = |&position: &usize| batch.place(pairings[position].target, &code[&pairings[position].module]);
         let outcomes = worker.run_all(&queue, place, context, warm_up, |context, &position| {
             let Pairing { module, slot, target } = pairings[position];
-            let finished = worker.run(context, &bytecode[&module], slot, targets[target]);
+            let finished = worker.run(context, &code[&module].bytecode, slot, targets[target]);
             report_one();
             finished
         });

@@ -22,7 +22,7 @@ const MAX_COPIED_ELEMENTS: u64 = 1024;
 const WORKGROUP: u32 = 3;
 
 /// How a unit holds a symbol.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Holding {
     /// It is this unit's to define, and to export if the module does.
