@@ -36,6 +36,9 @@ fn main() -> Result<(), String> {
     for argument in linking::link_arguments().map_err(|error| error.to_string())? {
         println!("cargo::rustc-link-arg-cdylib={argument}");
     }
+    if env::var_os("CARGO_FEATURE_RELOCATIONS").is_some() {
+        println!("cargo::rustc-link-arg-cdylib=-Wl,--emit-relocs");
+    }
     let share = variable("OUT_DIR").ok_or("cargo gave no OUT_DIR")?.join("share");
     let (rocm, bitcode) =
         find_rocm().ok_or("AMD's device libraries were not found; run scripts/setup, or set ROCM_PATH")?;

@@ -123,8 +123,14 @@ def test_a_forked_worker_compiles_and_launches():
     assert run_script(script) == "[0, 3, 6, 9]\n"
 
 
+def test_every_public_name_is_found():
+    assert [name for name in gpu_opt.__all__ if not hasattr(gpu_opt, name)] == []
+
+
 def test_importing_is_light():
-    assert run_script("import gpu_opt; print({'numpy', 'tqdm'} & set(sys.modules))") == "set()\n"
+    script = "import gpu_opt._commands; print(sorted(name for name in sys.modules if name.startswith('gpu_opt.')))"
+    assert run_script(script) == "['gpu_opt._commands', 'gpu_opt._native']\n"
+    assert run_script("import gpu_opt; gpu_opt.compile; print({'numpy', 'tqdm'} & set(sys.modules))") == "set()\n"
 
 
 def test_it_exports_nothing_of_llvms_and_no_allocator():
