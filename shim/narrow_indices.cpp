@@ -31,6 +31,12 @@ bool isIndex(const Value *value) { return value->getType()->isIntegerTy(64); }
 
 bool fits32Bits(const ConstantRange &range) { return range.getMinSignedBits() <= 32; }
 
+/// This is what the optimizer makes of `max(i - 1, 0)`.
+bool isClampedDifference(const Instruction &it) {
+  auto *intrinsic = dyn_cast<IntrinsicInst>(&it);
+  return intrinsic && intrinsic->getIntrinsicID() == Intrinsic::usub_sat;
+}
+
 bool isSuitable(Function &function) {
   if (!function.hasKernelCallingConv() || function.isDeclaration() || function.getInstructionCount() > mostInstructions)
     return false;
@@ -111,7 +117,7 @@ struct Plan {
   }
 
   void planOperation(Instruction &it) {
-    if (!isa<BinaryOperator, ICmpInst, SelectInst, MinMaxIntrinsic>(it))
+    if (!isa<BinaryOperator, ICmpInst, SelectInst, MinMaxIntrinsic>(it) && !isClampedDifference(it))
       return;
     Value *operands[] = {it.getOperand(isa<SelectInst>(it)), it.getOperand(isa<SelectInst>(it) + 1)};
     std::optional<ConstantRange> left = rangeOf(operands[0]), right = rangeOf(operands[1]);
@@ -119,11 +125,11 @@ struct Plan {
       return;
     if (!isa<ICmpInst>(it)) {
       ConstantRange range = left->unionWith(*right, ConstantRange::Signed);
-      if (auto *extreme = dyn_cast<MinMaxIntrinsic>(&it))
-        range = ConstantRange::intrinsic(extreme->getIntrinsicID(), {*left, *right});
+      if (auto *intrinsic = dyn_cast<IntrinsicInst>(&it))
+        range = ConstantRange::intrinsic(intrinsic->getIntrinsicID(), {*left, *right});
       if (auto *binary = dyn_cast<BinaryOperator>(&it))
         range = left->binaryOp(binary->getOpcode(), *right);
-      bool readsHighBits = it.isIntDivRem() || it.getOpcode() == Instruction::LShr;
+      bool readsHighBits = it.isIntDivRem() || it.getOpcode() == Instruction::LShr || isClampedDifference(it);
       bool shiftsTooFar = it.isShift() && right->getUnsignedMax().uge(31);
       if (!fits32Bits(range) || shiftsTooFar ||
           (readsHighBits && !(left->isAllNonNegative() && right->isAllNonNegative())))
@@ -182,8 +188,8 @@ struct Plan {
       Value *left = low(it->getOperand(isa<SelectInst>(it))), *right = low(it->getOperand(isa<SelectInst>(it) + 1));
       if (auto *comparison = dyn_cast<ICmpInst>(it))
         lows[it] = builder.CreateICmp(comparison->getPredicate(), left, right);
-      else if (auto *extreme = dyn_cast<MinMaxIntrinsic>(it))
-        lows[it] = builder.CreateBinaryIntrinsic(extreme->getIntrinsicID(), left, right);
+      else if (auto *intrinsic = dyn_cast<IntrinsicInst>(it))
+        lows[it] = builder.CreateBinaryIntrinsic(intrinsic->getIntrinsicID(), left, right);
       else if (auto *binary = dyn_cast<BinaryOperator>(it))
         lows[it] = builder.CreateBinOp(binary->getOpcode(), left, right);
       else
