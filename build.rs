@@ -24,16 +24,14 @@ fn has_static_libstdcxx() -> io::Result<bool> {
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=shim");
     let is_release = env::var("PROFILE")? == "release";
-    let mut shim = cc::Build::new();
-    if !is_release {
-        shim.define("GPU_OPT_CHECK_SHORTCUTS", None);
-    }
-    shim.cpp(true)
+    cc::Build::new()
+        .cpp(true)
         .std("c++17")
         // The linker takes the first copy of each of LLVM's templates, which is often the shim's.
         .opt_level(if is_release { 2 } else { 1 })
         .debug(false)
         .define("NDEBUG", None)
+        .define("GPU_OPT_CHECK_SHORTCUTS", if is_release { "0" } else { "1" })
         .flags(["-fno-exceptions", "-isystem", &env::var("DEP_GPU_OPT_MLIR_SHIM_LLVM_INCLUDE")?])
         .include(env::var("DEP_GPU_OPT_MLIR_SHIM_SHIM_INCLUDE")?)
         .files(sources_in("shim")?)

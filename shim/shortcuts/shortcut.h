@@ -11,10 +11,8 @@ namespace gpu_opt {
 
 /// A build for tests also takes LLVM's way each time, and fails unless `agrees()`.
 template <typename Comparison> void checkShortcut(const char *name, Comparison agrees) {
-#ifdef GPU_OPT_CHECK_SHORTCUTS
-  if (!agrees())
+  if (GPU_OPT_CHECK_SHORTCUTS && !agrees())
     llvm::report_fatal_error(llvm::Twine("the shortcut for ") + name + " differs from LLVM", /*gen_crash_diag=*/false);
-#endif
 }
 
 /// `fieldOf(Tag())` is a pointer to a private field. C++ checks no access in the explicit instantiation that names it.
