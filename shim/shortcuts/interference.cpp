@@ -11,31 +11,17 @@ using namespace llvm;
 namespace {
 using Table = std::unique_ptr<LiveRegMatrix>;
 
-/// The tables that are not in use, each one cleared. Passes may outlive static destructors, so this is never freed.
-struct Spares {
-  std::mutex lock;
-  std::vector<Table> tables;
+/// The tables that this thread has used and cleared.
+thread_local std::vector<Table> spares;
 
-  static Spares &all() {
-    static auto &spares = *new Spares;
-    return spares;
-  }
-
-  Table take() {
-    std::lock_guard held(lock);
-    // Only LLVM's own pass can make a new one.
-    if (tables.empty())
-      return std::make_unique<LiveRegMatrix>(std::move(LiveRegMatrixWrapperLegacy().getLRM()));
-    Table table = std::move(tables.back());
-    tables.pop_back();
-    return table;
-  }
-
-  void giveBack(Table table) {
-    std::lock_guard held(lock);
-    tables.push_back(std::move(table));
-  }
-};
+Table takeSpare() {
+  // Only LLVM's own pass can make a new one.
+  if (spares.empty())
+    return std::make_unique<LiveRegMatrix>(std::move(LiveRegMatrixWrapperLegacy().getLRM()));
+  Table table = std::move(spares.back());
+  spares.pop_back();
+  return table;
+}
 
 /// A table can be made from another, but not assigned.
 void moveTable(LiveRegMatrix &from, LiveRegMatrix &to) {
@@ -51,7 +37,7 @@ class BorrowingAnalysis : public LiveRegMatrixWrapperLegacy {
 public:
   bool runOnMachineFunction(MachineFunction &function) override {
     if (!lender) {
-      lender = Spares::all().take();
+      lender = takeSpare();
       moveTable(*lender, getLRM());
     }
     return LiveRegMatrixWrapperLegacy::runOnMachineFunction(function);
@@ -62,7 +48,7 @@ public:
       return;
     LiveRegMatrixWrapperLegacy::releaseMemory();
     moveTable(getLRM(), *lender);
-    Spares::all().giveBack(std::move(lender));
+    spares.push_back(std::move(lender));
   }
 };
 } // namespace

@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 use std::sync::{Mutex, Once, PoisonError};
+use std::thread::{self, ThreadId};
 
 use gpu_opt_passes::mlir::guard;
 use gpu_opt_passes::switches::Switches;
@@ -98,6 +99,8 @@ pub(crate) struct Machine {
     pub spec: MachineSpec,
     pub data_layout: String,
     has_emitted: Cell<bool>,
+    /// The thread that used it last, whose processor has its tables nearest.
+    thread: ThreadId,
     /// The passes that are kept for the next module.
     emitter: Cell<Option<Emitter>>,
 }
@@ -137,7 +140,14 @@ impl Machine {
             LLVMDisposeTargetData(layout);
             data_layout
         };
-        Ok(Self { raw, spec: spec.clone(), data_layout, has_emitted: Cell::new(false), emitter: Cell::new(None) })
+        Ok(Self {
+            raw,
+            spec: spec.clone(),
+            data_layout,
+            has_emitted: Cell::new(false),
+            thread: thread::current().id(),
+            emitter: Cell::new(None),
+        })
     }
 
     /// Lends `work` the passes for `plan`. Those that were lent to a failure are not used again.
@@ -216,15 +226,17 @@ impl Machines {
     /// Lends a machine to `work`. One that was lent to a failure is not used again, and after a fault is not freed.
     pub fn with<T>(&self, spec: &MachineSpec, work: impl FnOnce(&Machine) -> Result<T, Failure>) -> Result<T, Failure> {
         let idle = || self.idle.lock().unwrap_or_else(PoisonError::into_inner);
+        let this_thread = thread::current().id();
         let found = {
             let mut idle = idle();
             let suitable = idle.iter().enumerate().filter(|(_, machine)| machine.spec == *spec);
             suitable
-                .max_by_key(|(_, machine)| machine.has_emitted.get())
+                .max_by_key(|(_, machine)| (machine.has_emitted.get(), machine.thread == this_thread))
                 .map(|(position, _)| position)
                 .map(|position| idle.remove(position))
         };
-        let machine = found.map_or_else(|| Machine::new(spec), Ok)?;
+        let mut machine = found.map_or_else(|| Machine::new(spec), Ok)?;
+        machine.thread = this_thread;
         let value = match work(&machine) {
             Err(failure) if failure.is_fault => {
                 std::mem::forget(machine);
