@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::Path;
 
 use clap::error::ErrorKind;
-use clap::{Arg, ArgAction, Command, CommandFactory, Parser};
+use clap::{Arg, ArgAction, Command, CommandFactory, FromArgMatches};
 
 use super::args::{Args, Emit};
 use super::linker_line;
@@ -29,7 +29,8 @@ pub fn parse(words: impl Iterator<Item = OsString>) -> Args {
             sorted.extend(words);
         }
     }
-    let mut args = Args::parse_from(sorted);
+    let matches = command.get_matches_from(sorted);
+    let mut args = Args::from_arg_matches(&matches).unwrap_or_else(|error| error.format(&mut Args::command()).exit());
     args.records.timing |= args.drop_in.mlir_timing;
     if args.drop_in.emit_bytecode {
         args.emit = Emit::Bytecode;

@@ -1,6 +1,7 @@
 //! Back ends and target machines.
 
 use std::cell::Cell;
+use std::collections::HashSet;
 use std::sync::{Mutex, Once, PoisonError};
 use std::thread::{self, ThreadId};
 
@@ -197,17 +198,20 @@ impl Machine {
 #[derive(Default)]
 pub(crate) struct Machines {
     idle: Mutex<Vec<Machine>>,
-    /// Held while one is being primed.
-    priming: Mutex<()>,
+    /// The kinds of which one has been primed. This is held while that goes on.
+    primed: Mutex<HashSet<MachineSpec>>,
 }
 
 /// Enough for a few chips on each of many threads.
 const MAX_IDLE_MACHINES: usize = 128;
 
 impl Machines {
-    /// Has a machine compile the IR `sample`, unless it has compiled before. A failure will recur in the real job.
+    /// Has a machine compile the IR `sample`, unless one of its kind has compiled before. A failure will recur in the real job.
     pub fn prime(&self, spec: &MachineSpec, sample: &str, plan: EmitPlan) {
-        let _held = self.priming.lock();
+        let mut primed = self.primed.lock().unwrap_or_else(PoisonError::into_inner);
+        if !primed.insert(spec.clone()) {
+            return;
+        }
         let _ = self.with(spec, |machine| {
             if !machine.has_emitted.get() {
                 let mut module = LlvmModule::parse(sample.as_bytes())?;
@@ -220,7 +224,7 @@ impl Machines {
 
     /// Waits for a machine that is being primed, which will be ready sooner than one that starts now.
     pub fn wait_for_priming(&self) {
-        drop(self.priming.lock());
+        drop(self.primed.lock());
     }
 
     /// Lends a machine to `work`. One that was lent to a failure is not used again, and after a fault is not freed.
