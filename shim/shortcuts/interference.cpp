@@ -4,48 +4,22 @@
 #include "llvm/InitializePasses.h"
 #include "llvm/PassInfo.h"
 
-#include <mutex>
-
 using namespace llvm;
 
 namespace {
 using Table = std::unique_ptr<LiveRegMatrix>;
 
-Table takeLast(std::vector<Table> &tables) {
-  Table table = std::move(tables.back());
-  tables.pop_back();
+/// The tables that this thread has used and cleared.
+thread_local std::vector<Table> spares;
+
+Table takeSpare() {
+  // Only LLVM's own pass can make a new one.
+  if (spares.empty())
+    return std::make_unique<LiveRegMatrix>(std::move(LiveRegMatrixWrapperLegacy().getLRM()));
+  Table table = std::move(spares.back());
+  spares.pop_back();
   return table;
 }
-
-/// The tables that threads have left when they ended. A thread may outlive static destructors, so this is never freed.
-struct Leftovers {
-  std::mutex lock;
-  std::vector<Table> tables;
-} &leftovers = *new Leftovers;
-
-/// The cleared tables that one thread has used, which its processor has nearest.
-class Spares {
-  std::vector<Table> tables;
-
-public:
-  ~Spares() {
-    std::lock_guard held(leftovers.lock);
-    std::move(tables.begin(), tables.end(), std::back_inserter(leftovers.tables));
-  }
-
-  Table take() {
-    if (!tables.empty())
-      return takeLast(tables);
-    if (std::lock_guard held(leftovers.lock); !leftovers.tables.empty())
-      return takeLast(leftovers.tables);
-    // Only LLVM's own pass can make a new one.
-    return std::make_unique<LiveRegMatrix>(std::move(LiveRegMatrixWrapperLegacy().getLRM()));
-  }
-
-  void giveBack(Table table) { tables.push_back(std::move(table)); }
-};
-
-thread_local Spares spares;
 
 /// A table can be made from another, but not assigned.
 void moveTable(LiveRegMatrix &from, LiveRegMatrix &to) {
@@ -61,7 +35,7 @@ class BorrowingAnalysis : public LiveRegMatrixWrapperLegacy {
 public:
   bool runOnMachineFunction(MachineFunction &function) override {
     if (!lender) {
-      lender = spares.take();
+      lender = takeSpare();
       moveTable(*lender, getLRM());
     }
     return LiveRegMatrixWrapperLegacy::runOnMachineFunction(function);
@@ -72,7 +46,7 @@ public:
       return;
     LiveRegMatrixWrapperLegacy::releaseMemory();
     moveTable(getLRM(), *lender);
-    spares.giveBack(std::move(lender));
+    spares.push_back(std::move(lender));
   }
 };
 } // namespace

@@ -1,4 +1,4 @@
-// Lets all register allocators share the tables in which they find interference.
+// Lets the register allocators of one thread share the tables in which they find interference.
 //
 // For AMD a table takes over a megabyte, and a back end's passes hold three, of which one is in use at a time.
 #pragma once
