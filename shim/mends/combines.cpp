@@ -2,10 +2,9 @@
 #include "active.h"
 #include "mends/override.h"
 #include "samples.h"
+#include "../subtarget_hook.h"
 
 #include "llvm/CodeGen/TargetLowering.h"
-#include "llvm/CodeGen/TargetPassConfig.h"
-#include "llvm/CodeGen/TargetSubtargetInfo.h"
 #include "llvm/IR/IntrinsicsAMDGPU.h"
 #include "llvm/Target/TargetMachine.h"
 
@@ -143,24 +142,10 @@ SDValue guardedCombine(const TargetLowering *lowering, SDNode *node, TargetLower
   bool isProposal = result && result.getNode() != node;
   return isProposal && !keepsValue(combiner.DAG, node, result) ? SDValue() : result;
 }
-
-struct GuardCombines : FunctionPass {
-  static inline char id;
-  GuardCombines() : FunctionPass(id) {}
-
-  StringRef getPassName() const override { return "Guard the target's combines"; }
-
-  void getAnalysisUsage(AnalysisUsage &usage) const override {
-    usage.addRequired<TargetPassConfig>();
-    usage.setPreservesAll();
-  }
-
-  bool runOnFunction(Function &function) override {
-    const TargetMachine &machine = getAnalysis<TargetPassConfig>().getTM<TargetMachine>();
-    CombineOverride::install(machine.getSubtargetImpl(function)->getTargetLowering(), guardedCombine);
-    return false;
-  }
-};
 } // namespace
 
-Pass *gpu_opt::createGuardCombines() { return new GuardCombines; }
+Pass *gpu_opt::createGuardCombines() {
+  return new SubtargetHook("Guard the target's combines", [](const TargetSubtargetInfo &subtarget) {
+    CombineOverride::install(subtarget.getTargetLowering(), guardedCombine);
+  });
+}

@@ -2,12 +2,10 @@
 
 #include "mends/override.h"
 #include "shortcut.h"
+#include "../subtarget_hook.h"
 
 #include "llvm/CodeGen/MachineFunction.h"
-#include "llvm/CodeGen/TargetPassConfig.h"
-#include "llvm/CodeGen/TargetSubtargetInfo.h"
 #include "llvm/Support/SaveAndRestore.h"
-#include "llvm/Target/TargetMachine.h"
 
 using namespace gpu_opt;
 using namespace llvm;
@@ -84,26 +82,11 @@ BitVector recallReserved(const TargetRegisterInfo *info, const MachineFunction &
     kept.erase(kept.begin());
   return kept.emplace_back(std::move(reasons), slowly()).second;
 }
-
-struct RegisterShortcuts : FunctionPass {
-  static inline char id;
-  RegisterShortcuts() : FunctionPass(id) {}
-
-  StringRef getPassName() const override { return "register-shortcuts"; }
-
-  void getAnalysisUsage(AnalysisUsage &usage) const override {
-    usage.addRequired<TargetPassConfig>();
-    usage.setPreservesAll();
-  }
-
-  bool runOnFunction(Function &function) override {
-    const TargetMachine &machine = getAnalysis<TargetPassConfig>().getTM<TargetMachine>();
-    const TargetRegisterInfo *info = machine.getSubtargetImpl(function)->getRegisterInfo();
-    CountOverride::install(info, countMentioned);
-    ReservedOverride::install(info, recallReserved);
-    return false;
-  }
-};
 } // namespace
 
-Pass *gpu_opt::createRegisterShortcuts() { return new RegisterShortcuts; }
+Pass *gpu_opt::createRegisterShortcuts() {
+  return new SubtargetHook("register-shortcuts", [](const TargetSubtargetInfo &subtarget) {
+    CountOverride::install(subtarget.getRegisterInfo(), countMentioned);
+    ReservedOverride::install(subtarget.getRegisterInfo(), recallReserved);
+  });
+}

@@ -4,13 +4,11 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use gpu_opt::objects::{CodeObject, Format};
-use gpu_opt::target::{
-    CodeGenerator, Component, GpuModule, Isa, Job, LlvmModule, LlvmTarget, Lowering, Nvvm, Parameters, Role,
-    Serialized, TargetAttr, TargetKind,
-};
+use gpu_opt::target::{Component, GpuModule, Job, Lowering, Nvvm, Parameters, Serialized, TargetAttr, TargetKind};
 use gpu_opt::{Cache, Compiler, Kind, Link, Options, Payload, Result, Source};
 
 use crate::support::kernel;
+use crate::wrapping::around_optimizer;
 
 /// Claims every attribute. Its object is the options that it was compiled with.
 struct Echo;
@@ -88,30 +86,13 @@ fn each_option_that_it_reads_is_in_the_caches_key() {
 #[derive(Default)]
 struct Counting(Nvvm, Arc<AtomicUsize>);
 
-struct Counted(Arc<dyn CodeGenerator>, Arc<AtomicUsize>);
-
 impl TargetKind for Counting {
     fn resolve(&self, attribute: &Parameters<'_>, options: &Options) -> Result<Option<Box<dyn TargetAttr>>> {
-        let target = self.0.target(attribute, options)?;
-        let generator = Counted(target.code_generator().clone(), self.1.clone());
-        Ok(Some(Box::new(target.with_code_generator(generator))))
-    }
-}
-
-impl Role for Counted {}
-
-impl CodeGenerator for Counted {
-    fn optimize(&self, target: &LlvmTarget, module: &mut LlvmModule, job: &Job<'_>) -> Result<()> {
-        self.1.fetch_add(1, Ordering::Relaxed);
-        self.0.optimize(target, module, job)
-    }
-
-    fn mend(&self, target: &LlvmTarget, module: &mut LlvmModule, job: &Job<'_>) -> Result<()> {
-        self.0.mend(target, module, job)
-    }
-
-    fn emit_isa(&self, target: &LlvmTarget, module: LlvmModule, job: &Job<'_>) -> Result<Isa> {
-        self.0.emit_isa(target, module, job)
+        let count = self.1.clone();
+        Ok(Some(around_optimizer(self.0.target(attribute, options)?, move |optimize| {
+            count.fetch_add(1, Ordering::Relaxed);
+            optimize()
+        })))
     }
 }
 

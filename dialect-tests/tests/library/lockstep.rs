@@ -3,12 +3,11 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
-use gpu_opt::target::{
-    CodeGenerator, Isa, Job, LlvmModule, LlvmTarget, Parameters, Rocdl, Role, TargetAttr, TargetKind,
-};
+use gpu_opt::target::{Parameters, Rocdl, TargetAttr, TargetKind};
 use gpu_opt::{Compiler, Kind, Options, Result, Source};
 
 use crate::support::{FATAL_IN_LLVM, compile, kernel};
+use crate::wrapping::around_optimizer;
 
 /// Enough for one thread to take four at a time.
 const COUNT: usize = 48;
@@ -65,30 +64,13 @@ fn cancelling_ends_them_all_at_any_point() {
 #[derive(Default)]
 struct Locking(Rocdl);
 
-struct Locked(Arc<dyn CodeGenerator>, Mutex<()>);
-
 impl TargetKind for Locking {
     fn resolve(&self, attribute: &Parameters<'_>, options: &Options) -> Result<Option<Box<dyn TargetAttr>>> {
-        let target = self.0.target(attribute, options)?;
-        let generator = Locked(target.code_generator().clone(), Mutex::new(()));
-        Ok(Some(Box::new(target.with_code_generator(generator))))
-    }
-}
-
-impl Role for Locked {}
-
-impl CodeGenerator for Locked {
-    fn optimize(&self, target: &LlvmTarget, module: &mut LlvmModule, job: &Job<'_>) -> Result<()> {
-        let _held = self.1.try_lock().expect("one thread is in one job at a time");
-        self.0.optimize(target, module, job)
-    }
-
-    fn mend(&self, target: &LlvmTarget, module: &mut LlvmModule, job: &Job<'_>) -> Result<()> {
-        self.0.mend(target, module, job)
-    }
-
-    fn emit_isa(&self, target: &LlvmTarget, module: LlvmModule, job: &Job<'_>) -> Result<Isa> {
-        self.0.emit_isa(target, module, job)
+        let lock = Mutex::new(());
+        Ok(Some(around_optimizer(self.0.target(attribute, options)?, move |optimize| {
+            let _held = lock.try_lock().expect("one thread is in one job at a time");
+            optimize()
+        })))
     }
 }
 

@@ -16,3 +16,4 @@ mod support;
 mod sweep;
 mod tidy;
 mod tuning;
+mod wrapping;
