@@ -8,7 +8,8 @@ use flate2::read::GzDecoder;
 
 /// The functions of LLVM whose callers go to `shortcuts/` instead. The linker names that function `__wrap_NAME`, and
 /// LLVM's own `__real_NAME`.
-const WRAPPED: [&str; 3] = [
+const WRAPPED: [&str; 4] = [
+    "_ZN4llvm19GCNHazardRecognizer19checkMAIVALUHazardsEPNS_12MachineInstrE",
     "_ZN4llvm2cl25ResetAllOptionOccurrencesEv",
     "_ZNK4llvm14SIRegisterInfo18getNumUsedPhysRegsERKNS_19MachineRegisterInfoERKNS_19TargetRegisterClassEb",
     "_ZNK4llvm18TargetRegisterInfo22getCommonSuperRegClassEPKNS_19TargetRegisterClassEjS3_jRjS4_",
@@ -18,7 +19,14 @@ const WRAPPED: [&str; 3] = [
 const ORDERED: &[u8] = include_bytes!("functions.txt.gz");
 
 pub fn link_arguments() -> io::Result<Vec<String>> {
-    let mut arguments = ordering()?;
+    let mut arguments = Vec::new();
+    if is_linked_by_lld() {
+        // A quarter of the code is copies of other functions, mostly from templates.
+        arguments.push("-Wl,--icf=all".into());
+        if variable("PROFILE") == "release" {
+            arguments.extend(ordering()?);
+        }
+    }
     for name in WRAPPED {
         // LLVM's libraries come after the shim, which a linker has by then stopped searching.
         arguments.push(format!("-Wl,--wrap={name},--undefined=__wrap_{name}"));
@@ -26,14 +34,19 @@ pub fn link_arguments() -> io::Result<Vec<String>> {
     Ok(arguments)
 }
 
-/// Puts the functions that a compile runs side by side. They are an eighth of the code, and a short compile otherwise
-/// spends a fifth of its time on faulting in pages. This needs a release build with Rust's own lld.
-fn ordering() -> io::Result<Vec<String>> {
-    let variable = |name: &str| env::var(name).unwrap_or_default();
+fn variable(name: &str) -> String {
+    env::var(name).unwrap_or_default()
+}
+
+/// Whether the linker is the lld that comes with Rust.
+fn is_linked_by_lld() -> bool {
     let has_own_linker = env::var_os("RUSTC_LINKER").is_some() || variable("CARGO_ENCODED_RUSTFLAGS").contains("link");
-    if variable("PROFILE") != "release" || variable("TARGET") != "x86_64-unknown-linux-gnu" || has_own_linker {
-        return Ok(Vec::new());
-    }
+    variable("TARGET") == "x86_64-unknown-linux-gnu" && !has_own_linker
+}
+
+/// Puts the functions that a compile runs side by side. They are an eighth of the code, and a short compile otherwise
+/// spends a fifth of its time on faulting in pages.
+fn ordering() -> io::Result<Vec<String>> {
     let mut names = Vec::new();
     GzDecoder::new(ORDERED).read_to_end(&mut names)?;
     let path = variable("OUT_DIR") + "/functions.txt";
