@@ -15,7 +15,7 @@ impl<'a> Run<'a> {
         source: &'s Source,
         steps: &'s [Step],
     ) -> Option<impl Fn() + Sync + use<'a, 's>> {
-        let Self { shared, timings, .. } = *self;
+        let Self { shared, timings, contexts, .. } = *self;
         let targets = steps.iter().find_map(Step::targets)?;
         let is_worthwhile = shared.pool.has_spare_thread() && targets.options.usable_cache().is_none();
         if !is_worthwhile || shared.has_started.swap(true, Ordering::Relaxed) {
@@ -23,7 +23,13 @@ impl<'a> Run<'a> {
         }
         Some(move || {
             gpu_opt_passes::mlir::register_passes();
-            if let Some(target) = targets.likely_first(source) {
+            let mut context = std::cell::OnceCell::new();
+            let target = targets.likely_first(source, &context);
+            if let Some((contexts, context)) = contexts.zip(context.take()) {
+                context.take_reported();
+                contexts.keep(context);
+            }
+            if let Some(target) = target {
                 target.warm_up(&Job::new(&targets.options, shared, timings, "", &target.name()));
             }
         })

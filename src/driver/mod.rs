@@ -35,7 +35,7 @@ use self::plan::Step;
 pub(crate) use self::worker::Finished;
 use crate::options::{Options, ProgramForm};
 use crate::source::Source;
-use crate::support::contexts::Used;
+use crate::support::contexts::Contexts;
 use crate::support::timing::Timings;
 use crate::target::{Object, Shared};
 use crate::vendors::Registry;
@@ -55,6 +55,8 @@ pub(crate) struct Run<'a> {
     pub functions: Vec<(String, bool)>,
     pub plans: Vec<Plan>,
     pub timings: &'a Timings,
+    /// Where contexts come from and go back to, unless this compile needs its own.
+    contexts: Option<&'a Contexts>,
 }
 
 impl<'a> Run<'a> {
@@ -72,14 +74,14 @@ impl<'a> Run<'a> {
             functions: Vec::new(),
             plans: Vec::new(),
             timings,
+            contexts: None,
         }
     }
 
     /// Returns the program in the form that the options ask for.
     pub fn execute(&mut self, source: &Source, pipeline: &Pipeline) -> Result<Vec<u8>> {
-        let shares_context = self.can_share_context(source, pipeline);
-        let kept = if shares_context { self.shared.contexts.take() } else { None };
-        let Used { context, bytes } = kept.unwrap_or_else(|| Used { context: self.options.context(), bytes: 0 });
+        self.contexts = self.can_share_contexts(source, pipeline).then_some(&self.shared.contexts);
+        let context = self.contexts.and_then(Contexts::take).unwrap_or_else(|| self.options.context());
         let program = self.execute_in(&context, source, pipeline);
         // The failed parse has declared the resources, empty, so the second needs a context of its own.
         if program.as_ref().is_err_and(|error| error.has_cause(Cause::LinkEntryIsNoString))
@@ -88,16 +90,15 @@ impl<'a> Run<'a> {
             return self.execute(&respelled, pipeline);
         }
         self.warnings.extend(context.take_reported());
-        if shares_context && program.is_ok() {
-            let objects: usize = self.objects.iter().map(|object| object.bytes.len()).sum();
-            self.shared.contexts.keep(Used { context, bytes: bytes + source.bytes().len() + objects });
+        if let Some(contexts) = self.contexts.filter(|_| program.is_ok()) {
+            contexts.keep(context);
         }
         program
     }
 
-    /// Whether this compile needs nothing special of its context, and leaves nothing there that a later one could notice.
+    /// Whether this compile needs nothing special of a context, and leaves nothing there that a later one could notice.
     /// A user's passes may define anything.
-    fn can_share_context(&self, source: &Source, pipeline: &Pipeline) -> bool {
+    fn can_share_contexts(&self, source: &Source, pipeline: &Pipeline) -> bool {
         pipeline.only_compiles() && self.options.has_plain_context() && !source.may_define_names()
     }
 

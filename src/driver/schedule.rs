@@ -125,7 +125,8 @@ impl Run<'_> {
     ) -> Vec<Finished> {
         let targets: Vec<_> = batch.targets.values().map(Arc::as_ref).collect();
         let vendor_dialects: Vec<_> = self.registry.kinds().flat_map(|kind| kind.dialects()).copied().collect();
-        let worker = Worker { vendor_dialects: &vendor_dialects, options, shared: self.shared, timings: self.timings };
+        let Self { shared, timings, contexts, .. } = *self;
+        let worker = Worker { vendor_dialects: &vendor_dialects, options, shared, timings, contexts };
 
         let report = |done| {
             if let Some(report) = &options.control.progress {

@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 use std::collections::HashMap;
 
 use gpu_opt_passes::device::units::Holding;
-use gpu_opt_passes::mlir::{Context, Ir, Op, catch_panic};
+use gpu_opt_passes::mlir::{Context, Ir, Op, catch_panic, lockstep};
 use gpu_opt_passes::runner::lowering::remedy_for_types;
 use gpu_opt_passes::{Cause, Diagnostic, Kind, Location, Result};
 use indexmap::IndexMap;
@@ -14,6 +14,7 @@ use super::targets::attached_to;
 use crate::codegen::units;
 use crate::options::Options;
 use crate::support::agenda::Placement;
+use crate::support::contexts::Contexts;
 use crate::support::timing::Timings;
 use crate::target::{GpuModule, Job, LlvmTarget, Object, Serialized, Shared, Signature, TargetAttr};
 
@@ -26,6 +27,8 @@ pub(super) struct Worker<'a> {
     pub options: &'a Options,
     pub shared: &'a Shared,
     pub timings: &'a Timings,
+    /// The contexts that helper threads may use, and add to.
+    pub contexts: Option<&'a Contexts>,
 }
 
 /// The outcome of a job.
@@ -58,21 +61,33 @@ impl Places {
     }
 }
 
-/// The context that a thread or a fiber works in. One that only warms up needs none.
+/// The context that a thread and its fibers work in.
 enum ThreadContext<'a> {
     Callers(&'a Context),
-    Own(OnceCell<Context>),
+    /// A helper's, which it gets for its first job, and leaves in `spares` if there are any.
+    Helpers {
+        context: OnceCell<Context>,
+        spares: Option<&'a Contexts>,
+    },
 }
 
 impl ThreadContext<'_> {
-    fn own() -> Self {
-        Self::Own(OnceCell::new())
-    }
-
     fn get(&self, options: &Options) -> &Context {
         match self {
             Self::Callers(context) => context,
-            Self::Own(context) => context.get_or_init(|| options.context()),
+            Self::Helpers { context, spares } => {
+                context.get_or_init(|| spares.and_then(Contexts::take).unwrap_or_else(|| options.context()))
+            }
+        }
+    }
+}
+
+impl Drop for ThreadContext<'_> {
+    fn drop(&mut self) {
+        if let Self::Helpers { context, spares: Some(spares) } = self
+            && let Some(context) = context.take()
+        {
+            spares.keep(context);
         }
     }
 }
@@ -83,7 +98,7 @@ fn gpu_module<'a>(ir: &'a Ir<'_>) -> Op<'a> {
 }
 
 impl Worker<'_> {
-    /// Applies `work` to each item on the pool, with a context for each thread and fiber. `warm_up` runs beside a lone item.
+    /// Applies `work` to each item on the pool, with a context for each thread. `warm_up` runs beside a lone item.
     pub fn run_all<T: Sync, R: Send>(
         &self,
         items: &[T],
@@ -92,19 +107,14 @@ impl Worker<'_> {
         warm_up: impl Fn() + Sync,
         work: impl Fn(&Context, &T) -> R + Sync,
     ) -> Vec<Result<R>> {
-        let mut queue = Vec::from_iter(items.iter().map(Some));
-        if items.len() == 1 && self.shared.pool.has_spare_thread() {
-            queue.push(None);
-        }
-        let place = |item: &Option<&T>| item.map(&place).unwrap_or_default();
-        let own = ThreadContext::Callers(context);
-        let outcomes = self.shared.pool.map_with(&queue, place, &own, ThreadContext::own, |context, item| {
-            if item.is_none() {
-                warm_up();
-            }
-            Ok(item.map(|item| work(context.get(self.options), item)))
-        });
-        outcomes.into_iter().take(items.len()).filter_map(Result::transpose).collect()
+        let pool = &self.shared.pool;
+        let Self { options, contexts, .. } = *self;
+        let for_helper = || ThreadContext::Helpers { context: OnceCell::new(), spares: contexts };
+        let run_items = || {
+            let own = ThreadContext::Callers(context);
+            pool.map_with(items, place, &own, for_helper, |context, item| Ok(work(context.get(options), item)))
+        };
+        if items.len() == 1 && pool.has_spare_thread() { pool.beside(warm_up, run_items).1 } else { run_items() }
     }
 
     /// Compiles the `gpu.module` in `bytecode` for `target`, which is at `slot` among the module's own.
@@ -125,9 +135,10 @@ impl Worker<'_> {
         self.lower_and(context, bytecode, slot, target, |module, warnings| {
             let job = self.job(&Places::of(module.op), &format!("{}.{number}", target.name()));
             job.stage_done("1-lowered.mlir", || module.op.print(self.options.program.print))?;
+            let signatures = module.kernels();
             let bytes = units::compile(target, module, holdings, &job)?;
             warnings.extend(job.take_warnings());
-            Ok(UnitCode { bytes, signatures: module.kernels() })
+            Ok(UnitCode { bytes, signatures })
         })
     }
 
@@ -161,11 +172,26 @@ impl Worker<'_> {
         bytecode: &[u8],
         slot: usize,
         target: &dyn TargetAttr,
-        finish: impl FnOnce(&GpuModule<'_>, &mut Vec<Diagnostic>) -> Result<T>,
+        finish: impl Fn(&GpuModule<'_>, &mut Vec<Diagnostic>) -> Result<T>,
     ) -> Finished<T> {
-        if context.has_crashed() {
-            return self.lower_and(&self.options.context(), bytecode, slot, target, finish);
+        if !context.has_crashed() {
+            let finished = self.lower_in(context, bytecode, slot, target, &finish);
+            // A thread's fibers share its context, so a crash there may have been another's.
+            if !context.has_crashed() || !lockstep::is_in_fiber() {
+                return finished;
+            }
         }
+        self.lower_in(&self.options.context(), bytecode, slot, target, &finish)
+    }
+
+    fn lower_in<T>(
+        &self,
+        context: &Context,
+        bytecode: &[u8],
+        slot: usize,
+        target: &dyn TargetAttr,
+        finish: &impl Fn(&GpuModule<'_>, &mut Vec<Diagnostic>) -> Result<T>,
+    ) -> Finished<T> {
         let mut name = String::new();
         let mut location = None;
         let mut passes = Vec::new();
@@ -176,6 +202,8 @@ impl Worker<'_> {
             name = gpu_module(&ir).symbol().unwrap_or_default();
             location = gpu_module(&ir).location();
             self.timings.time("lower", || self.lower(&mut ir, slot, target, &mut passes))?;
+            // They must be taken before this gives way to another fiber.
+            warnings = context.take_reported();
             finish(&GpuModule { context, op: gpu_module(&ir) }, &mut warnings)
         });
         let subject = format!("@{name} for {}", target.name());
@@ -192,7 +220,7 @@ impl Worker<'_> {
         };
         Finished {
             object: object.map_err(|error| error.map(complete)),
-            warnings: context.take_reported().into_iter().chain(warnings).map(|it| it.at(location.clone())).collect(),
+            warnings: warnings.into_iter().chain(context.take_reported()).map(|it| it.at(location.clone())).collect(),
             chosen: Vec::from_iter((!passes.is_empty()).then(|| format!("{subject}: {}", passes.join(",")))),
         }
     }
@@ -230,7 +258,9 @@ impl Worker<'_> {
             Err(error) if !module.context.has_crashed() => Err(error.map(|it| in_its_file(it, module.op))),
             outcome => outcome,
         };
-        let object = target.create_object(module, serialized?, &job)?;
+        let serialized = serialized?;
+        module.context.check_usable("making the object")?;
+        let object = target.create_object(module, serialized, &job)?;
         warnings.extend(job.take_warnings());
         if object.kernels().is_empty() {
             let warning = Diagnostic::warning(
@@ -272,4 +302,37 @@ fn in_its_file(mut diagnostic: Diagnostic, module: Op<'_>) -> Diagnostic {
     places.retain(|place| (place.line, place.column) == (given.line, given.column));
     let best = places.iter().find(|place| place.file.ends_with(&given.file)).or(places.first());
     diagnostic.at(best.cloned()).at(Some(given).filter(|given| !given.file.is_empty()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::api::Compiler;
+    use crate::source::Source;
+    use crate::target::{Lowering, Parameters, Rocdl, TargetKind};
+
+    /// Starts lowering with a pass that crashes on a count of an `index`'s leading zeros.
+    struct Crashing;
+
+    impl TargetKind for Crashing {
+        fn resolve(&self, attribute: &Parameters<'_>, options: &Options) -> Result<Option<Box<dyn TargetAttr>>> {
+            let mut target = Rocdl::default().target(attribute, options)?;
+            target.profile.lowering = Lowering::new().always("math-expand-ops").then(target.profile.lowering);
+            Ok(Some(Box::new(target)))
+        }
+    }
+
+    #[test]
+    fn a_crash_in_a_shared_context_fails_only_its_own_module() {
+        let module = |number: usize| {
+            let operation = if number == 20 { "ctlz" } else { "absi" };
+            let body = format!("%y = math.{operation} %x : index memref.store %y, %out[] : memref<index> gpu.return");
+            format!("gpu.module @m{number} {{ gpu.func @k(%x: index, %out: memref<index>) kernel {{ {body} }} }}\n")
+        };
+        let compiler = Compiler::new(Options::new().target("gfx942").jobs(1)).with_target_kind(Crashing);
+        let error = compiler.compile(&Source::new("test.mlir", String::from_iter((10..58).map(module)))).unwrap_err();
+        let messages = Vec::from_iter(error.diagnostics().iter().map(|it| it.message.as_str()));
+        assert_eq!(messages, ["the pass `math-expand-ops` failed: Segmentation fault"]);
+        assert_eq!(error.diagnostics()[0].location.as_ref().unwrap().line, 11);
+    }
 }

@@ -53,19 +53,17 @@ impl Agenda {
         self.singly.len() + self.in_lockstep.len() == 0
     }
 
-    /// Has the calling thread `work` on items until none is left, and returns each one's position and result. The thread
-    /// and its first fiber use the state `own`, and each other fiber a `fresh` one.
-    pub fn drain<S, R>(&self, own: &S, fresh: impl Fn() -> S, work: impl Fn(&S, usize) -> R) -> Vec<(usize, R)> {
-        let work = |state: &S, position| (position, work(state, position));
-        let mut done = Vec::from_iter(self.singly.for_one_worker().map(|position| work(own, position)));
+    /// Has the calling thread `work` on items until none is left, and returns each one's position and result.
+    pub fn drain<R>(&self, work: impl Fn(usize) -> R) -> Vec<(usize, R)> {
+        let work = |position| (position, work(position));
+        let mut done = Vec::from_iter(self.singly.for_one_worker().map(work));
 
         // Where the system refuses a stack, there are fewer fibers.
         let mut stacks = Vec::from_iter((0..self.fibers).map_while(|_| Stack::new(STACK_SIZE).ok()));
         if stacks.is_empty() {
-            done.extend(self.in_lockstep.for_one_worker().map(|position| work(own, position)));
+            done.extend(self.in_lockstep.for_one_worker().map(work));
             return done;
         }
-        let other_states = Vec::from_iter(repeat_with(fresh).take(stacks.len() - 1));
         let mut sources = Vec::from_iter(repeat_with(|| self.in_lockstep.for_one_worker()).take(stacks.len()));
         loop {
             // The last few are shared out, so that the threads end together.
@@ -74,8 +72,7 @@ impl Agenda {
             if batch.is_empty() {
                 return done;
             }
-            let states = [own].into_iter().chain(&other_states);
-            let jobs = states.zip(batch).map(|(state, position)| move || work(state, position));
+            let jobs = batch.into_iter().map(|position| move || work(position));
             done.extend(lockstep::run(stacks.iter_mut().zip(jobs)));
         }
     }
@@ -94,12 +91,12 @@ mod tests {
         let placements = groups.iter().map(|&group| Placement { group, suits_lockstep: group != 0 });
         let agenda = Agenda::new(placements, threads);
         let log = RefCell::new(Vec::new());
-        let work = |(): &(), position| {
+        let work = |position| {
             log.borrow_mut().push(position);
             lockstep::enter(Phase::Link);
             log.borrow_mut().push(position);
         };
-        assert_eq!(agenda.drain(&(), || (), work).len(), groups.len());
+        assert_eq!(agenda.drain(work).len(), groups.len());
         assert!(agenda.is_empty());
         log.into_inner()
     }

@@ -96,7 +96,7 @@ impl Pool {
         self.map_with(items, |_| Placement::default(), &(), || (), |(), item| work(item))
     }
 
-    /// [`Pool::map`] with some state for each thread and fiber: `own` for the caller's, and a `fresh` one for each other.
+    /// [`Pool::map`] with some state for each thread: `own` for the caller's, and a `fresh` one for each other.
     pub fn map_with<T: Sync, S, R: Send>(
         &self,
         items: &[T],
@@ -106,8 +106,7 @@ impl Pool {
         work: impl Fn(&S, &T) -> Result<R> + Sync,
     ) -> Vec<Result<R>> {
         let agenda = Agenda::new(items.iter().map(place), self.threads);
-        let run_item = |state: &S, position: usize| catch_panic("the compiler", || work(state, &items[position]));
-        let drain = |state: &S| agenda.drain(state, &fresh, run_item);
+        let drain = |state: &S| agenda.drain(|position| catch_panic("the compiler", || work(state, &items[position])));
         let help = || {
             let has_work = || !agenda.is_empty();
             if !self.acquire(has_work) {

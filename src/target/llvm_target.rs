@@ -154,13 +154,19 @@ impl LlvmTarget {
     /// Translates the lowered module to LLVM IR.
     pub(crate) fn translate(&self, module: &GpuModule<'_>, job: &Job<'_>) -> Result<LlvmModule> {
         lockstep::enter(Phase::Translate);
+        module.context.check_usable("translation to LLVM IR")?;
         let Profile { dialects, name, .. } = &self.profile;
         check_lowered(module.op, &[&format!("{}.*", dialects[0])], name)?;
         // Translation takes default alignments from the layout, so it has to be the real one from the start.
         let layout = job.shared.machines.with(self.machine(job), |machine| Ok(machine.data_layout.clone()));
         let layout = layout.map_err(|failure| self.no_machine(&failure))?;
         module.op.set("llvm.data_layout", Attributes(module.context).string(layout));
-        self.adopt(LlvmModule::translate_with_positions(module.context, module.op)?, job)
+        let translated = LlvmModule::translate_with_positions(module.context, module.op)?;
+        // Another fiber may use the context next.
+        for warning in module.context.take_reported() {
+            job.warn(warning);
+        }
+        self.adopt(translated, job)
     }
 
     /// Gives `module` this target's triple and data layout.

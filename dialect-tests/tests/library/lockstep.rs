@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
 use gpu_opt::target::{Parameters, Rocdl, TargetAttr, TargetKind};
-use gpu_opt::{Compiler, Kind, Options, Result, Source};
+use gpu_opt::{Cache, Compiler, Kind, Options, Result, Source};
 
 use crate::support::{FATAL_IN_LLVM, compile, kernel};
 use crate::wrapping::around_optimizer;
@@ -48,6 +48,26 @@ fn a_fatal_error_fails_only_its_own_module() {
     let error = compile(Options::new().jobs(1), &text).unwrap_err();
     let lines = Vec::from_iter(error.diagnostics().iter().map(|it| it.location.as_ref().unwrap().line));
     assert_eq!((error.kind(), lines), (Kind::Unsupported, vec![5]));
+}
+
+#[test]
+fn a_warning_is_cached_with_its_own_module() {
+    let folder = tempfile::tempdir().unwrap();
+    let options = Options::new().target("gfx942").jobs(1).cache(Cache::new(folder.path()).unwrap());
+    let printing = |number: usize| {
+        let format = if number.is_multiple_of(3) { "%f %f" } else { "%f" };
+        let prologue = format!("gpu.printf \"{format}\", %x : f32");
+        format!("gpu.module @m{number} {{ {} }}\n", kernel("k", number, 1, &prologue))
+    };
+    let together = compile(options.clone(), &String::from_iter((0..COUNT).map(printing))).unwrap();
+    assert!(together.warnings[0].message.contains("reads 2 arguments"));
+
+    let compiler = Compiler::new(options);
+    for number in 0..COUNT {
+        let alone = compiler.compile(&Source::new("test.mlir", printing(number))).unwrap();
+        assert_eq!(alone.cache_hits, 1);
+        assert_eq!(alone.warnings.len(), usize::from(number.is_multiple_of(3)), "module {number}");
+    }
 }
 
 #[test]

@@ -342,6 +342,7 @@ impl<'a> Attributes<'a> {
         properties: Option<Attribute<'a>>,
         kernels: Option<Attribute<'a>>,
     ) -> Attribute<'a> {
+        self.0.take_in(contents);
         // SAFETY: everything is live, the contents are copied, and the optional parts may be null.
         unsafe {
             let properties = or_null(properties);

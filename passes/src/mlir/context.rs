@@ -23,6 +23,7 @@ pub struct Context {
     inner: ManuallyDrop<melior::Context>,
     reported: Box<RefCell<Vec<Diagnostic>>>,
     crashed: Cell<bool>,
+    bytes_taken_in: Cell<usize>,
     pub(super) dumps: Option<Arc<Dumps>>,
     mends: Switches,
 }
@@ -73,6 +74,7 @@ impl Context {
             inner: ManuallyDrop::new(inner),
             reported,
             crashed: Cell::new(false),
+            bytes_taken_in: Cell::new(0),
             dumps: None,
             mends,
         }
@@ -111,11 +113,26 @@ impl Context {
         self.crashed.get()
     }
 
-    /// Runs `body` under a guard, and retires this context if it crashes.
-    fn guarded<T>(&self, who: &str, body: impl FnOnce() -> T) -> Result<T, Diagnostic> {
+    /// Fails if [`Self::has_crashed`]. `who` is the work that would use it next.
+    pub fn check_usable(&self, who: &str) -> Result<(), Diagnostic> {
         if self.has_crashed() {
             return Err(Diagnostic::error(Kind::Internal, format!("{who} cannot run, since MLIR has crashed")));
         }
+        Ok(())
+    }
+
+    /// The size of all the sources and objects that it has been given. A context frees nothing, so it grows with this.
+    pub fn bytes_taken_in(&self) -> usize {
+        self.bytes_taken_in.get()
+    }
+
+    pub(super) fn take_in(&self, bytes: &[u8]) {
+        self.bytes_taken_in.set(self.bytes_taken_in() + bytes.len());
+    }
+
+    /// Runs `body` under a guard, and retires this context if it crashes.
+    fn guarded<T>(&self, who: &str, body: impl FnOnce() -> T) -> Result<T, Diagnostic> {
+        self.check_usable(who)?;
         guard(body).map_err(|crash| {
             self.crashed.set(true);
             crash.to_diagnostic(who)

@@ -24,6 +24,7 @@ pub struct Ir<'c> {
 impl<'c> Ir<'c> {
     /// Parses text or bytecode into a `builtin.module`. The result is not verified yet.
     pub fn parse(context: &'c Context, name: &str, source: &[u8]) -> Result<Self> {
+        context.take_in(source);
         let parse = || {
             // SAFETY: the context is live, and the name and the source are copied.
             let root = ffi::with_switches(context.mends(), |switches| unsafe {

@@ -5,7 +5,7 @@
 //!
 //! Each compile is a fiber, with a stack of its own. It gives way only in [`enter`] and at the steps that the shim marks
 //! between LLVM's passes, and the one that is least far along then goes on. So fibers may share whatever threads may, but
-//! must hold no lock at those points.
+//! must hold no lock at those points. They may share an MLIR context too, if they leave no diagnostics in it there.
 
 use std::cell::Cell;
 use std::ffi::c_void;
@@ -116,6 +116,11 @@ fn give_way(position: Position) {
     // SAFETY: the yielder is the running fiber's own, which is live until that ends.
     aside(|| unsafe { (*fiber.yielder).suspend(position) });
     RUNNING.set(Some(Fiber { phase: position.0, time_away: fiber.time_away + start.elapsed(), ..fiber }));
+}
+
+/// Whether the caller is one of several fibers.
+pub fn is_in_fiber() -> bool {
+    RUNNING.get().is_some()
 }
 
 /// For how long the running fiber has given way to others.
