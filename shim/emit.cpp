@@ -67,7 +67,7 @@ constexpr Insertion insertions[] = {
     {Before, "reg-usage-propagation", createSplitWideLiterals, Triple::amdgcn, 0},
     {After, "si-lower-sgpr-spills", createKeepSpillLanes, Triple::amdgcn, 0},
     {Before, "si-pre-allocate-wwm-regs", createConfineWholeWaveResults, Triple::amdgcn, 0},
-    {After, "postrapseudos", createMarkPlainArithmetic, Triple::amdgcn, 0},
+    {Before, "si-post-ra-bundler", createMarkPlainArithmetic, Triple::amdgcn, 0},
 };
 
 /// Lets other compiles on this thread run the passes before it, while their code is warm.
