@@ -145,3 +145,11 @@ join_examples() {
         cat "$example" && echo '// -----'
     done | sed '$d'
 }
+
+# Makes the folder $2 one from which Python can import the package, with the native module $1.
+lay_out_package() {
+    rm -rf "$2/gpu_opt"
+    mkdir -p "$2/gpu_opt"
+    ln -s "$PWD"/python/gpu_opt/*.py "$2/gpu_opt"
+    ln -s "$1" "$2/gpu_opt/_native.abi3.so"
+}

@@ -35,14 +35,10 @@ unsigned countMentioned(const TargetRegisterInfo *info, const MachineFunction &f
     for (MCPhysReg part : info->subregs_inclusive(reg))
       last = std::max<unsigned>(last, part);
   };
-  for (const MachineBasicBlock &block : function) {
+  for (const MachineBasicBlock &block : function)
     for (const auto &liveIn : block.liveins())
       mention(liveIn.PhysReg);
-    for (const MachineInstr &instruction : block.instrs())
-      for (const MachineOperand &operand : instruction.operands())
-        if (operand.isReg() && operand.getReg().isPhysical())
-          mention(operand.getReg());
-  }
+  forEachPhysicalOperand(function, [&](const MachineOperand &operand) { mention(operand.getReg()); });
   return last + 1;
 }
 

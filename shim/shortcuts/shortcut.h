@@ -4,6 +4,7 @@
 // function is overridden on the object. Any other is replaced by the linker: see `WRAPPED` in linking.rs.
 #pragma once
 
+#include "llvm/CodeGen/MachineFunction.h"
 #include "llvm/CodeGen/TargetRegisterInfo.h"
 #include "llvm/Support/ErrorHandling.h"
 
@@ -13,6 +14,15 @@ namespace gpu_opt {
 template <typename Comparison> void checkShortcut(const char *name, Comparison agrees) {
   if (GPU_OPT_CHECK_SHORTCUTS && !agrees())
     llvm::report_fatal_error(llvm::Twine("the shortcut for ") + name + " differs from LLVM", /*gen_crash_diag=*/false);
+}
+
+/// Calls `visit` on each operand in `function` that is a physical register.
+template <typename Visit> void forEachPhysicalOperand(const llvm::MachineFunction &function, Visit visit) {
+  for (const llvm::MachineBasicBlock &block : function)
+    for (const llvm::MachineInstr &instruction : block.instrs())
+      for (const llvm::MachineOperand &operand : instruction.operands())
+        if (operand.isReg() && operand.getReg().isPhysical())
+          visit(operand);
 }
 
 /// `fieldOf(Tag())` is a pointer to a private field. C++ checks no access in the explicit instantiation that names it.

@@ -20,12 +20,11 @@ constexpr unsigned indexMask = 0x3ff;
 static unsigned countByUnits(const TargetRegisterInfo &info, const MachineRegisterInfo &function,
                              const TargetRegisterClass &kind) {
   BitVector usedUnits(info.getNumRegUnits());
-  for (const MachineBasicBlock &block : function.getMF())
-    for (const MachineInstr &instruction : block.instrs())
-      for (const MachineOperand &operand : instruction.operands())
-        if (operand.isReg() && operand.getReg().isPhysical() && !operand.isDebug())
-          for (MCRegUnit unit : info.regunits(operand.getReg()))
-            usedUnits.set(unsigned(unit));
+  forEachPhysicalOperand(function.getMF(), [&](const MachineOperand &operand) {
+    if (!operand.isDebug())
+      for (MCRegUnit unit : info.regunits(operand.getReg()))
+        usedUnits.set(unsigned(unit));
+  });
 
   auto isUsed = [&](MCRegUnit unit) { return usedUnits.test(unsigned(unit)); };
   for (MCPhysReg reg : reverse(kind.getRegisters()))

@@ -41,9 +41,8 @@ pub(super) enum Step {
 /// The width of `index` in the code that `steps` generate, if they generate any.
 pub(super) fn index_bits(steps: &[Step]) -> Option<u32> {
     steps.iter().find_map(|step| match step {
-        Step::ToBinary(targets) | Step::Compile(targets) => Some(targets.options.index_bits()),
         Step::Nested(_, steps) => index_bits(steps),
-        Step::Upstream(_) | Step::Mended(_) | Step::Ours(..) => None,
+        _ => Some(step.targets()?.options.index_bits()),
     })
 }
 

@@ -109,7 +109,9 @@ pub(super) fn round_positions_down(ir: &mut Ir<'_>, _: Setting, pass: Pass<'_>) 
 /// The specification has no unsigned types, but front ends use them. Upstream takes them for signed ones. Casts and
 /// clamps are mended, and other arithmetic that depends on the sign is refused.
 pub(super) fn keep_unsigned(ir: &mut Ir<'_>, _: Setting) -> Result<()> {
-    for op in ir.root().walk().into_iter().filter(|op| op.dialect() == "tosa") {
+    let mut operations = ir.root().walk();
+    operations.retain(|op| op.dialect() == "tosa");
+    for op in &operations {
         let has_unsigned_input = op.operands().first().is_some_and(|input| input.ty().element().is_unsigned());
         if has_unsigned_input && ONLY_SIGNED.iter().any(|pattern| matches(pattern, op.name())) {
             let error =
@@ -117,7 +119,7 @@ pub(super) fn keep_unsigned(ir: &mut Ir<'_>, _: Setting) -> Result<()> {
             bail!(error.help("widen the operands to `i32` with `tosa.cast` first"));
         }
     }
-    for op in ir.root().walk().into_iter().filter(|op| matches!(op.name(), "tosa.cast" | "tosa.clamp")) {
+    for op in operations.into_iter().filter(|op| matches!(op.name(), "tosa.cast" | "tosa.clamp")) {
         let input = op.operands()[0];
         let result = op.results()[0].ty();
         let (from, to) = (input.ty().element(), result.element());

@@ -50,31 +50,48 @@ impl Drop for FaultHandlers {
     }
 }
 
+/// A closure for C++ to call once, through [`Self::run`].
+pub(super) struct Callback<T, F> {
+    body: Option<F>,
+    /// `None` until the closure has returned or panicked.
+    pub outcome: Option<std::thread::Result<T>>,
+}
+
+impl<T, F: FnOnce() -> T> Callback<T, F> {
+    pub fn new(body: F) -> Self {
+        Self { body: Some(body), outcome: None }
+    }
+
+    /// Lets no panic reach C++.
+    ///
+    /// # Safety
+    /// `state` must point to a `Self` that nothing else touches meanwhile.
+    pub unsafe extern "C" fn run(state: *mut c_void) {
+        // SAFETY: the caller's promise.
+        let callback = unsafe { &mut *state.cast::<Self>() };
+        callback.outcome = callback.body.take().map(|body| catch_unwind(AssertUnwindSafe(body)));
+    }
+}
+
 /// Runs `body`, and returns an error in place of any crash.
 ///
 /// A crash abandons the frames inside `body` without running their destructors. So `body` must be one call into C++,
 /// or one pass, and own nothing but memory: no lock, no file, and no thread. Whatever it was using must be retired.
 pub fn guard<T, F: FnOnce() -> T>(body: F) -> Result<T, Crash> {
-    type Call<T, F> = (Option<F>, Option<std::thread::Result<T>>);
-    unsafe extern "C" fn run<T, F: FnOnce() -> T>(state: *mut c_void) {
-        // SAFETY: `state` is `call` below, which nothing else touches until the guard returns.
-        let (body, outcome) = unsafe { &mut *state.cast::<Call<T, F>>() };
-        *outcome = body.take().map(|body| catch_unwind(AssertUnwindSafe(body)));
-    }
     let _handlers = FaultHandlers::install();
-    let mut call: Call<T, F> = (Some(body), None);
+    let mut callback = Callback::new(body);
     let mut cause = Vec::new();
     let mut activity = Vec::new();
-    // SAFETY: every pointer is to a local that outlives the call, and `run` lets no panic reach C++.
+    // SAFETY: every pointer is to a local that outlives the call.
     let is_fault = unsafe {
         ffi::gpuOptGuard(
-            run::<T, F>,
-            (&raw mut call).cast(),
+            Callback::<T, F>::run,
+            (&raw mut callback).cast(),
             Sink::append_to(&mut cause),
             Sink::append_to(&mut activity),
         )
     };
-    match call.1 {
+    match callback.outcome {
         Some(Ok(value)) => Ok(value),
         Some(Err(panic)) => Err(Crash::of_panic(panic)),
         None => Err(Crash { cause: text(&cause), activity: text(&activity), is_fault }),
@@ -87,10 +104,11 @@ pub fn catch_panic<T>(who: &str, body: impl FnOnce() -> Result<T>) -> Result<T> 
 }
 
 #[cfg(test)]
-mod tests {
+pub(super) mod tests {
     use super::*;
 
-    fn descend(depth: u64) -> u64 {
+    /// Overflows the stack.
+    pub fn descend(depth: u64) -> u64 {
         if depth == u64::MAX { 0 } else { std::hint::black_box(descend(std::hint::black_box([depth + 1; 64])[63])) + 1 }
     }
 

@@ -9,7 +9,7 @@
 
 use std::cell::Cell;
 use std::ffi::c_void;
-use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::panic::resume_unwind;
 use std::time::{Duration, Instant};
 use std::{io, thread};
 
@@ -17,6 +17,7 @@ use corosensei::stack::DefaultStack;
 use corosensei::{Coroutine, CoroutineResult, Yielder};
 
 use super::cancellation;
+use super::guard::Callback;
 
 unsafe extern "C" {
     fn gpuOptSetAside(body: unsafe extern "C" fn(*mut c_void), state: *mut c_void);
@@ -142,35 +143,27 @@ fn aside<T>(work: impl FnOnce() -> T) -> T {
 }
 
 fn try_aside<T, F: FnOnce() -> T>(work: F) -> thread::Result<T> {
-    type Call<T, F> = (Option<F>, Option<thread::Result<T>>);
-    unsafe extern "C" fn call<T, F: FnOnce() -> T>(state: *mut c_void) {
-        // SAFETY: `state` is the local below, which nothing else touches until the shim returns.
-        let (work, outcome) = unsafe { &mut *state.cast::<Call<T, F>>() };
-        *outcome = work.take().map(|work| catch_unwind(AssertUnwindSafe(work)));
-    }
     let running = RUNNING.take();
-    let mut state: Call<T, F> = (Some(work), None);
-    // SAFETY: `state` outlives the call, and `call` lets no panic reach C++.
-    cancellation::uncancellably(|| unsafe { gpuOptSetAside(call::<T, F>, (&raw mut state).cast()) });
+    let mut callback = Callback::new(work);
+    // SAFETY: `callback` outlives the call.
+    cancellation::uncancellably(|| unsafe { gpuOptSetAside(Callback::<T, F>::run, (&raw mut callback).cast()) });
     RUNNING.set(running);
-    state.1.unwrap_or_else(|| Err(Box::new("LLVM tried to exit")))
+    callback.outcome.unwrap_or_else(|| Err(Box::new("LLVM tried to exit")))
 }
 
 #[cfg(test)]
 mod tests {
     use std::cell::RefCell;
+    use std::panic::{AssertUnwindSafe, catch_unwind};
 
     use super::*;
     use crate::mlir::guard;
+    use crate::mlir::guard::tests::descend;
 
     fn run_three<T>(job: impl Fn(usize) -> T) -> Vec<T> {
         let mut stacks = [(); 3].map(|()| Stack::new(1 << 20).unwrap());
         let job = &job;
         run(stacks.iter_mut().enumerate().map(|(number, stack)| (stack, move || job(number))))
-    }
-
-    fn descend(depth: u64) -> u64 {
-        if depth == u64::MAX { 0 } else { std::hint::black_box(descend(std::hint::black_box([depth + 1; 64])[63])) + 1 }
     }
 
     #[test]
