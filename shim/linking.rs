@@ -21,7 +21,7 @@ const ORDERED: &[u8] = include_bytes!("functions.txt.gz");
 pub fn link_arguments() -> io::Result<Vec<String>> {
     let mut arguments = Vec::new();
     if is_linked_by_lld() {
-        // A quarter of the code is copies of other functions, mostly from templates.
+        // A fifth of the code is copies of other functions, mostly from templates.
         arguments.push("-Wl,--icf=all".into());
         if variable("PROFILE") == "release" {
             arguments.extend(ordering()?);
