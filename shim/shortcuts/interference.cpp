@@ -4,21 +4,35 @@
 #include "llvm/InitializePasses.h"
 #include "llvm/PassInfo.h"
 
+#include <atomic>
+
 using namespace llvm;
 
 namespace {
 using Table = std::unique_ptr<LiveRegMatrix>;
 
-/// The tables that this thread has used and cleared.
-thread_local std::vector<Table> spares;
+/// Owns one table from a thread that has ended, such as the one that set the back end up.
+std::atomic<LiveRegMatrix *> leftOver;
+
+/// The tables that a thread has used and cleared.
+struct Spares : std::vector<Table> {
+  ~Spares() {
+    if (!empty())
+      delete leftOver.exchange(back().release());
+  }
+};
+thread_local Spares spares;
 
 Table takeSpare() {
+  if (!spares.empty()) {
+    Table table = std::move(spares.back());
+    spares.pop_back();
+    return table;
+  }
+  if (LiveRegMatrix *table = leftOver.exchange(nullptr))
+    return Table(table);
   // Only LLVM's own pass can make a new one.
-  if (spares.empty())
-    return std::make_unique<LiveRegMatrix>(std::move(LiveRegMatrixWrapperLegacy().getLRM()));
-  Table table = std::move(spares.back());
-  spares.pop_back();
-  return table;
+  return std::make_unique<LiveRegMatrix>(std::move(LiveRegMatrixWrapperLegacy().getLRM()));
 }
 
 /// A table can be made from another, but not assigned.

@@ -72,9 +72,7 @@ impl Compiler {
             .filter(|&jobs| jobs > 0)
             .unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));
         let pool = Pool::new(threads, options.control.permits.clone());
-        let shared =
-            Shared { pool, machines: Default::default(), contexts: Default::default(), has_started: false.into() };
-        Self { options, registry: Registry::built_in(), shared: shared.into() }
+        Self { options, registry: Registry::built_in(), shared: Shared::new(pool).into() }
     }
 
     /// Its options.

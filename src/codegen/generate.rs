@@ -42,7 +42,6 @@ impl CodeGenerator for PlainGenerator {
         let unused = Machines::default();
         let machines = if target.profile.numbers_calls { &unused } else { &job.shared.machines };
         let emit = || {
-            machines.wait_for_priming();
             machines.with(target.machine(job), |machine| {
                 if kind != direct_output && job.mends("omitted-instructions") {
                     // An instruction that cannot be encoded is fatal in an object, but is silently left out of assembly.

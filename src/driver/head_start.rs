@@ -2,17 +2,21 @@
 
 use std::sync::atomic::Ordering;
 
+use gpu_opt_passes::mlir::{Context, register_passes};
+
 use super::Run;
 use super::plan::Step;
+use crate::options::Options;
 use crate::source::Source;
-use crate::target::Job;
+use crate::target::{Job, TargetAttr};
 
 impl<'a> Run<'a> {
     /// The work for that thread, or `None` if it would be in vain. That is so after a compiler's first compile, and is
     /// likely with a cache.
     pub(super) fn head_start<'s>(
         &self,
-        source: &'s Source,
+        context: &Context,
+        source: &Source,
         steps: &'s [Step],
     ) -> Option<impl Fn() + Sync + use<'a, 's>> {
         let Self { shared, timings, contexts, .. } = *self;
@@ -21,17 +25,24 @@ impl<'a> Run<'a> {
         if !is_worthwhile || shared.has_started.swap(true, Ordering::Relaxed) {
             return None;
         }
+        // Most of the guess's time goes on loading dialects, which the parser needs next.
+        let ((), target) = shared.pool.beside(register_passes, || targets.likely_first(source, context));
+        let target = target?;
         Some(move || {
-            gpu_opt_passes::mlir::register_passes();
-            let mut context = std::cell::OnceCell::new();
-            let target = targets.likely_first(source, &context);
-            if let Some((contexts, context)) = contexts.zip(context.take()) {
-                context.take_reported();
-                contexts.keep(context);
-            }
-            if let Some(target) = target {
-                target.warm_up(&Job::new(&targets.options, shared, timings, "", &target.name()));
+            target.warm_up(&Job::new(&targets.options, shared, timings, "", &target.name()));
+            // Once the jobs have started, a thread that wants a context has made its own.
+            if let Some(contexts) = contexts.filter(|_| !shared.has_run_jobs.load(Ordering::Relaxed)) {
+                contexts.keep(context_for(target.as_ref(), &targets.options));
             }
         })
     }
+}
+
+/// A context for a helper thread, with the dialects that take longest to load.
+fn context_for(target: &dyn TargetAttr, options: &Options) -> Context {
+    let context = options.context();
+    for dialect in ["gpu", "memref"].iter().chain(target.dialects().first()) {
+        context.melior().get_or_load_dialect(dialect);
+    }
+    context
 }

@@ -103,7 +103,7 @@ pub(super) fn emit(ir: &Ir<'_>, shared: &Shared, options: &Options) -> Result<Ve
         Diagnostic::error(Kind::Unsupported, format!("cannot compile the host side: {}", failure.first_line()))
     };
     let spec = MachineSpec::host(options.code.opt_level.unwrap_or(2).min(3));
-    let layout = shared.machines.with(&spec, |machine| Ok(machine.data_layout.clone())).map_err(failed)?;
+    let layout = shared.machines.data_layout(&spec).map_err(failed)?;
     root.set("llvm.data_layout", ir.attributes().string(layout));
     let mut module = LlvmModule::translate(ir.context(), root)?;
     let object = shared.machines.with(&spec, |machine| {

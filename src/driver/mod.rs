@@ -104,7 +104,7 @@ impl<'a> Run<'a> {
 
     fn execute_in(&mut self, context: &Context, source: &Source, pipeline: &Pipeline) -> Result<Vec<u8>> {
         let steps = plan::plan(context, pipeline, self.registry, self.options)?;
-        match self.head_start(source, &steps) {
+        match self.head_start(context, source, &steps) {
             Some(head_start) => {
                 self.shared.pool.beside(head_start, || self.follow(&steps, context, source, pipeline)).1
             }

@@ -1,6 +1,5 @@
 //! Validates the targets of a serializing pass, each once, before any work is done for them.
 
-use std::cell::OnceCell;
 use std::collections::HashSet;
 use std::sync::Arc;
 
@@ -56,7 +55,7 @@ impl Targets {
     }
 
     /// A guess, before `source` is parsed, at the first target that it will be compiled for.
-    pub fn likely_first(&self, source: &Source, context: &OnceCell<Context>) -> Option<Arc<dyn TargetAttr>> {
+    pub fn likely_first(&self, source: &Source, context: &Context) -> Option<Arc<dyn TargetAttr>> {
         if let Some((_, named)) = self.resolved.first() {
             return Some(named.target.clone());
         }
@@ -64,7 +63,6 @@ impl Targets {
         // A target reads the files that it is to link, which the guess does not need.
         let mut options = self.options.clone();
         options.tools.link.clear();
-        let context = context.get_or_init(|| options.context());
         let attribute = self.registry.attribute(context, text, &options).ok()?;
         self.registry.resolve(context, attribute, &options).ok().map(|(target, _)| target.into())
     }

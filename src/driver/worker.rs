@@ -2,6 +2,7 @@
 
 use std::cell::OnceCell;
 use std::collections::HashMap;
+use std::sync::atomic::Ordering;
 
 use gpu_opt_passes::device::units::Holding;
 use gpu_opt_passes::mlir::{Context, Ir, Op, catch_panic, lockstep};
@@ -107,6 +108,7 @@ impl Worker<'_> {
         warm_up: impl Fn() + Sync,
         work: impl Fn(&Context, &T) -> R + Sync,
     ) -> Vec<Result<R>> {
+        self.shared.has_run_jobs.store(true, Ordering::Relaxed);
         let pool = &self.shared.pool;
         let Self { options, contexts, .. } = *self;
         let for_helper = || ThreadContext::Helpers { context: OnceCell::new(), spares: contexts };

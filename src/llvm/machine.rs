@@ -1,18 +1,15 @@
 //! Back ends and target machines.
 
 use std::cell::Cell;
-use std::collections::HashSet;
-use std::sync::{Mutex, Once, PoisonError};
-use std::thread::{self, ThreadId};
+use std::sync::Once;
 
 use gpu_opt_passes::mlir::guard;
-use gpu_opt_passes::switches::Switches;
 use llvm_sys::target::*;
 use llvm_sys::target_machine::*;
 
+use super::Failure;
 use super::emitter::{EmitPlan, Emitter};
 use super::ffi::{self, RawEmitter, Sink, bytes, gpuOptInitializeAllTargetInfos, take_message, text};
-use super::{Failure, LlvmModule};
 
 /// Registers the GPU back ends and the host's. They are registered together because LLVM's registry has no lock.
 fn initialize() {
@@ -99,9 +96,7 @@ pub(crate) struct Machine {
     pub(super) raw: LLVMTargetMachineRef,
     pub spec: MachineSpec,
     pub data_layout: String,
-    has_emitted: Cell<bool>,
-    /// The thread that used it last, whose processor has its tables nearest.
-    thread: ThreadId,
+    pub(super) has_emitted: Cell<bool>,
     /// The passes that are kept for the next module.
     emitter: Cell<Option<Emitter>>,
 }
@@ -118,7 +113,7 @@ impl Drop for Machine {
 }
 
 impl Machine {
-    fn new(spec: &MachineSpec) -> Result<Self, Failure> {
+    pub(super) fn new(spec: &MachineSpec) -> Result<Self, Failure> {
         initialize();
         let MachineSpec { triple, chip, features, level, position_independent } = spec;
         // SAFETY: the strings are copied.
@@ -141,14 +136,7 @@ impl Machine {
             LLVMDisposeTargetData(layout);
             data_layout
         };
-        Ok(Self {
-            raw,
-            spec: spec.clone(),
-            data_layout,
-            has_emitted: Cell::new(false),
-            thread: thread::current().id(),
-            emitter: Cell::new(None),
-        })
+        Ok(Self { raw, spec: spec.clone(), data_layout, has_emitted: Cell::new(false), emitter: Cell::new(None) })
     }
 
     /// Lends `work` the passes for `plan`. Those that were lent to a failure are not used again.
@@ -190,69 +178,5 @@ impl Machine {
             )
         })?;
         if done { Ok(object) } else { Err(Failure::new(text(&log))) }
-    }
-}
-
-/// Idle target machines. One that has compiled before has its subtarget's tables built, which for AMD takes longer
-/// than compiling a small kernel.
-#[derive(Default)]
-pub(crate) struct Machines {
-    idle: Mutex<Vec<Machine>>,
-    /// The kinds of which one has been primed. This is held while that goes on.
-    primed: Mutex<HashSet<MachineSpec>>,
-}
-
-/// Enough for a few chips on each of many threads.
-const MAX_IDLE_MACHINES: usize = 128;
-
-impl Machines {
-    /// Has a machine compile the IR `sample`, unless one of its kind has compiled before. A failure will recur in the real job.
-    pub fn prime(&self, spec: &MachineSpec, sample: &str, plan: EmitPlan) {
-        let mut primed = self.primed.lock().unwrap_or_else(PoisonError::into_inner);
-        if !primed.insert(spec.clone()) {
-            return;
-        }
-        let _ = self.with(spec, |machine| {
-            if !machine.has_emitted.get() {
-                let mut module = LlvmModule::parse(sample.as_bytes())?;
-                module.set_machine(machine);
-                module.emit(machine, plan, &Switches::default())?;
-            }
-            Ok(())
-        });
-    }
-
-    /// Waits for a machine that is being primed, which will be ready sooner than one that starts now.
-    pub fn wait_for_priming(&self) {
-        drop(self.primed.lock());
-    }
-
-    /// Lends a machine to `work`. One that was lent to a failure is not used again, and after a fault is not freed.
-    pub fn with<T>(&self, spec: &MachineSpec, work: impl FnOnce(&Machine) -> Result<T, Failure>) -> Result<T, Failure> {
-        let idle = || self.idle.lock().unwrap_or_else(PoisonError::into_inner);
-        let this_thread = thread::current().id();
-        let found = {
-            let mut idle = idle();
-            let suitable = idle.iter().enumerate().filter(|(_, machine)| machine.spec == *spec);
-            suitable
-                .max_by_key(|(_, machine)| (machine.has_emitted.get(), machine.thread == this_thread))
-                .map(|(position, _)| position)
-                .map(|position| idle.remove(position))
-        };
-        let mut machine = found.map_or_else(|| Machine::new(spec), Ok)?;
-        machine.thread = this_thread;
-        let value = match work(&machine) {
-            Err(failure) if failure.is_fault => {
-                std::mem::forget(machine);
-                return Err(failure);
-            }
-            outcome => outcome?,
-        };
-        let mut idle = idle();
-        if idle.len() == MAX_IDLE_MACHINES {
-            idle.remove(0);
-        }
-        idle.push(machine);
-        Ok(value)
     }
 }

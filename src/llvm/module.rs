@@ -233,8 +233,11 @@ impl LlvmModule {
     }
 
     pub(crate) fn set_machine(&mut self, machine: &Machine) {
-        let [triple, layout] =
-            [&machine.spec.triple, &machine.data_layout].map(|text| CString::new(text.as_str()).unwrap_or_default());
+        self.set_target(&machine.spec.triple, &machine.data_layout);
+    }
+
+    pub(crate) fn set_target(&mut self, triple: &str, data_layout: &str) {
+        let [triple, layout] = [triple, data_layout].map(|text| CString::new(text).unwrap_or_default());
         // SAFETY: the module is live and the strings are copied.
         unsafe {
             LLVMSetTarget(self.raw, triple.as_ptr());

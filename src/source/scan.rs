@@ -50,6 +50,7 @@ impl Source {
     }
 
     /// What looks like the first attribute such as `#rocdl.target<…>` near the start, unless it links files.
+    /// One with another attribute inside is passed over too, since parsing that could define a name.
     pub(crate) fn first_target_attribute(&self) -> Option<&str> {
         const NEAR: usize = 1 << 16;
         let text = self.text()?;
@@ -57,7 +58,7 @@ impl Source {
         let middle = text.find(".target<")?;
         let start = text[..middle].rfind('#')?;
         let end = middle + text[middle..].find('>')?;
-        Some(&text[start..=end]).filter(|attribute| !attribute.contains("link"))
+        Some(&text[start..=end]).filter(|attribute| !attribute.contains("link") && attribute.matches('<').count() == 1)
     }
 
     /// A copy in which each range is replaced by what `fill` gives for it, padded so that nothing else moves.

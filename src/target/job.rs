@@ -20,6 +20,20 @@ pub(crate) struct Shared {
     pub contexts: Contexts,
     /// Whether a compile has had a head start.
     pub has_started: AtomicBool,
+    /// Whether a compile has got as far as its jobs.
+    pub has_run_jobs: AtomicBool,
+}
+
+impl Shared {
+    pub fn new(pool: Pool) -> Self {
+        Self {
+            pool,
+            machines: Machines::default(),
+            contexts: Contexts::default(),
+            has_started: false.into(),
+            has_run_jobs: false.into(),
+        }
+    }
 }
 
 /// The compiling of one module for one target.

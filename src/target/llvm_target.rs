@@ -10,7 +10,7 @@ use gpu_opt_passes::{Diagnostic, Kind, Result};
 
 use super::{CodeGenerator, Controls, GpuModule, Job, Linker, Lowering, Packager, Role};
 use crate::bitcode::Library;
-use crate::llvm::{Failure, FileKind, LineTables, LlvmModule, MachineSpec};
+use crate::llvm::{FileKind, LineTables, LlvmModule, MachineSpec};
 
 /// A validated `#rocdl.target` or `#nvvm.target`, made by [`Rocdl`](crate::target::Rocdl) or
 /// [`Nvvm`](crate::target::Nvvm). It is a [`TargetAttr`](super::TargetAttr), also once its roles have been replaced.
@@ -158,9 +158,7 @@ impl LlvmTarget {
         let Profile { dialects, name, .. } = &self.profile;
         check_lowered(module.op, &[&format!("{}.*", dialects[0])], name)?;
         // Translation takes default alignments from the layout, so it has to be the real one from the start.
-        let layout = job.shared.machines.with(self.machine(job), |machine| Ok(machine.data_layout.clone()));
-        let layout = layout.map_err(|failure| self.no_machine(&failure))?;
-        module.op.set("llvm.data_layout", Attributes(module.context).string(layout));
+        module.op.set("llvm.data_layout", Attributes(module.context).string(self.data_layout(job)?));
         let translated = LlvmModule::translate_with_positions(module.context, module.op)?;
         // Another fiber may use the context next.
         for warning in module.context.take_reported() {
@@ -171,15 +169,14 @@ impl LlvmTarget {
 
     /// Gives `module` this target's triple and data layout.
     pub(crate) fn adopt(&self, mut module: LlvmModule, job: &Job<'_>) -> Result<LlvmModule> {
-        let adopted = job.shared.machines.with(self.machine(job), |machine| {
-            module.set_machine(machine);
-            Ok(module)
-        });
-        Ok(adopted.map_err(|failure| self.no_machine(&failure))?)
+        module.set_target(&self.machine(job).triple, &self.data_layout(job)?);
+        Ok(module)
     }
 
-    fn no_machine(&self, failure: &Failure) -> Diagnostic {
-        let message = format!("LLVM cannot compile for {}: {}", self.profile.name, failure.first_line());
-        Diagnostic::error(Kind::Target, message)
+    fn data_layout(&self, job: &Job<'_>) -> Result<String> {
+        job.shared.machines.data_layout(self.machine(job)).map_err(|failure| {
+            let message = format!("LLVM cannot compile for {}: {}", self.profile.name, failure.first_line());
+            Diagnostic::error(Kind::Target, message).into()
+        })
     }
 }
