@@ -5,6 +5,7 @@
 #include "llvm/PassInfo.h"
 
 #include <atomic>
+#include <mutex>
 
 using namespace llvm;
 

@@ -25,10 +25,14 @@ impl<'a> Run<'a> {
         if !is_worthwhile || shared.has_started.swap(true, Ordering::Relaxed) {
             return None;
         }
-        // Most of the guess's time goes on loading dialects, which the parser needs next.
-        let ((), target) = shared.pool.beside(register_passes, || targets.likely_first(source, context));
-        let target = target?;
+        let target = targets.first_named().or_else(|| {
+            let text = source.first_target_attribute()?;
+            // Most of the guess's time goes on loading dialects, which the parser needs next.
+            shared.pool.beside(register_passes, || targets.guess_from(text, context)).1
+        });
         Some(move || {
+            register_passes();
+            let Some(target) = &target else { return };
             target.warm_up(&Job::new(&targets.options, shared, timings, "", &target.name()));
             // Once the jobs have started, a thread that wants a context has made its own.
             if let Some(contexts) = contexts.filter(|_| !shared.has_run_jobs.load(Ordering::Relaxed)) {

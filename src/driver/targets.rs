@@ -9,7 +9,6 @@ use gpu_opt_tensors::Chip;
 use indexmap::IndexMap;
 
 use crate::options::Options;
-use crate::source::Source;
 use crate::target::TargetAttr;
 use crate::vendors::Registry;
 
@@ -54,12 +53,13 @@ impl Targets {
         Ok(targets)
     }
 
-    /// A guess, before `source` is parsed, at the first target that it will be compiled for.
-    pub fn likely_first(&self, source: &Source, context: &Context) -> Option<Arc<dyn TargetAttr>> {
-        if let Some((_, named)) = self.resolved.first() {
-            return Some(named.target.clone());
-        }
-        let text = source.first_target_attribute()?;
+    /// The first target that the options name.
+    pub fn first_named(&self) -> Option<Arc<dyn TargetAttr>> {
+        self.resolved.first().map(|(_, named)| named.target.clone())
+    }
+
+    /// The target that `text` stands for, if it is a valid attribute. It serves only for warming up.
+    pub fn guess_from(&self, text: &str, context: &Context) -> Option<Arc<dyn TargetAttr>> {
         // A target reads the files that it is to link, which the guess does not need.
         let mut options = self.options.clone();
         options.tools.link.clear();
